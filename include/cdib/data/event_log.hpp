@@ -1,0 +1,166 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iomanip>
+#include <iterator>
+#include <limits>
+#include <numeric>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "cdib/core/error.hpp"
+#include "cdib/data/time_unit.hpp"
+#include "cdib/data/vocabulary.hpp"
+
+namespace cdib {
+
+/// Who chose what and when. User u's events are [offsets[u], offsets[u + 1]), ordered by time and then by input row.
+struct EventLog {
+  Vocabulary user_ids{}, item_ids{};
+  std::vector<std::int32_t> offsets{0};
+  std::vector<std::int32_t> items{};
+  std::vector<std::int64_t> times{};
+  TimeUnit time_unit = TimeUnit::order;
+
+  std::int32_t user_count() const { return user_ids.size(); }
+  std::int32_t item_count() const { return item_ids.size(); }
+  std::int32_t event_count() const { return static_cast<std::int32_t>(items.size()); }
+};
+
+namespace detail {
+
+inline constexpr std::size_t max_id_bytes = 4096;
+inline constexpr std::size_t max_events = std::numeric_limits<std::int32_t>::max();
+
+/// Events in the order of their arrival, before they are grouped by user.
+struct EventRows {
+  Vocabulary user_ids{}, item_ids{};
+  std::vector<std::int32_t> users{}, items{};
+  std::vector<std::int64_t> times{};
+
+  void add(std::string_view user, std::string_view item, std::int64_t time) {
+    if (users.size() == max_events) throw InputError(concat("too many events: the limit is ", max_events));
+    // Many logs come grouped by user, and a comparison is cheaper than a look-up.
+    users.push_back(!users.empty() && user_ids[users.back()] == user ? users.back() : user_ids.add(user));
+    items.push_back(item_ids.add(item));
+    times.push_back(time);
+  }
+};
+
+inline void sort_each_user_by_time(EventLog& log) {
+  struct Event {
+    std::int64_t time;
+    std::int32_t place, item;
+  };
+  std::vector<Event> events;
+  for (std::int32_t user = 0; user < log.user_count(); ++user) {
+    const std::int32_t begin = log.offsets[user], end = log.offsets[user + 1];
+    if (std::is_sorted(log.times.begin() + begin, log.times.begin() + end)) continue;
+    events.clear();
+    for (std::int32_t e = begin; e < end; ++e) events.push_back({log.times[e], e, log.items[e]});
+    std::sort(events.begin(), events.end(),
+              [](const Event& a, const Event& b) { return a.time != b.time ? a.time < b.time : a.place < b.place; });
+    for (std::int32_t e = begin; e < end; ++e) {
+      log.times[e] = events[e - begin].time;
+      log.items[e] = events[e - begin].item;
+    }
+  }
+}
+
+/// A counting sort by user, which keeps the rows' order, and then a stable sort by time.
+inline EventLog group_by_user(EventRows rows, TimeUnit unit) {
+  EventLog log{.user_ids = std::move(rows.user_ids), .item_ids = std::move(rows.item_ids), .time_unit = unit};
+  log.offsets.assign(static_cast<std::size_t>(log.user_count()) + 1, 0);
+  for (const std::int32_t user : rows.users) ++log.offsets[user + 1];
+  std::partial_sum(log.offsets.begin(), log.offsets.end(), log.offsets.begin());
+
+  std::vector<std::int32_t> places = std::move(rows.users), next = log.offsets;
+  for (std::int32_t& user_then_place : places) user_then_place = next[user_then_place]++;
+  // One column at a time, each freed before the next, to keep the peak of memory low.
+  const auto moved_into_place = [&](auto column) {
+    decltype(column) placed(column.size());
+    for (std::size_t row = 0; row < column.size(); ++row) placed[places[row]] = column[row];
+    return placed;
+  };
+  log.items = moved_into_place(std::move(rows.items));
+  log.times = moved_into_place(std::move(rows.times));
+  sort_each_user_by_time(log);
+  return log;
+}
+
+template <class Id>
+auto id_text(const Id& id) {
+  if constexpr (std::is_integral_v<Id>) {
+    return std::to_string(id);
+  } else {
+    return std::string_view(id);
+  }
+}
+
+/// A 64-bit hash that is the same on every platform, which std::hash is not.
+class StableHash {
+ public:
+  StableHash& add(std::uint64_t word) {
+    state_ = (state_ ^ word) * 0x9e3779b97f4a7c15U + 1;
+    state_ ^= state_ >> 29U;
+    return *this;
+  }
+  StableHash& add(std::string_view text) {
+    for (const char c : text) add(static_cast<unsigned char>(c));
+    return add(text.size());
+  }
+  std::uint64_t value() const { return state_; }
+
+ private:
+  std::uint64_t state_ = 0xcbf29ce484222325U;
+};
+
+}  // namespace detail
+
+/// A log from a program's own columns: spans, vectors or arrays of strings or of integers. Without `times`, the
+/// order of the rows is the order in time.
+template <class Users, class Items>
+EventLog events_from_columns(const Users& users, const Items& items, std::span<const std::int64_t> times = {},
+                             TimeUnit unit = TimeUnit::seconds) {
+  const std::size_t count = std::size(users);
+  if (std::size(items) != count || (!times.empty() && times.size() != count)) {
+    throw InputError(detail::concat("the columns differ in length: ", count, " users, ", std::size(items),
+                                    " items and ", times.size(), " times"));
+  }
+  detail::EventRows rows;
+  for (std::size_t row = 0; row < count; ++row) {
+    const auto user = detail::id_text(users[row]);
+    const auto item = detail::id_text(items[row]);
+    if (user.empty() || item.empty() || std::max(user.size(), item.size()) > detail::max_id_bytes) {
+      throw InputError(detail::concat("row ", row, " of the columns has an id that is empty or longer than ",
+                                      detail::max_id_bytes, " bytes"));
+    }
+    rows.add(user, item, times.empty() ? static_cast<std::int64_t>(row) : times[row]);
+  }
+  return detail::group_by_user(std::move(rows), times.empty() ? TimeUnit::order : unit);
+}
+
+/// Sixteen hex digits that change with any raw id, any time and the order of users or events.
+inline std::string fingerprint(const EventLog& log) {
+  std::vector<std::uint64_t> item_hashes(log.item_count());
+  for (std::int32_t item = 0; item < log.item_count(); ++item) {
+    item_hashes[item] = detail::StableHash().add(log.item_ids[item]).value();
+  }
+  detail::StableHash hash;
+  hash.add(name_of(log.time_unit));
+  for (std::int32_t user = 0; user < log.user_count(); ++user) {
+    hash.add(log.user_ids[user]).add(log.offsets[user + 1]);
+    for (std::int32_t e = log.offsets[user]; e < log.offsets[user + 1]; ++e) {
+      hash.add(item_hashes[log.items[e]]).add(log.times[e]);
+    }
+  }
+  return detail::concat(std::hex, std::setfill('0'), std::setw(16), hash.value());
+}
+
+}  // namespace cdib

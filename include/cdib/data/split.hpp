@@ -1,0 +1,101 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "cdib/core/error.hpp"
+#include "cdib/data/cases.hpp"
+#include "cdib/data/cuts.hpp"
+#include "cdib/data/event_log.hpp"
+#include "cdib/data/filters.hpp"
+#include "cdib/data/split_rule.hpp"
+
+namespace cdib {
+
+/// A log ready for training. A held-out event is never a training target, but is history for the cases after it.
+struct Split {
+  std::shared_ptr<const EventLog> log{};  ///< Its `item_ids` are exactly the catalogue that a model ranks.
+  std::vector<std::int32_t> train_end{};  ///< User u trains on [offsets[u], train_end[u]), which may be empty.
+  Cases valid{}, test{};
+  SplitRule rule{};  ///< An `AtTime` has both of its times filled in.
+  Filters filters{};
+  std::vector<FilterStep> steps{};  ///< The counts before any filter, then after each.
+  std::string fingerprint{};        ///< Of the log as it was handed to `split`.
+
+  /// Training events that have an event before them.
+  std::int64_t train_targets() const {
+    std::int64_t targets = 0;
+    for (std::size_t user = 0; user < train_end.size(); ++user) {
+      targets += std::max(train_end[user] - log->offsets[user] - 1, 0);
+    }
+    return targets;
+  }
+};
+
+namespace detail {
+
+inline GivenSplit selected_parts(const GivenSplit& given, const EventLog& log, const Selection& selection) {
+  if (given.parts.size() != log.items.size()) {
+    throw InputError(concat("the given split names the part of ", given.parts.size(), " events, but the log has ",
+                            log.items.size()));
+  }
+  GivenSplit selected;
+  for (std::int32_t e = 0; e < log.event_count(); ++e) {
+    if (selection.keeps(e)) selected.parts.push_back(given.parts[e]);
+  }
+  return selected;
+}
+
+/// Events on items that the training period lacks leave the log, but still count as cases.
+inline void add_new_targets(Split& split, const AtTime& rule, const EventLog& log, const Selection& selection) {
+  for (std::int32_t e = 0; e < log.event_count(); ++e) {
+    if (!selection.keeps(e) || selection.keeps_item(log.items[e])) continue;
+    (log.times[e] < rule.test_from ? split.valid : split.test).cold.push_back({log.times[e], -1});
+  }
+}
+
+template <class Rule>
+void cut(Split& split, const Rule& rule) {
+  const EventLog& log = *split.log;
+  const std::vector<Cut> cuts = cuts_of(log, rule);
+  split.valid.log = split.test.log = split.log;
+  split.valid.protocol = "validation cases of " + describe(rule);
+  split.test.protocol = "test cases of " + describe(rule);
+  for (std::int32_t user = 0; user < log.user_count(); ++user) {
+    split.train_end.push_back(cuts[user].train_end);
+    for (std::int32_t e = cuts[user].valid_begin; e < log.offsets[user + 1]; ++e) {
+      add_case(e < cuts[user].test_begin ? split.valid : split.test, user, e);
+    }
+  }
+}
+
+}  // namespace detail
+
+/// Filters and splits a log. Under `AtTime`, the filters and the catalogue see only the training period.
+inline Split split(EventLog log, const SplitRule& rule, const Filters& filters = {}) {
+  Split result{.rule = rule, .filters = filters, .fingerprint = fingerprint(log)};
+  auto* const at_time = std::get_if<AtTime>(&result.rule);
+  if (at_time != nullptr) *at_time = detail::with_times(*at_time, log);
+
+  const detail::Selection selection(log, filters, at_time != nullptr ? at_time->valid_from : std::nullopt);
+  result.steps = selection.steps();
+  SplitRule rule_after_filters = result.rule;
+  if (auto* given = std::get_if<GivenSplit>(&rule_after_filters))
+    *given = detail::selected_parts(*given, log, selection);
+  if (at_time != nullptr) detail::add_new_targets(result, *at_time, log, selection);
+
+  const FilterStep& left = result.steps.back();
+  const bool whole =
+      left.events == log.event_count() && left.users == log.user_count() && left.items == log.item_count();
+  result.log = std::make_shared<const EventLog>(whole ? std::move(log) : detail::selected_events(log, selection));
+  std::visit([&](const auto& chosen) { detail::cut(result, chosen); }, rule_after_filters);
+  return result;
+}
+
+}  // namespace cdib

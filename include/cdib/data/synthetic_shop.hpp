@@ -1,0 +1,125 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <random>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "cdib/core/error.hpp"
+#include "cdib/data/event_log.hpp"
+
+namespace cdib {
+
+struct ShopSettings {
+  std::int32_t users = 2000;
+  std::int32_t items = 400;
+  double mean_events = 22.5;  ///< A user's.
+  std::uint64_t seed = 1;
+};
+
+namespace detail {
+
+/// A year in a made-up shop. Item i is the (i / 16)-th best seller of aisle i % 16, and aisle a is in season in
+/// quarter a % 4. All draws are integers from the standard's fully specified engine, so every platform agrees.
+class Shop {
+ public:
+  explicit Shop(const ShopSettings& settings)
+      : settings_(settings), random_(settings.seed), last_buyer_(settings.items, -1) {
+    for (std::int32_t item = 0; item < settings.items; ++item) {
+      const std::int32_t aisle = item % aisle_count, rank = item / aisle_count;
+      names_.push_back(concat(aisles[aisle], rank < 9 ? "-0" : "-", rank + 1));
+      sequels_.push_back({any_in(aisle), any_in(aisle), any_in((aisle + seasons) % aisle_count)});
+    }
+  }
+
+  EventLog sell() {
+    for (std::int32_t user = 0; user < settings_.users; ++user) serve(user);
+    return group_by_user(std::move(rows_), TimeUnit::seconds);
+  }
+
+  static constexpr std::int32_t aisle_count = 16;
+
+ private:
+  static constexpr std::int32_t seasons = 4;
+  static constexpr std::array<std::string_view, aisle_count> aisles{
+      "skis",   "seeds",  "sandals", "boots",  "scarf", "bicycle", "tent",  "novel",
+      "teapot", "racket", "kayak",   "candle", "quilt", "kite",    "grill", "puzzle"};
+  static constexpr std::int64_t opening = 1'704'067'200;  // 2024-01-01
+  static constexpr std::int32_t year = 366 * 86'400;
+
+  struct Customer {
+    bool follows_trends;
+    std::array<std::int32_t, 2> own_aisles;
+  };
+
+  std::int32_t below(std::int32_t bound) { return static_cast<std::int32_t>(random_() % bound); }
+  bool chance(std::int32_t percent) { return below(100) < percent; }
+
+  std::int32_t size_of(std::int32_t aisle) const { return (settings_.items - aisle + aisle_count - 1) / aisle_count; }
+  std::int32_t any_in(std::int32_t aisle) { return aisle + aisle_count * below(size_of(aisle)); }
+
+  std::int32_t best_seller_in(std::int32_t aisle) {
+    std::int32_t rank = below(size_of(aisle));
+    for (int draw = 0; draw < 2; ++draw) rank = below(rank + 1);
+    return aisle + aisle_count * rank;
+  }
+
+  /// Most purchases follow from the one before. The rest follow the season or the customer's own taste.
+  std::int32_t choose(const Customer& customer, std::int32_t previous, std::int32_t season) {
+    if (previous >= 0 && chance(60)) return sequels_[previous][chance(55) ? 0 : 1 + below(2)];
+    if (chance(customer.follows_trends ? 85 : 10))
+      return best_seller_in(season + seasons * below(aisle_count / seasons));
+    return any_in(customer.own_aisles[below(2)]);
+  }
+
+  void serve(std::int32_t user) {
+    const Customer customer{chance(60), {below(aisle_count), below(aisle_count)}};
+    const auto twice_the_mean = static_cast<std::int32_t>(2 * settings_.mean_events);
+    const std::int32_t fewest = std::max(2, twice_the_mean / 8);
+    std::vector<std::int32_t> moments(fewest + below(twice_the_mean - 2 * fewest + 1));
+    const std::int32_t stay = year / 4 + below(year / 2), arrival = below(year - stay);
+    for (std::int32_t& moment : moments) moment = arrival + below(stay);
+    std::sort(moments.begin(), moments.end());
+
+    const std::string name = concat("customer-", user + 1);
+    std::int32_t previous = -1;
+    for (const std::int32_t moment : moments) {
+      // Customers avoid what they own, but give up in a shop too small for that.
+      std::int32_t item = 0, tries = 0;
+      do {
+        item = choose(customer, previous, moment / (year / seasons));
+      } while (last_buyer_[item] == user && ++tries < 20);
+      last_buyer_[item] = user;
+      rows_.add(name, names_[item], opening + moment);
+      previous = item;
+    }
+  }
+
+  ShopSettings settings_;
+  std::mt19937_64 random_;
+  std::vector<std::int32_t> last_buyer_;
+  std::vector<std::string> names_;
+  std::vector<std::array<std::int32_t, 3>> sequels_;
+  EventRows rows_;
+};
+
+}  // namespace detail
+
+/// A year of purchases in which the best sellers change with the seasons, some customers follow them and others keep
+/// to their niche. The same settings give the same log everywhere.
+inline EventLog synthetic_shop(const ShopSettings& settings = {}) {
+  const bool sensible = settings.users >= 1 && settings.items >= detail::Shop::aisle_count &&
+                        settings.mean_events >= 2 && settings.mean_events <= 1e6;
+  if (!sensible) {
+    throw InputError(detail::concat("a synthetic shop needs a user, ", detail::Shop::aisle_count,
+                                    " items and a mean of 2 to 1000000 events a user, but was given ", settings.users,
+                                    ", ", settings.items, " and ", settings.mean_events));
+  }
+  return detail::Shop(settings).sell();
+}
+
+}  // namespace cdib

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cdib/core/error.hpp"
+
+namespace cdib {
+
+/// Raw ids, numbered from 0 in the order of their arrival. A number never changes, so a model can grow with it.
+class Vocabulary {
+ public:
+  static constexpr std::int32_t max_size = 1 << 30;
+
+  /// The number of `id`, which is the next free one if `id` is new.
+  std::int32_t add(std::string_view id) {
+    if (2 * starts_.size() >= slots_.size()) grow();
+    const std::uint32_t hash = hash_of(id);
+    Slot& slot = slots_[place_of(id, hash)];
+    if (slot.number == vacant) {
+      if (size() == max_size || id.size() > std::numeric_limits<std::uint32_t>::max() - text_.size()) {
+        throw InputError(detail::concat("too many distinct ids: the limit is ", max_size, ", in 4 GiB of text"));
+      }
+      const std::int32_t number = size();
+      starts_.push_back(static_cast<std::uint32_t>(text_.size()));
+      text_.append(id);
+      slot = {hash, number};
+    }
+    return slot.number;
+  }
+
+  std::optional<std::int32_t> find(std::string_view id) const {
+    if (slots_.empty()) return std::nullopt;
+    const std::int32_t number = slots_[place_of(id, hash_of(id))].number;
+    return number == vacant ? std::nullopt : std::optional(number);
+  }
+
+  /// The view lasts until the next `add`.
+  std::string_view operator[](std::int32_t number) const {
+    const std::size_t end = number + 1 == size() ? text_.size() : starts_[number + 1];
+    return {text_.data() + starts_[number], end - starts_[number]};
+  }
+
+  std::int32_t size() const { return static_cast<std::int32_t>(starts_.size()); }
+
+  bool operator==(const Vocabulary& other) const { return starts_ == other.starts_ && text_ == other.text_; }
+
+ private:
+  static constexpr std::int32_t vacant = -1;
+
+  /// The hash sits beside the number so that a probe rarely has to fetch the text.
+  struct Slot {
+    std::uint32_t hash = 0;
+    std::int32_t number = vacant;
+  };
+
+  static std::uint32_t hash_of(std::string_view id) {
+    return static_cast<std::uint32_t>(std::hash<std::string_view>{}(id));
+  }
+
+  /// The slot that holds `id`, or the vacant one where it belongs.
+  std::size_t place_of(std::string_view id, std::uint32_t hash) const {
+    const std::size_t mask = slots_.size() - 1;
+    for (std::size_t place = hash & mask;; place = (place + 1) & mask) {
+      const Slot& slot = slots_[place];
+      if (slot.number == vacant || (slot.hash == hash && (*this)[slot.number] == id)) return place;
+    }
+  }
+
+  void grow() {
+    std::vector<Slot> larger(std::max<std::size_t>(16, 2 * slots_.size()));
+    const std::size_t mask = larger.size() - 1;
+    for (const Slot& slot : slots_) {
+      if (slot.number == vacant) continue;
+      std::size_t place = slot.hash & mask;
+      while (larger[place].number != vacant) place = (place + 1) & mask;
+      larger[place] = slot;
+    }
+    slots_ = std::move(larger);
+  }
+
+  std::string text_;
+  std::vector<std::uint32_t> starts_;
+  std::vector<Slot> slots_;
+};
+
+}  // namespace cdib
