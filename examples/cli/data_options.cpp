@@ -1,0 +1,194 @@
+#include "data_options.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cstddef>
+#include <cstdio>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "cdib/io/read_events.hpp"
+#include "cdib/io/time_text.hpp"
+
+namespace cdib::cli {
+namespace {
+
+/// An option that takes one of a few names.
+template <class Value, class Target>
+void add_choice(CLI::App& app, const std::string& option, Target& target,
+                const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
+  std::vector<std::string> names;
+  names.reserve(choices.size());
+  for (const auto& choice : choices) names.push_back(choice.first);
+  const auto choose = [&target, choices](const std::string& chosen) {
+    for (const auto& [name, value] : choices) {
+      if (name == chosen) target = value;
+    }
+  };
+  app.add_option_function<std::string>(option, choose, help)->check(CLI::IsMember(names));
+}
+
+Condition condition_in(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos || equals == 0) throw InputError("--where takes COLUMN=VALUE, not '" + text + "'");
+  const std::string_view view = text;
+  if (view[equals - 1] == '!') throw InputError("--where has no !=; repeat it for each value to keep");
+  return {std::string(detail::trimmed(view.substr(0, equals))), std::string(detail::trimmed(view.substr(equals + 1)))};
+}
+
+void add_reading_options(CLI::App& app, ReadOptions& read) {
+  app.add_option("--user", read.user, "The user's column: a name, or a number from 1")->type_name("COLUMN");
+  app.add_option("--item", read.item, "The item's column")->type_name("COLUMN");
+  app.add_option("--time", read.time, "The time's column, or none for the order of the rows")->type_name("COLUMN");
+  app.add_option("--rating", read.rating, "The column that --min-rating reads")->type_name("COLUMN");
+  add_choice<LogFormat>(app, "--format", read.format,
+                        {{"auto", LogFormat::automatic},
+                         {"table", LogFormat::table},
+                         {"csv", LogFormat::csv},
+                         {"tsv", LogFormat::tsv},
+                         {"jsonl", LogFormat::json_lines},
+                         {"sequences", LogFormat::sequences}},
+                        "The format, where the guess is wrong");
+  add_choice<std::string>(app, "--separator", read.separator,
+                          {{",", ","}, {";", ";"}, {"|", "|"}, {"::", "::"}, {"tab", "\t"}, {"space", " "}},
+                          "What stands between fields");
+  app.add_flag_callback(
+      "--header", [&read] { read.header = true; }, "The first row names the columns");
+  app.add_flag_callback(
+      "--no-header", [&read] { read.header = false; }, "The first row is an event");
+  app.add_option_function<std::string>(
+         "--time-unit", [&read](const std::string& name) { read.time_unit = time_unit_named(name); },
+         "s, ms, us, ns or order; by default judged by the size of the times")
+      ->type_name("UNIT");
+  add_choice<DateOrder>(app, "--date-order", read.date_order,
+                        {{"day-first", DateOrder::day_first}, {"month-first", DateOrder::month_first}},
+                        "How to read 01/02/2024");
+  app.add_flag("--skip-bad-rows", read.skip_bad_rows, "Skip and count bad rows instead of stopping");
+}
+
+void add_filter_options(CLI::App& app, ReadOptions& read, Filters& filters) {
+  const auto set_conditions = [&read](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) read.where.push_back(condition_in(text));
+  };
+  app.add_option_function<std::vector<std::string>>("--where", set_conditions, "Keep only such rows; may be repeated")
+      ->type_name("COLUMN=VALUE")
+      ->allow_extra_args(false);
+  app.add_option("--min-rating", read.min_rating, "Keep only rows rated at least this");
+  app.add_flag("--drop-repeats", filters.drop_repeats, "Keep only a user's first event on each item");
+  const auto add_count = [&](const char* option, std::int32_t& count, const char* help) {
+    app.add_option(option, count, help)
+        ->type_name("N")
+        ->check(CLI::Range(0, std::numeric_limits<std::int32_t>::max()).description(""));
+  };
+  add_count("--max-user-events", filters.max_user_events, "Drop users with more events, such as bots");
+  add_count("--min-user-events", filters.min_user_events, "Drop users with fewer events, until none is left");
+  add_count("--min-item-events", filters.min_item_events, "Drop items with fewer events, until none is left");
+}
+
+void print_steps(const std::vector<FilterStep>& steps, std::size_t first) {
+  for (std::size_t i = first; i < steps.size(); ++i) fmt::print(stderr, "  {}\n", detail::describe(steps[i]));
+}
+
+}  // namespace
+
+void DataOptions::add_to(CLI::App& app) {
+  const std::string outer = app.option_defaults()->get_group();
+  app.option_defaults()->group("Reading");
+  add_reading_options(app, read);
+  app.option_defaults()->group("Filtering");
+  add_filter_options(app, read, filters);
+  app.option_defaults()->group(outer);
+}
+
+Data DataOptions::load(const std::string& path) const {
+  auto [log, given, report] = read_log(path, read);
+  fmt::print(stderr, "Read {}{}{}\n", path == "-" ? "standard input" : path,
+             report.files > 1 ? fmt::format(", {} files", report.files) : "", given ? ", already split" : "");
+  for (const std::string& layout : report.layouts) fmt::print(stderr, "  {}\n", layout);
+  if (log.time_unit != TimeUnit::order) fmt::print(stderr, "  times in {}\n", name_of(log.time_unit));
+  print_steps(report.steps, 0);
+  if (report.skipped_rows > 0)
+    fmt::print(stderr, "warning: bad rows skipped: {}, starting with\n", report.skipped_rows);
+  for (const std::string& row : report.first_skipped) fmt::print(stderr, "  {}\n", row);
+  for (const std::string& warning : report.warnings) fmt::print(stderr, "warning: {}\n", warning);
+  return {std::move(log), std::move(given), filters};
+}
+
+void SplitOptions::add_to(CLI::App& app) {
+  const std::string group = "Splitting";
+  app.add_option("--split", name, "What to hold out; by default ratio, or a folder's own train, valid and test files")
+      ->check(CLI::IsMember({"ratio", "leave-one-out", "time", "users", "none", "given"}))
+      ->group(group);
+  app.add_option("--valid-share", valid_share, "Held out for validation: 0.1, or 0.05 under time")->group(group);
+  app.add_option("--test-share", test_share, "Held out for the test: 0.1, or 0.25 under time")->group(group);
+  app.add_option("--valid-from", valid_from, "Under time, when validation starts")->type_name("TIME")->group(group);
+  app.add_option("--test-from", test_from, "Under time, when the test starts")->type_name("TIME")->group(group);
+}
+
+bool SplitOptions::chosen() const {
+  return !name.empty() || valid_share || test_share || !valid_from.empty() || !test_from.empty();
+}
+
+Split SplitOptions::apply(Data data) const {
+  const bool dated = !valid_from.empty() || !test_from.empty();
+  SplitRule rule = PerUserRatio{};
+  if (data.given) rule = GivenSplit{};
+  if (dated) rule = AtTime{};
+  if (!name.empty()) rule = split_rule_named(name);
+
+  const auto set_shares = [&](auto& with_shares) {
+    if constexpr (requires { with_shares.test; }) {
+      with_shares.valid = valid_share.value_or(with_shares.valid);
+      with_shares.test = test_share.value_or(with_shares.test);
+    } else if (valid_share || test_share) {
+      throw InputError("--valid-share and --test-share need --split ratio, users or time");
+    }
+  };
+  std::visit(set_shares, rule);
+  if (auto* at_time = std::get_if<AtTime>(&rule)) {
+    if (!valid_from.empty()) at_time->valid_from = parse_time(valid_from, data.log.time_unit);
+    if (!test_from.empty()) at_time->test_from = parse_time(test_from, data.log.time_unit);
+  } else if (dated) {
+    throw InputError("--valid-from and --test-from need --split time");
+  }
+  return split_and_report(std::move(data), std::move(rule));
+}
+
+Split split_and_report(Data data, SplitRule rule) {
+  if (std::holds_alternative<GivenSplit>(rule)) {
+    if (!data.given) throw InputError("a given split needs a folder with a train file and a valid or test file");
+    rule = std::move(*data.given);
+  }
+  Split result = split(std::move(data.log), rule, data.filters);
+  const auto* at_time = std::get_if<AtTime>(&result.rule);
+  print_steps(result.steps, at_time != nullptr ? 0 : 1);
+  fmt::print(stderr, "Split ({}): {} training targets, {} validation and {} test cases\n", name_of(rule),
+             result.train_targets(), result.valid.warm.size(), result.test.warm.size());
+  if (at_time != nullptr) {
+    fmt::print(stderr, "  validation from {}, test from {}\n",
+               format_time(at_time->valid_from.value(), result.log->time_unit),
+               format_time(at_time->test_from.value(), result.log->time_unit));
+  }
+  if (!result.valid.cold.empty() || !result.test.cold.empty()) {
+    fmt::print(stderr, "  and cold cases, with a new target or no history: {} in validation, {} in the test\n",
+               result.valid.cold.size(), result.test.cold.size());
+  }
+  return result;
+}
+
+EventLog filter_and_report(Data data) {
+  if (data.filters == Filters{}) return std::move(data.log);
+  Filtered filtered = filter(data.log, data.filters);
+  print_steps(filtered.steps, 1);
+  return std::move(filtered.log);
+}
+
+nlohmann::json counts_json(const EventLog& log) {
+  return {{"users", log.user_count()}, {"items", log.item_count()}, {"events", log.event_count()}};
+}
+
+}  // namespace cdib::cli

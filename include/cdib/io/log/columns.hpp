@@ -1,0 +1,159 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "cdib/core/error.hpp"
+#include "cdib/io/log/calendar.hpp"
+#include "cdib/io/log/column_names.hpp"
+#include "cdib/io/log/decimal.hpp"
+#include "cdib/io/log/layout.hpp"
+#include "cdib/io/log/text.hpp"
+#include "cdib/io/read_options.hpp"
+
+namespace cdib::detail {
+
+using Column = std::optional<std::size_t>;
+
+/// Which field of a record holds what.
+struct Columns {
+  std::size_t user = 0, item = 1;
+  Column time{}, rating{};
+  Column day{};                      ///< Where `time` holds only the time of day.
+  std::vector<std::size_t> where{};  ///< For each condition.
+  std::string description{};
+  std::string advice_on_user{};  ///< For a user column that turns out to have gaps.
+};
+
+/// Gives each role a column: by the options, then by name, or without a header in MovieLens's order.
+class ColumnChooser {
+ public:
+  ColumnChooser(const Layout& layout, const ReadOptions& options, std::string file)
+      : layout_(layout), options_(options), file_(std::move(file)) {}
+
+  Columns choose(std::vector<std::string>& warnings) {
+    user_ = given(options_.user);
+    item_ = given(options_.item);
+    time_ = wants_time() ? given(options_.time) : std::nullopt;
+    rating_ = given(options_.rating);
+    if (layout_.names.empty()) {
+      fill_by_place();
+    } else {
+      fill_by_name();
+    }
+    Columns columns{.user = required(user_, "user"), .item = required(item_, "item"), .time = time_};
+    if (user_ == item_ || user_ == time_ || item_ == time_) {
+      throw InputError(concat(file_, ": the user, the item and the time must be different columns; ", found()));
+    }
+    if (options_.min_rating) columns.rating = required(rating_, "rating");
+    for (const Condition& condition : options_.where)
+      columns.where.push_back(required(given(condition.column), "where"));
+    if (time_ && layout_.sample.mostly(*time_, is_clock)) columns.day = free_column_of(is_date);
+
+    columns.description = concat("user = ", label(columns.user), ", item = ", label(columns.item), ", ");
+    if (columns.rating) columns.description += concat("rating = ", label(*columns.rating), ", ");
+    columns.description += time_ ? concat("time = ", columns.day ? label(*columns.day) + " and " : "", label(*time_))
+                                 : "no time column, so file order is time order";
+    if (const Column other = free_column_for(Role::user)) {
+      columns.advice_on_user = concat("; to group by ", label(*other), " instead, pass --user ", *other + 1);
+    }
+    if (const Column missed = time_ || !wants_time() ? std::nullopt : free_column_of(looks_like_time)) {
+      add_once(warnings, concat(label(*missed), " may hold times; to order by it, pass --time ", *missed + 1));
+    }
+    return columns;
+  }
+
+ private:
+  static bool is_clock(std::string_view text) { return text.find(':') <= 2 && clock_in(text); }
+
+  bool wants_time() const { return options_.time != "none"; }
+
+  bool is_free(std::size_t column) const {
+    return column < layout_.width && column != user_ && column != item_ && column != time_ && column != rating_;
+  }
+
+  template <class Test>
+  Column first_free(Test test) const {
+    for (std::size_t column = layout_.index_columns; column < layout_.width; ++column) {
+      if (is_free(column) && test(column)) return column;
+    }
+    return std::nullopt;
+  }
+
+  Column free_column_of(bool (*kind)(std::string_view)) const {
+    return first_free([&](std::size_t column) { return layout_.sample.mostly(column, kind); });
+  }
+
+  Column free_column_for(Role role) const {
+    for (const std::size_t column : columns_for(role, layout_.names)) {
+      if (is_free(column)) return column;
+    }
+    return std::nullopt;
+  }
+
+  Column given(const std::string& wanted) const {
+    if (wanted.empty()) return std::nullopt;
+    const auto number = integer_in<std::size_t>(wanted);
+    if (number && *number >= 1 && *number <= layout_.width) return *number - 1;
+    if (const Column column = column_called(wanted, layout_.names)) return column;
+    throw InputError(concat(file_, " has no column ", shown(wanted), "; ", found()));
+  }
+
+  void fill_by_name() {
+    if (!user_) user_ = free_column_for(Role::user);
+    if (!item_) item_ = free_column_for(Role::item);
+    if (!rating_) rating_ = free_column_for(Role::rating);
+    if (time_ || !wants_time()) return;
+    time_ = free_column_for(Role::time);
+    if (time_) return;
+    // A name such as "order_date" counts only with values to match: "watch_time" is a duration.
+    time_ = first_free([&](std::size_t column) {
+      const std::string name = plain_name(layout_.names[column]);
+      return (name.ends_with("date") || name.ends_with("time") || name.ends_with("edat")) &&
+             layout_.sample.mostly(column, looks_like_time);
+    });
+  }
+
+  /// User, item, rating, time. Dates are the time wherever they stand, and so are Unix times in the third of three.
+  void fill_by_place() {
+    const auto any = [](std::size_t /*column*/) { return true; };
+    if (!time_) time_ = free_column_of(is_date);
+    if (!user_) user_ = first_free(any);
+    if (!item_) item_ = first_free(any);
+    if (!time_) time_ = free_column_of(looks_like_time);
+    if (!rating_) rating_ = first_free(any);
+    const std::size_t fourth = layout_.index_columns + 3;
+    if (!time_ && is_free(fourth) && layout_.sample.mostly(fourth, is_value)) time_ = fourth;
+    if (!wants_time()) time_.reset();
+  }
+
+  std::size_t required(Column column, std::string_view role) const {
+    if (column) return *column;
+    throw InputError(
+        concat(file_, ": can't tell which column is the ", role, "; name it with --", role, ". Here ", found()));
+  }
+
+  std::string label(std::size_t column) const {
+    return layout_.names.empty() ? concat("column ", column + 1) : shown(layout_.names[column]);
+  }
+
+  std::string found() const {
+    if (layout_.names.empty()) return concat("there is no header, and the columns are numbered 1 to ", layout_.width);
+    std::string list = "the columns are " + label(0);
+    for (std::size_t column = 1; column < std::min<std::size_t>(layout_.width, 40); ++column)
+      list += ", " + label(column);
+    return layout_.width > 40 ? list + " and more" : list;
+  }
+
+  const Layout& layout_;
+  const ReadOptions& options_;
+  std::string file_;
+  Column user_, item_, time_, rating_;
+};
+
+}  // namespace cdib::detail

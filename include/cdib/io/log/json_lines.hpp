@@ -1,0 +1,125 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cdib/core/error.hpp"
+#include "cdib/data/vocabulary.hpp"
+#include "cdib/io/log/line_reader.hpp"
+#include "cdib/io/log/text.hpp"
+
+namespace cdib::detail {
+
+/// A JSON object a line, seen as a table. A nested value's column is its path, such as "user.id"; arrays are ignored.
+class JsonRecords : private nlohmann::json::json_sax_t {
+ public:
+  /// Learns the columns from the first lines, and leaves `lines` at its start.
+  explicit JsonRecords(LineReader& lines) : lines_(lines) {
+    lines.rewind();
+    for (Fields fields; !lines.past_sample();) {
+      try {
+        if (!next(fields)) break;
+      } catch (const BadRow& fault) {
+        if (first_fault_.empty()) first_fault_ = concat(lines.place(line_number()), ": ", fault.what());
+      }
+    }
+    if (keys_.size() == 0 && !first_fault_.empty()) throw InputError(first_fault_);
+    learning_ = false;
+    lines.rewind();
+  }
+
+  /// The fields, empty where a key is absent or null, last until the next call.
+  bool next(Fields& fields) {
+    std::string_view line;
+    do {
+      if (!lines_.next(line)) return false;
+    } while (trimmed(line).empty());
+    if (!trimmed(line).starts_with('{')) {
+      throw BadRow("expected one JSON object a line; jq -c '.[]' makes such lines of an array");
+    }
+    for (std::string& value : values_) value.clear();
+    levels_.clear();
+    path_.clear();
+    arrays_ = 0;
+    nlohmann::json::sax_parse(line, static_cast<nlohmann::json::json_sax_t*>(this));
+    fields.assign(values_.begin(), values_.end());
+    return true;
+  }
+
+  std::int64_t line_number() const { return lines_.line_number(); }
+
+  std::vector<std::string> names() const {
+    std::vector<std::string> names(keys_.size());
+    for (std::int32_t key = 0; key < keys_.size(); ++key) names[key] = keys_[key];
+    return names;
+  }
+
+ private:
+  static constexpr std::size_t max_depth = 64, max_path_bytes = 256;
+  static constexpr std::int32_t max_keys = 4096;
+
+  bool store(std::string_view value) {
+    if (arrays_ > 0 || path_.size() > max_path_bytes) return true;
+    const std::optional<std::int32_t> key = learning_ && keys_.size() < max_keys ? keys_.add(path_) : keys_.find(path_);
+    values_.resize(keys_.size());
+    if (key) values_[*key] = trimmed(value);
+    return true;
+  }
+
+  bool open() {
+    if (levels_.size() == max_depth) throw BadRow(concat("the JSON is nested more than ", max_depth, " deep"));
+    levels_.push_back(path_.size());
+    return true;
+  }
+
+  bool close() {
+    path_.resize(levels_.back());
+    levels_.pop_back();
+    return true;
+  }
+
+  bool null() override { return store(""); }
+  bool boolean(bool value) override { return store(value ? "true" : "false"); }
+  bool number_integer(std::int64_t value) override { return store(std::to_string(value)); }
+  bool number_unsigned(std::uint64_t value) override { return store(std::to_string(value)); }
+  bool number_float(double /*rounded*/, const std::string& text) override { return store(text); }
+  bool string(std::string& value) override { return store(value); }
+  bool binary(nlohmann::json::binary_t& /*value*/) override { return true; }
+  bool start_object(std::size_t /*size*/) override { return open(); }
+  bool end_object() override { return close(); }
+
+  bool start_array(std::size_t /*size*/) override {
+    ++arrays_;
+    return open();
+  }
+
+  bool end_array() override {
+    --arrays_;
+    return close();
+  }
+
+  bool key(std::string& name) override {
+    path_.resize(levels_.back());
+    path_.append(levels_.size() > 1 ? "." : "").append(name);
+    return true;
+  }
+
+  bool parse_error(std::size_t byte, const std::string& token, const nlohmann::json::exception& /*error*/) override {
+    throw BadRow(concat("not one JSON object in UTF-8: it goes wrong at byte ", byte, ", after ", shown(token)));
+  }
+
+  LineReader& lines_;
+  Vocabulary keys_;
+  std::vector<std::string> values_;
+  std::vector<std::size_t> levels_;  ///< The length of `path_` outside each open object or array.
+  std::string path_, first_fault_;
+  int arrays_ = 0;
+  bool learning_ = true;
+};
+
+}  // namespace cdib::detail

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <unistd.h>
+#include <zlib.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+#include "cdib/core/error.hpp"
+#include "cdib/io/log/text.hpp"
+
+namespace cdib::detail {
+
+inline constexpr std::size_t max_line_bytes = std::size_t{16} << 20U;
+
+/// The lines of a file or of standard input ("-"), gzipped or not. Until `stream` is called it can go back to the
+/// start, so that even a pipe can be looked at before it is read.
+class LineReader {
+ public:
+  explicit LineReader(const std::filesystem::path& path)
+      : name_(path == "-" ? "standard input" : path.string()),
+        file_(path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rb"), gzclose) {
+    if (!file_) throw InputError(concat("can't read ", name_, ": ", std::generic_category().message(errno)));
+    fill();
+    // Old Macs, and Excel on new ones, end lines with a carriage return alone.
+    if (buffer_.find('\n') == std::string::npos && buffer_.find('\r') != std::string::npos) line_end_ = '\r';
+  }
+
+  /// The view, without the line's end or a byte-order mark, lasts until the next call.
+  bool next(std::string_view& line) {
+    std::size_t length = 0;
+    while (true) {
+      const std::size_t end = std::string_view(buffer_).find(line_end_, position_ + length);
+      length = std::min(end, buffer_.size()) - position_;
+      if (length > max_line_bytes) {
+        throw InputError(concat(place(line_number_ + 1), ": the line is longer than ", max_line_bytes >> 20U, " MiB"));
+      }
+      if (end != std::string::npos) break;
+      if (fill()) continue;
+      if (length == 0) return false;
+      break;
+    }
+    line = std::string_view(buffer_).substr(position_, length);
+    position_ = std::min(position_ + length + 1, buffer_.size());
+    ++line_number_;
+    take(line, "\xEF\xBB\xBF");
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    return true;
+  }
+
+  void rewind() {
+    position_ = 0;
+    line_number_ = 0;
+  }
+
+  /// Goes to the start of line `first`, and from there on forgets what it has read.
+  void stream(std::int64_t first = 1) {
+    rewind();
+    for (std::string_view line; line_number_ + 1 < first && next(line);) {
+    }
+    streaming_ = true;
+  }
+
+  /// Whether enough has been seen to judge the file by.
+  bool past_sample() const { return position_ > 16 * block_bytes; }
+
+  std::int64_t line_number() const { return line_number_; }
+  const std::string& name() const { return name_; }
+  std::string place(std::int64_t line) const { return concat(name_, ", line ", line); }
+
+ private:
+  static constexpr unsigned block_bytes = 1U << 16U;
+
+  bool fill() {
+    if (streaming_) {
+      buffer_.erase(0, position_);
+      position_ = 0;
+    }
+    const std::size_t kept = buffer_.size();
+    buffer_.resize(kept + block_bytes);
+    const int count = gzread(file_.get(), &buffer_[kept], block_bytes);
+    int status = Z_OK;
+    gzerror(file_.get(), &status);
+    if (status != Z_OK) {
+      throw InputError(
+          concat("can't read ", name_, ": ",
+                 status == Z_ERRNO ? std::generic_category().message(errno) : "its gzip data is damaged or cut short"));
+    }
+    buffer_.resize(kept + count);
+    if (!streaming_ && kept == 0) refuse_other_formats();
+    if (buffer_.find('\0', kept) != std::string::npos) {
+      throw InputError(concat(name_, " holds zero bytes, so it is binary or UTF-16; a log must be UTF-8 text"));
+    }
+    return count > 0;
+  }
+
+  void refuse_other_formats() const {
+    const auto refuse = [&](std::string_view start, const auto&... advice) {
+      if (buffer_.starts_with(start)) throw InputError(concat(name_, " is ", advice...));
+    };
+    refuse("PAR1\x15",
+           "a Parquet file. With pandas and pyarrow installed, convert it with:\n  python3 -c \"import sys, ",
+           "pandas; pandas.read_parquet(sys.argv[1]).to_csv(sys.argv[2])\" '", name_, "' events.csv");
+    for (const std::string_view mark : {"\xFF\xFE", "\xFE\xFF"}) {
+      refuse(mark, "UTF-16 text. Save it as UTF-8, or convert it with: iconv -f UTF-16 -t UTF-8");
+    }
+    refuse("PK\x03\x04", "a zip archive or a spreadsheet. Unpack it, or save the sheet as CSV");
+    refuse("\x28\xB5\x2F\xFD", "compressed with zstd. Pipe it through zstdcat and read -");
+    refuse("\xFD\x37zXZ", "compressed with xz. Pipe it through xzcat and read -");
+    refuse("BZh91AY", "compressed with bzip2. Pipe it through bzcat and read -");
+  }
+
+  std::string name_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+  std::string buffer_;
+  std::size_t position_ = 0;
+  std::int64_t line_number_ = 0;
+  char line_end_ = '\n';
+  bool streaming_ = false;
+};
+
+}  // namespace cdib::detail

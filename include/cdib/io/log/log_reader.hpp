@@ -1,0 +1,174 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "cdib/core/error.hpp"
+#include "cdib/data/event_log.hpp"
+#include "cdib/data/filters.hpp"
+#include "cdib/io/log/columns.hpp"
+#include "cdib/io/log/delimited.hpp"
+#include "cdib/io/log/ids.hpp"
+#include "cdib/io/log/json_lines.hpp"
+#include "cdib/io/log/layout.hpp"
+#include "cdib/io/log/line_reader.hpp"
+#include "cdib/io/log/row_filter.hpp"
+#include "cdib/io/log/time_column.hpp"
+#include "cdib/io/read_options.hpp"
+
+namespace cdib::detail {
+
+/// Streams the files of one log, whatever their formats, into rows of events.
+class LogReader {
+ public:
+  LogReader(const ReadOptions& options, EventRows& rows, ReadReport& report)
+      : options_(options),
+        rows_(rows),
+        report_(report),
+        filter_(options),
+        times_(rows.times, options.time_unit, options.date_order) {}
+
+  void read(const std::filesystem::path& path) {
+    LineReader lines(path);
+    ++report_.files;
+    if (options_.format == LogFormat::json_lines || (options_.format == LogFormat::automatic && is_json(lines))) {
+      JsonRecords records(lines);
+      const Layout layout{
+          .names = records.names(), .width = records.names().size(), .sample = take_sample(lines, records)};
+      if (layout.width > 0) read_table(lines, records, layout, "JSON lines");
+    } else if (const std::optional<Layout> layout = find_layout(lines, options_)) {
+      if (layout->title_lines > 0) {
+        add_once(report_.warnings, concat(layout->title_lines, layout->title_lines == 1 ? " line" : " lines",
+                                          " above the data in ", lines.name(), " taken as a title"));
+      }
+      DelimitedRecords records(lines, layout->separator);
+      if (layout->sequences) {
+        read_sequences(lines, records, *layout);
+      } else {
+        read_table(
+            lines, records, *layout,
+            concat("separated by ", layout->separator.name, layout->names.empty() ? ", no header" : ", with a header"));
+      }
+    }
+  }
+
+  /// Completes the rows and the report, and gives the unit of the times.
+  TimeUnit finish(const std::string& name) {
+    report_.steps = filter_.steps(rows_, report_.skipped_rows > 0);
+    if (rows_.items.empty()) {
+      if (report_.steps.front().events > 0) throw_nothing_left(report_.steps);
+      if (report_.skipped_rows == 0) throw InputError(name + " holds no events");
+      throw InputError(concat("every row of ", name, " is bad; the first is ", report_.first_skipped.front()));
+    }
+    warn_of_damaged_ids(rows_.user_ids, "user", report_.warnings);
+    warn_of_damaged_ids(rows_.item_ids, "item", report_.warnings);
+    if (rows_.user_ids.size() == std::ssize(rows_.items) && rows_.items.size() > 1) {
+      report_.warnings.emplace_back("every user has one event; is the user column the right one?");
+    }
+    return kind_.timed ? times_.finish(place_of_doubt_, report_.warnings) : TimeUnit::order;
+  }
+
+ private:
+  /// What the files of one log must share, lest a part of it be read differently from the rest.
+  struct Kind {
+    std::string file{};
+    bool timed = false, named = false;
+  };
+
+  void begin_file(LineReader& lines, const Layout& layout, bool timed, const std::string& description) {
+    const Kind kind{lines.name(), timed, !layout.names.empty()};
+    if (kind_.file.empty()) kind_ = kind;
+    if (kind.timed != kind_.timed || kind.named != kind_.named) {
+      throw InputError(concat(kind_.file, " and ", kind.file, " can't be one log: only one of them has ",
+                              kind.timed != kind_.timed ? "times" : "a header"));
+    }
+    add_once(report_.layouts, description);
+    lines.stream(layout.first_line);
+  }
+
+  template <class Records, class Use>
+  void for_each_record(const LineReader& lines, Records& records, Use use) {
+    for (Fields fields;;) {
+      try {
+        if (!records.next(fields)) return;
+        use(fields);
+      } catch (const BadRow& fault) {
+        const auto message = [&] { return concat(lines.place(records.line_number()), ": ", fault.what()); };
+        if (!options_.skip_bad_rows) throw InputError(message() + " (--skip-bad-rows skips and counts such rows)");
+        if (++report_.skipped_rows <= 5) report_.first_skipped.push_back(message());
+      }
+    }
+  }
+
+  template <class Records>
+  void read_table(LineReader& lines, Records& records, const Layout& layout, const std::string& format) {
+    const Columns columns = ColumnChooser(layout, options_, lines.name()).choose(report_.warnings);
+    begin_file(lines, layout, columns.time.has_value(), format + ": " + columns.description);
+    for_each_record(lines, records, [&](Fields& fields) {
+      if (fields.size() != layout.width) fit(fields, layout);
+      const std::string_view user = fields[columns.user], item = fields[columns.item];
+      // Files that were joined end to end repeat their header.
+      if (!layout.names.empty() && user == layout.names[columns.user] && item == layout.names[columns.item]) return;
+      if (!filter_.passes(fields, columns)) return;
+      check_id(user, "user", rows_.user_ids, columns.advice_on_user);
+      check_id(item, "item", rows_.item_ids);
+      rows_.add(user, item, time_in(fields, columns));
+      if (times_.first_doubt()) place_of_doubt_ = lines.place(records.line_number());
+    });
+  }
+
+  /// Empty fields at the end may come or go. Anything else may have shifted the columns.
+  static void fit(Fields& fields, const Layout& layout) {
+    const auto is_blank_column = [&](std::size_t column) {
+      if (column >= layout.width) return fields[column].empty();
+      const auto& records = layout.sample.records;
+      return !layout.names.empty() || std::all_of(records.begin(), records.end(), [&](const Sample::Record& record) {
+        return column >= record.fields.size() || record.fields[column].empty();
+      });
+    };
+    for (auto column = std::min(fields.size(), layout.width); column < std::max(fields.size(), layout.width);
+         ++column) {
+      if (is_blank_column(column)) continue;
+      throw BadRow(concat("expected ", layout.width, " fields but found ", fields.size(),
+                          layout.names.empty() ? "; for a user's items on one line, pass --format sequences" : ""));
+    }
+    fields.resize(layout.width);
+  }
+
+  std::int64_t time_in(const Fields& fields, const Columns& columns) {
+    if (!columns.time) return std::ssize(rows_.times);
+    if (!columns.day) return times_.read(fields[*columns.time]);
+    return times_.read(std::string(fields[*columns.day]).append(" ").append(fields[*columns.time]));
+  }
+
+  void read_sequences(LineReader& lines, DelimitedRecords& records, const Layout& layout) {
+    if (!options_.where.empty() || options_.min_rating || !options_.user.empty() || !options_.item.empty() ||
+        !(options_.time.empty() || options_.time == "none")) {
+      throw InputError(lines.name() + " holds a sequence a line, so it has no columns to choose or to filter by");
+    }
+    begin_file(lines, layout, false, "a sequence a line: a user, then items; no times, so file order is time order");
+    for_each_record(lines, records, [&](Fields& fields) {
+      while (fields.back().empty()) fields.pop_back();
+      if (fields.size() == 1) throw BadRow(concat("expected a user and then items, but found only ", shown(fields[0])));
+      check_id(fields[0], "user", rows_.user_ids);
+      for (std::size_t i = 1; i < fields.size(); ++i) check_id(fields[i], "item", rows_.item_ids);
+      for (std::size_t i = 1; i < fields.size(); ++i) rows_.add(fields[0], fields[i], std::ssize(rows_.times));
+    });
+  }
+
+  const ReadOptions& options_;
+  EventRows& rows_;
+  ReadReport& report_;
+  RowFilter filter_;
+  TimeColumn times_;
+  Kind kind_;
+  std::string place_of_doubt_;
+};
+
+}  // namespace cdib::detail

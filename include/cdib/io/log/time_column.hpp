@@ -1,0 +1,159 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "cdib/core/error.hpp"
+#include "cdib/data/time_unit.hpp"
+#include "cdib/io/log/calendar.hpp"
+#include "cdib/io/log/decimal.hpp"
+#include "cdib/io/log/text.hpp"
+#include "cdib/io/read_options.hpp"
+
+namespace cdib::detail {
+
+/// The unit in which a Unix time falls between the years 1973 and 5138.
+inline TimeUnit unit_by_size(std::int64_t time) {
+  if (time < 100'000'000'000) return TimeUnit::seconds;
+  if (time < 100'000'000'000'000) return TimeUnit::milliseconds;
+  return time < 100'000'000'000'000'000 ? TimeUnit::microseconds : TimeUnit::nanoseconds;
+}
+
+/// Turns a column's text into integers, in one pass. What a late row reveals, a finer fraction or the order of day
+/// and month, is applied to the times before it.
+class TimeColumn {
+ public:
+  /// The caller appends each result of `read` to `times`.
+  TimeColumn(std::vector<std::int64_t>& times, std::optional<TimeUnit> unit, DateOrder order)
+      : times_(times), unit_(unit), order_(order) {}
+
+  std::int64_t read(std::string_view text) {
+    const std::optional<Decimal> number = decimal_in(text);
+    const Moment moment = number ? Moment{} : calendar_.read(text);
+    if (!number && !moment.valid()) {
+      throw BadRow(is_missing(text) ? "the time is missing"
+                                    : concat("the time ", shown(text), " is neither a plain 64-bit number nor a date ",
+                                             "such as 2024-03-01 or 2024-03-01T09:30:00Z"));
+    }
+    if (times_.empty()) dates_ = !number;
+    if (dates_ == number.has_value()) {
+      throw BadRow(
+          concat("the time ", shown(text), " is unlike those before it, which are ", dates_ ? "dates" : "numbers"));
+    }
+    return number ? read_number(*number, text) : read_date(moment, text);
+  }
+
+  /// Whether the row just read was the first whose date could be either way round.
+  bool first_doubt() const { return doubts_.size() == 1 && doubts_.front().row + 1 == times_.size(); }
+
+  /// Checks and converts the times once all are read, and gives their unit.
+  TimeUnit finish(const std::string& place_of_doubt, std::vector<std::string>& warnings) {
+    if (!doubts_.empty()) {
+      throw InputError(concat(place_of_doubt, ": the date ", doubtful_text_, " could have the day or the month first, ",
+                              "and no other row settles it; pass --date-order day-first or month-first"));
+    }
+    if (!rounded_text_.empty()) {
+      warnings.push_back(concat("times such as ", rounded_text_, " may have been rounded by a spreadsheet"));
+    }
+    if (unit_ == TimeUnit::order) return TimeUnit::order;
+    const TimeUnit whole = dates_ ? TimeUnit::seconds : unit_.value_or(unit_by_size(largest_));
+    const auto unit = static_cast<TimeUnit>(static_cast<int>(whole) + refinements_);
+    if (unit > TimeUnit::nanoseconds) throw InputError("the times mix units; convert them to one");
+    if (dates_ && unit_) {
+      for (std::int64_t& time : times_) time = convert_time(time, unit, *unit_);
+      return *unit_;
+    }
+    if (!dates_ && !unit_) warn_of_doubtful_unit(warnings);
+    return unit;
+  }
+
+ private:
+  struct Doubt {
+    std::size_t row;
+    std::int64_t seconds_to_month_first;
+  };
+
+  std::int64_t read_number(const Decimal& number, std::string_view text) {
+    const bool known = unit_ && *unit_ != TimeUnit::order;
+    const std::int64_t time = scaled(number, known ? *unit_ : unit_by_size(number.whole), text);
+    if (number.padded && rounded_text_.empty()) rounded_text_ = shown(text);
+    smallest_ = std::min(smallest_, number.whole);
+    largest_ = std::max(largest_, number.whole);
+    return time;
+  }
+
+  std::int64_t read_date(const Moment& moment, std::string_view text) {
+    if (order_ == DateOrder::automatic && !(moment.day_first && moment.month_first)) {
+      settle(moment.day_first ? DateOrder::day_first : DateOrder::month_first);
+    }
+    const bool month_first = order_ == DateOrder::month_first;
+    const std::optional<std::int64_t> seconds = month_first ? moment.month_first : moment.day_first;
+    if (!seconds) {
+      throw BadRow(concat("the date ", shown(text), " doesn't have the ", month_first ? "month" : "day",
+                          " first, as the log's dates do"));
+    }
+    const std::int64_t time = scaled({*seconds, moment.billionths}, TimeUnit::seconds, text);
+    if (order_ == DateOrder::automatic && moment.month_first != seconds) {
+      if (doubts_.empty()) doubtful_text_ = shown(text);
+      doubts_.push_back({times_.size(), moment.month_first.value() - *seconds});
+    }
+    return time;
+  }
+
+  void settle(DateOrder order) {
+    order_ = order;
+    for (const Doubt& doubt : std::exchange(doubts_, {})) {
+      if (order == DateOrder::month_first) times_[doubt.row] += doubt.seconds_to_month_first * scale_;
+    }
+  }
+
+  /// `number`, which counts `unit`, in ticks of 1 / scale_. The scale grows to hold its fraction, down to nanoseconds.
+  std::int64_t scaled(const Decimal& number, TimeUnit unit, std::string_view text) {
+    if (scale_ == 1 && number.billionths == 0) return number.whole;
+    constexpr std::int64_t billion = 1'000'000'000;
+    // Room is left for the fraction, and for a year's worth of doubt.
+    const auto check_room = [&](std::int64_t time, std::int64_t factor) {
+      const std::int64_t largest = std::numeric_limits<std::int64_t>::max() / 100 * 99 / factor;
+      if (time > largest || time < -largest) {
+        throw BadRow(concat("the time ", shown(text), " and the others don't fit in 64 bits in one unit"));
+      }
+    };
+    while (number.billionths % (billion / scale_) != 0 && scale_ * ticks_per_second(unit) < billion) {
+      for (const std::int64_t time : times_) check_room(time, 1000);
+      for (std::int64_t& time : times_) time *= 1000;
+      scale_ *= 1000;
+      ++refinements_;
+    }
+    if (scale_ > 1) check_room(number.whole, scale_);
+    return number.whole * scale_ + number.billionths / (billion / scale_);
+  }
+
+  void warn_of_doubtful_unit(std::vector<std::string>& warnings) const {
+    if (largest_ < 100'000'000) {
+      warnings.push_back(concat("the times reach only ", largest_, ", too little for Unix times; they are read as ",
+                                "seconds, and --time-unit order takes them as an order only"));
+    } else if (unit_by_size(smallest_) != unit_by_size(largest_)) {
+      warnings.push_back(concat("the times run from ", smallest_, " to ", largest_, ", so they may mix units"));
+    }
+  }
+
+  std::vector<std::int64_t>& times_;
+  std::optional<TimeUnit> unit_;
+  DateOrder order_;
+  Calendar calendar_;
+  bool dates_ = false;
+  std::int64_t scale_ = 1;  ///< 1000 to the power of `refinements_`.
+  int refinements_ = 0;
+  std::int64_t smallest_ = std::numeric_limits<std::int64_t>::max(), largest_ = 0;
+  std::vector<Doubt> doubts_;  ///< Rows read with the day first for now.
+  std::string doubtful_text_, rounded_text_;
+};
+
+}  // namespace cdib::detail

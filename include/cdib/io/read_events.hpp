@@ -1,0 +1,49 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "cdib/data/event_log.hpp"
+#include "cdib/data/split_rule.hpp"
+#include "cdib/io/log/folder.hpp"
+#include "cdib/io/log/log_reader.hpp"
+#include "cdib/io/read_options.hpp"
+
+namespace cdib {
+
+struct Reading {
+  EventLog log{};
+  std::optional<GivenSplit> given{};  ///< For a folder with train, valid and test files: the rule for `split`.
+  ReadReport report{};
+};
+
+/// Reads a file, a folder that is one log, or standard input ("-"), and says how.
+inline Reading read_log(const std::filesystem::path& path, const ReadOptions& options = {}) {
+  Reading reading;
+  std::error_code left_to_opening;
+  const std::vector<detail::LogFile> files = path != "-" && std::filesystem::is_directory(path, left_to_opening)
+                                                 ? detail::files_in(path, reading.report.warnings)
+                                                 : std::vector<detail::LogFile>{{.path = path}};
+  detail::EventRows rows;
+  std::vector<Part> parts;
+  detail::LogReader reader(options, rows, reading.report);
+  for (const detail::LogFile& file : files) {
+    reader.read(file.path);
+    if (file.part) parts.resize(rows.items.size(), *file.part);
+  }
+  const TimeUnit unit = reader.finish(path == "-" ? "standard input" : path.string());
+  if (!parts.empty()) reading.given = detail::parts_by_user(rows, parts, path.string());
+  reading.log = detail::group_by_user(std::move(rows), unit);
+  if (reading.given) detail::refuse_repeated_histories(reading.log, *reading.given, path.string());
+  return reading;
+}
+
+/// The same, for a caller who wants only the events.
+inline EventLog read_events(const std::filesystem::path& path, const ReadOptions& options = {}) {
+  return read_log(path, options).log;
+}
+
+}  // namespace cdib

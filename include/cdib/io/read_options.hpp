@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cdib/data/filters.hpp"
+#include "cdib/data/time_unit.hpp"
+
+namespace cdib {
+
+/// `table` is delimited text whose separator is found from the file; `csv` and `tsv` name the separator.
+enum class LogFormat { automatic, table, csv, tsv, json_lines, sequences };
+
+/// How to read a date such as 01/02/2024.
+enum class DateOrder { automatic, day_first, month_first };
+
+/// Keeps the rows whose `column` holds `value`. Conditions on one column are alternatives.
+struct Condition {
+  std::string column{}, value{};
+};
+
+/// A column is a name or a number from 1. What is left empty is found from the file.
+struct ReadOptions {
+  std::string user{}, item{};
+  std::string time{};  ///< "none" takes the order of the rows, whatever the columns.
+  std::string rating{};
+  LogFormat format = LogFormat::automatic;
+  std::string separator{};  ///< One of , ; | :: or a tab or a space.
+  std::optional<bool> header{};
+  std::optional<TimeUnit> time_unit{};
+  DateOrder date_order = DateOrder::automatic;
+  std::vector<Condition> where{};
+  std::optional<double> min_rating{};
+  bool skip_bad_rows = false;
+};
+
+/// How a log was read, for the caller to show. The library prints nothing.
+struct ReadReport {
+  std::vector<std::string> layouts{};  ///< Format and columns in words, once for all the files that share them.
+  std::vector<std::string> warnings{};
+  std::vector<FilterStep> steps{};  ///< The counts as read, then after each condition and the minimum rating.
+  std::int64_t files = 0;
+  std::int64_t skipped_rows = 0;
+  std::vector<std::string> first_skipped{};  ///< Place and cause of the first few.
+};
+
+}  // namespace cdib
