@@ -1,0 +1,39 @@
+# Tests of what compiles, what links and what must not compile.
+
+# The flags for parsing any file of the project go in a response file, which clang-tidy reads too.
+set(flags -std=c++20 -fopenmp-simd -DCDIB_OPENMP_SIMD ${OpenMP_CXX_FLAGS} "-I\"${PROJECT_SOURCE_DIR}/include\"")
+foreach(dependency Eigen3::Eigen nlohmann_json::nlohmann_json doctest::doctest)
+  get_target_property(folders ${dependency} INTERFACE_INCLUDE_DIRECTORIES)
+  list(REMOVE_ITEM folders ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES} folders-NOTFOUND)
+  list(TRANSFORM folders REPLACE ".+" "-isystem \"\\0\"")
+  list(APPEND flags ${folders})
+endforeach()
+list(JOIN flags "\n" flags)
+file(GENERATE OUTPUT parse.flags CONTENT "${flags}\n")
+set(parse ${CMAKE_CXX_COMPILER} @${PROJECT_BINARY_DIR}/parse.flags -fsyntax-only)
+
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
+list(FILTER headers EXCLUDE REGEX "^cdib/(backend/cuda/|cuda\\.hpp)")
+set(includes "")
+foreach(header IN LISTS headers)
+  string(REGEX REPLACE "^cdib/" "header/" name ${header})
+  cdib_add_test(${name} ${parse} ${cdib_warnings} -include ${header} -x c++ /dev/null)
+  set_tests_properties(${name} PROPERTIES LABELS header)
+  string(APPEND includes "#include <${header}>\n")
+endforeach()
+
+# A definition that lacks `inline` stops these two files from linking.
+file(GENERATE OUTPUT link/every_header.cpp CONTENT "${includes}")
+file(GENERATE OUTPUT link/main.cpp CONTENT "${includes}int main() {}\n")
+cdib_add_program(cdib_link tests/link
+  SOURCES ${PROJECT_BINARY_DIR}/link/every_header.cpp ${PROJECT_BINARY_DIR}/link/main.cpp LINK cdib::cdib)
+target_compile_options(cdib_link PRIVATE -O0)
+set_target_properties(cdib_link PROPERTIES EXCLUDE_FROM_ALL ON)
+cdib_add_test(header/two_files_link ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target cdib_link)
+set_tests_properties(header/two_files_link PROPERTIES RESOURCE_LOCK build_folder)
+
+cdib_glob(sources tests/compile_fail/*.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  cdib_add_test(compile_fail/${name} bash ${PROJECT_SOURCE_DIR}/tests/support/must_not_compile.sh ${source} ${parse})
+endforeach()

@@ -1,0 +1,22 @@
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/cdib)
+
+install(DIRECTORY include/cdib TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+install(TARGETS cdib_serve cdib_cdib cdib_native EXPORT cdib)
+if(TARGET cdib_command)
+  install(TARGETS cdib_command)
+endif()
+
+install(EXPORT cdib NAMESPACE cdib:: FILE cdib-targets.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(cdib-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+install(FILES cmake/cdib-config.cmake ${PROJECT_BINARY_DIR}/cdib-config-version.cmake DESTINATION ${package_dir})
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_SOURCE_GENERATOR TGZ)
+  set(CPACK_SOURCE_IGNORE_FILES "/\\.git/" "_cache/" "__pycache__" "^${PROJECT_SOURCE_DIR}/build")
+  set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+  set(CPACK_VERBATIM_VARIABLES ON)
+  include(CPack)
+endif()

@@ -1,0 +1,38 @@
+# One doctest program, and a CTest test for each of its files.
+
+find_package(doctest REQUIRED)
+cmake_path(SET default_shared_dir NORMALIZE ${PROJECT_SOURCE_DIR}/../shared)
+set(CDIB_SHARED_DIR ${default_shared_dir} CACHE PATH "Data sets and reference results; tests that lack theirs skip")
+set(cdib_test_definitions
+  CDIB_SHARED_DIR="${CDIB_SHARED_DIR}" CDIB_FIXTURE_DIR="${PROJECT_SOURCE_DIR}/tests/fixtures")
+
+# cdib_add_test(<group>/<name> <command>...) runs the command in an empty folder, scratch/<group>/<name>.
+function(cdib_add_test name)
+  add_test(NAME ${name} COMMAND bash -c [[rm -rf "$0" && mkdir -p "$0" && cd "$0" && exec "$@"]]
+    ${PROJECT_BINARY_DIR}/scratch/${name} ${ARGN})
+  cmake_path(GET name PARENT_PATH group)
+  # Tests run side by side, so a thread that waits must give up its core.
+  set_tests_properties(${name} PROPERTIES
+    LABELS ${group} SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT "OMP_WAIT_POLICY=passive;UBSAN_OPTIONS=print_stacktrace=1")
+endfunction()
+
+if(CDIB_SANITIZE MATCHES thread)
+  cdib_glob(test_sources tests/serving_threads_test.cpp)
+else()
+  cdib_glob(test_sources tests/*_test.cpp)
+endif()
+cdib_glob(support_sources tests/support/*.cpp)
+
+cdib_add_program(cdib_tests tests/unit
+  SOURCES tests/main.cpp ${support_sources} ${test_sources} LINK ${cdib_library} doctest::doctest)
+target_include_directories(cdib_tests PRIVATE tests)
+target_compile_definitions(cdib_tests PRIVATE ${cdib_test_definitions} DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+if(CDIB_SANITIZE)
+  cdib_sanitize(cdib_tests ${CDIB_SANITIZE})
+endif()
+
+foreach(source IN LISTS test_sources)
+  cmake_path(GET source STEM name)
+  cdib_add_test(unit/${name} $<TARGET_FILE:cdib_tests> --source-file=*/${name}.cpp)
+  set_tests_properties(unit/${name} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 ")
+endforeach()
