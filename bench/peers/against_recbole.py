@@ -58,7 +58,7 @@ def print_memory(name: str, ours: float, theirs: float, goal: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/against_recbole", description=__doc__)
     parser.add_argument("data", type=Path, help="MovieLens 100K's u.data, or a log of the same form")
-    parser.add_argument("--cdib", type=Path, required=True, help="the command to time")
+    parser.add_argument("--cdib", required=True, help="the command to time")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=20, help="how long RecBole trains")
     parser.add_argument("--epochs", type=int, default=5, help="how long cdib trains; one epoch with --positions last")
