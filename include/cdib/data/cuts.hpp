@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <numeric>
 #include <string>
 #include <vector>
@@ -110,7 +111,7 @@ inline std::vector<Cut> cuts_of(const EventLog& log, const GivenSplit& rule) {
   });
 }
 
-/// The first time that at least `share` of `times` don't come after. Events at that very time fall behind the cut.
+/// The latest cut that leaves at most `share` of `times` before it. A tie falls wholly after the cut.
 inline std::int64_t time_at_share(std::vector<std::int64_t> times, double share) {
   const auto rank = static_cast<std::size_t>(share_of(times.size(), share));
   const auto nth = times.begin() + static_cast<std::ptrdiff_t>(std::min(rank, times.size() - 1));

@@ -36,6 +36,12 @@ inline std::string describe(const FilterStep& step) {
   return concat(step.name, ": ", step.users, " users, ", step.items, " items, ", step.events, " events");
 }
 
+inline std::string describe_minimums(const Filters& filters) {
+  if (filters.min_item_events <= 1) return concat("at least ", filters.min_user_events, " events a user");
+  if (filters.min_user_events <= 1) return concat("at least ", filters.min_item_events, " events an item");
+  return concat("at least ", filters.min_user_events, " events a user and ", filters.min_item_events, " an item");
+}
+
 [[noreturn]] inline void throw_nothing_left(const std::vector<FilterStep>& steps) {
   std::string message = "no events are left after filtering";
   for (const FilterStep& step : steps) message += "\n  " + describe(step);
@@ -63,8 +69,7 @@ class Selection {
     }
     if (filters.min_user_events > 1 || filters.min_item_events > 1) {
       keep_core(filters.min_user_events, filters.min_item_events);
-      record(concat("at least ", std::max(filters.min_user_events, 1), " events a user and ",
-                    std::max(filters.min_item_events, 1), " an item"));
+      record(describe_minimums(filters));
     }
   }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <date/date.h>
-
 #include <chrono>
 #include <cstdint>
 #include <locale>

@@ -1,6 +1,12 @@
 #pragma once
 
+// Once it has inlined this library's parser, GCC 12 warns of a branch that our formats never take.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <date/date.h>
+#pragma GCC diagnostic pop
 
 #include <algorithm>
 #include <cstddef>

@@ -128,7 +128,8 @@ class ColumnChooser {
     if (!time_) time_ = free_column_of(looks_like_time);
     if (!rating_) rating_ = first_free(any);
     const std::size_t fourth = layout_.index_columns + 3;
-    if (!time_ && is_free(fourth) && layout_.sample.mostly(fourth, is_value)) time_ = fourth;
+    const auto is_word = [](std::string_view text) { return is_letter(text.front()); };
+    if (!time_ && is_free(fourth) && !layout_.sample.mostly(fourth, is_word)) time_ = fourth;
     if (!wants_time()) time_.reset();
   }
 

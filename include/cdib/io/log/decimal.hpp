@@ -34,9 +34,23 @@ inline std::int64_t billionths_in(std::string_view digits) {
   return value;
 }
 
+/// A whole number such as 1,700,000,000. It takes two marks to show that they are no decimal point.
+inline std::optional<std::int64_t> grouped_integer_in(std::string_view text) {
+  std::string digits(take_digits(text));
+  const std::string_view mark = text.substr(0, 1);
+  if (digits.empty() || digits.size() > 3 || text.size() < 8 || mark.find_first_of(",. '") != 0) return std::nullopt;
+  while (take(text, mark)) {
+    const std::string_view group = take_digits(text);
+    if (group.size() != 3) return std::nullopt;
+    digits += group;
+  }
+  return text.empty() ? integer_in<std::int64_t>(digits) : std::nullopt;
+}
+
 /// Reads 12, -1.5, 1,5 and 1.2e9, but not 1,500, which means two things.
 inline std::optional<Decimal> decimal_in(std::string_view text) {
   if (const auto whole = integer_in<std::int64_t>(text)) return Decimal{*whole};
+  if (const auto whole = grouped_integer_in(text)) return Decimal{*whole};
   const std::int64_t sign = take(text, "-") ? -1 : 1;
   if (sign > 0) take(text, "+");
   const std::string_view before = take_digits(text);

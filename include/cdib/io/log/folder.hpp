@@ -5,11 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <limits>
+
 #include <optional>
 #include <string>
 #include <string_view>
-#include <system_error>
+#include <tuple>
 #include <vector>
 
 #include "cdib/core/error.hpp"

@@ -33,17 +33,24 @@ struct Layout {
   Sample sample{};  ///< Without title and header.
 };
 
+/// The start of an object, but not of a GUID in braces, or of an array of objects.
+inline bool opens_json(std::string_view line) {
+  const bool array = take(line, "[");
+  line = trimmed(line);
+  if (!take(line, "{")) return array && line.empty();
+  return trimmed(line).empty() || trimmed(line).find_first_of("\"'}") == 0;
+}
+
+/// By the first line, or by most of the first ten where something stands above the JSON.
 inline bool is_json(LineReader& lines) {
+  int seen = 0, opening = 0;
   lines.rewind();
-  for (std::string_view line; !lines.past_sample() && lines.next(line);) {
-    line = trimmed(line);
-    if (line.empty()) continue;
-    const bool array = take(line, "[");
-    line = trimmed(line);
-    if (!take(line, "{")) return array && line.empty();
-    return trimmed(line).empty() || trimmed(line).find_first_of("\"'}") == 0;  // Not a GUID in braces.
+  for (std::string_view line; seen < 10 && !lines.past_sample() && lines.next(line);) {
+    if (trimmed(line).empty()) continue;
+    if (opens_json(trimmed(line))) ++opening;
+    if (++seen == 1 && opening == 1) return true;
   }
-  return false;
+  return 2 * opening > seen;
 }
 
 /// The separator that cuts the most records into the same number of fields; blanks if none cuts half of them.
@@ -91,8 +98,9 @@ inline bool only_numbers_columns(const Names& fields) {
 /// Words above values, or a name that we know.
 inline bool starts_with_header(const Sample& sample, const ReadOptions& options) {
   const Names& first = sample.records.front().fields;
+  if (roles_named(first, options) == 2) return true;
   if (std::any_of(first.begin(), first.end(), is_value)) return false;
-  if (roles_named(first, options) > 0) return true;
+  if (roles_named(first, options) == 1) return true;
   Sample rest = sample;
   rest.drop_first(1);
   for (std::size_t column = 0; column < first.size(); ++column) {
@@ -107,8 +115,8 @@ inline std::size_t count_titles(const Sample& sample, const ReadOptions& options
   const std::size_t reach = std::min<std::size_t>(records.size(), 20);
   for (std::size_t i = 0; i < reach && options.header != false; ++i) {
     const Names& fields = records[i].fields;
-    if (2 * fields.size() > sample.width && fields.size() <= sample.width + 1 && roles_named(fields, options) == 2)
-      return i;
+    if (2 * fields.size() <= sample.width || roles_named(fields, options) < 2) continue;
+    if (i == 0 || std::none_of(fields.begin(), fields.end(), is_value)) return i;
   }
   const auto is_title = [&](const Names& fields) {
     const auto filled = std::count_if(fields.begin(), fields.end(), [](const auto& field) { return !field.empty(); });

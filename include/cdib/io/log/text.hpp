@@ -64,9 +64,10 @@ constexpr std::string_view trimmed(std::string_view text) {
 
 /// What R, pandas, databases and spreadsheets write for a missing value.
 inline bool is_missing(std::string_view text) {
-  static constexpr std::array<std::string_view, 13> marks{"",    "NA",  "N/A",  "n/a",  "#N/A", "<NA>", "NaN",
-                                                          "nan", "NaT", "null", "NULL", "None", "\\N"};
-  if (text.size() > 4 || (!text.empty() && is_digit(text.front()))) return false;
+  static constexpr auto marks =
+      std::to_array<std::string_view>({"", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "null", "NULL", "None",
+                                       "\\N", "#N/A", "#REF!", "#NUM!", "#NAME?", "#VALUE!", "#DIV/0!"});
+  if (text.size() > 7 || (!text.empty() && is_digit(text.front()))) return false;
   return std::find(marks.begin(), marks.end(), text) != marks.end();
 }
 
