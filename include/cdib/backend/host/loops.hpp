@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+
+#include "cdib/backend/host/device.hpp"
+#include "cdib/backend/host/lanes.hpp"
+
+namespace cdib::detail::host::inline CDIB_HOST_BUILD {
+
+template <class Function>
+void for_each(Device& device, int rows, int cols, const Function& function) {
+  as_team(device.team_for(std::int64_t{rows} * cols), [&](Member member) {
+    const Function local = function;  // a copy that no store in the loop can alias
+    const int width = cols;
+    const Range mine = member.share(rows);
+    for (int r = mine.begin; r < mine.end; ++r) {
+      CDIB_SIMD
+      for (int c = 0; c < width; ++c) local(r, c);
+    }
+  });
+}
+
+template <class Term, class Store>
+void sum_rows(Device& device, int rows, int cols, const Term& term, const Store& store) {
+  as_team(device.team_for(std::int64_t{rows} * cols), [&](Member member) {
+    const Term local = term;
+    const Range mine = member.share(rows);
+    for (int r = mine.begin; r < mine.end; ++r) store(r, sum_over(cols, [&](int c) { return local(r, c); }));
+  });
+}
+
+/// Each row of the table belongs to one thread, so there are no atomics and the order of additions is fixed.
+inline void scatter_add(Device& device, Indices indices, ConstMatrix rows, Matrix table) {
+  as_team(device.team_for(rows.size()), [&](Member member) {
+    const int width = rows.cols;
+    for (int r = 0; r < rows.rows; ++r) {
+      if (indices[r] % member.team != member.index) continue;
+      const float* from = rows.row(r);
+      float* to = table.row(indices[r]);
+      CDIB_SIMD
+      for (int c = 0; c < width; ++c) to[c] += from[c];
+    }
+  });
+}
+
+}  // namespace cdib::detail::host::inline CDIB_HOST_BUILD

@@ -1,0 +1,148 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include "cdib/backend/host/device.hpp"
+#include "cdib/backend/host/product.hpp"
+
+namespace cdib::detail::host::inline CDIB_HOST_BUILD {
+
+constexpr float excluded_score = -std::numeric_limits<float>::infinity();
+
+inline Buffer<float, HostMemory> index_items(Device& /*device*/, ConstMatrix table) {
+  Buffer<float, HostMemory> index(packed_size(table.cols, table.rows));
+  pack(strided(table).transposed(), table.cols, table.rows, index.data());
+  return index;
+}
+
+inline Panels item_panels(const ScoringOp& op, int first, int count) {
+  const int width = op.queries.cols;
+  return Panels{op.index, width, op.items, lanes, std::ptrdiff_t{width} * lanes}.columns(first, round_up(count, lanes));
+}
+
+inline bool has_seen(const ScoringOp& op, int row, int item) {
+  const Indices seen = op.seen.of(row);
+  return std::find(seen.data, seen.data + seen.count, item) != seen.data + seen.count;
+}
+
+/// Scores the item's whole panel, so that the arithmetic is that of a full ranking.
+inline float score_pair(const ScoringOp& op, int row, int item) {
+  float scores[lanes];
+  multiply(strided(op.queries).from(row, 0), 1, item_panels(op, item - item % lanes, lanes), into(scores, lanes));
+  return scores[item % lanes] + (op.seen_bias != nullptr && has_seen(op, row, item) ? *op.seen_bias : 0);
+}
+
+/// Shares the queries out, and calls `begin(row)`, then `visit(row, items, scores)` for one stretch of the catalogue
+/// after another, then `end(row)`.
+template <class Begin, class Visit, class End>
+void stream_scores(Device& device, const ScoringOp& op, const Begin& begin, const Visit& visit, const End& end) {
+  constexpr int block = 8 * tile_rows;
+  constexpr int stretch = 512;
+  const int team = device.team_for(op.queries.rows > 1 ? std::int64_t{op.queries.rows} * op.items : 0);
+  const TeamScratch tiles(device, team, block * stretch);
+  as_team(team, [&](Member member) {
+    const Matrix tile{tiles.of(member), block, stretch};
+    const Range mine = member.share(op.queries.rows);
+    for (int row = mine.begin; row < mine.end; ++row) begin(row);
+    for (int first = mine.begin; first < mine.end; first += block) {
+      const int rows = std::min(block, mine.end - first);
+      for (Range items; (items = {items.end, std::min(items.end + stretch, op.items)}).size() > 0;) {
+        multiply(strided(op.queries).from(first, 0), rows, item_panels(op, items.begin, items.size()),
+                 into(tile.data, stretch));
+        for (int r = 0; r < rows; ++r) {
+          const Indices seen = op.exclude_seen || op.seen_bias != nullptr ? op.seen.of(first + r) : Indices{};
+          for (int i = 0; i < seen.count; ++i) {
+            if (!items.contains(seen[i])) continue;
+            float& score = tile(r, seen[i] - items.begin);
+            score = op.exclude_seen ? excluded_score : score + *op.seen_bias;
+          }
+          visit(first + r, items, tile.row(r));
+        }
+      }
+    }
+    for (int row = mine.begin; row < mine.end; ++row) end(row);
+  });
+}
+
+/// How many of the scores are not below the bar. NaN is not below anything.
+CDIB_INLINE int count_reaching(const float* scores, int count, float bar) {
+  int below = 0;
+  for (int i = 0; i < count; ++i) below += static_cast<int>(scores[i] < bar);
+  return count - below;
+}
+
+inline void score_pairs(Device& device, const ScoringOp& op, Indices rows, Indices items, float* scores) {
+  as_team(device.team_for(std::int64_t{items.count} * op.queries.cols), [&](Member member) {
+    const Range mine = member.share(items.count);
+    for (int i = mine.begin; i < mine.end; ++i) scores[i] = score_pair(op, rows[i], items[i]);
+  });
+}
+
+inline void rank_targets(Device& device, const ScoringOp& op, const int* targets, int* ranks) {
+  float* bars = device.take<float>(op.queries.rows);
+  stream_scores(
+      device, op,
+      [&](int row) {
+        bars[row] = score_pair(op, row, targets[row]);
+        ranks[row] = 0;
+      },
+      [&](int row, Range items, const float* scores) { ranks[row] += count_reaching(scores, items.size(), bars[row]); },
+      [&](int row) {
+        if (std::isnan(bars[row]) || (op.exclude_seen && has_seen(op, row, targets[row])))
+          ranks[row] = ScoringOp::unranked;
+      });
+}
+
+inline void top_items(Device& device, const ScoringOp& op, const Shortlist& list, int* items, float* scores) {
+  struct Entry {
+    float score;
+    int item;
+  };
+  const auto better = [&](Entry a, Entry b) {
+    return a.score != b.score ? a.score > b.score : a.item >= 0 && list.tie_order[a.item] < list.tie_order[b.item];
+  };
+  // Each row keeps a heap with its worst entry on top, which starts full of blanks.
+  const MatrixView<Entry> heaps{device.take<Entry>(static_cast<std::size_t>(op.queries.rows) * list.k), op.queries.rows,
+                                list.k};
+  const auto offer = [&](int row, int item, float score) {
+    Entry* heap = heaps.row(row);
+    if (score < heap->score) return;
+    if ((list.allowed != nullptr && list.allowed[item] == 0) || (list.denied != nullptr && list.denied[item] != 0))
+      return;
+    if (score == excluded_score && op.exclude_seen && has_seen(op, row, item)) return;
+    constexpr float lowest = std::numeric_limits<float>::lowest();
+    const Entry entry{score > lowest ? score : lowest, item};
+    if (!better(entry, *heap)) return;
+    std::pop_heap(heap, heap + list.k, better);
+    heap[list.k - 1] = entry;
+    std::push_heap(heap, heap + list.k, better);
+  };
+
+  stream_scores(
+      device, op,
+      [&](int row) {
+        std::fill_n(heaps.row(row), list.k, Entry{excluded_score, -1});
+      },
+      [&](int row, Range stretch, const float* stretch_scores) {
+        // Most runs hold nothing good enough, which a vector comparison shows at once.
+        constexpr int run = 64;
+        for (int first = 0; first < stretch.size(); first += run) {
+          const int count = std::min(run, stretch.size() - first);
+          if (count_reaching(stretch_scores + first, count, heaps(row, 0).score) == 0) continue;
+          for (int i = first; i < first + count; ++i) offer(row, stretch.begin + i, stretch_scores[i]);
+        }
+      },
+      [&](int row) {
+        std::sort_heap(heaps.row(row), heaps.row(row) + list.k, better);
+        for (int i = 0; i < list.k; ++i) {
+          items[heaps.index(row, i)] = heaps(row, i).item;
+          scores[heaps.index(row, i)] = heaps(row, i).score;
+        }
+      });
+}
+
+}  // namespace cdib::detail::host::inline CDIB_HOST_BUILD

@@ -1,0 +1,176 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include "cdib/core/math.hpp"
+#include "cdib/core/matrix.hpp"
+#include "cdib/core/random.hpp"
+
+// What a backend implements. Besides a Device (see host/device.hpp) it has the functions named here, found through
+// their first argument, the device. Every pointer is to the device's memory, and no sum depends on timing.
+//
+//   for_each(device, rows, cols, f)                 calls f(r, c) in any order
+//   sum_rows(device, rows, cols, term, store)       calls store(r, the sum over c of term(r, c))
+//   scatter_add(device, Indices, ConstMatrix rows, Matrix table)     table[indices[r]] += rows[r]
+namespace cdib::detail {
+
+/// Where a gradient goes. The first writer overwrites, which saves clearing the memory. Null if nobody needs it.
+struct Gradient {
+  float* data = nullptr;
+  bool adds = false;
+
+  CDIB_SHARED void put(std::ptrdiff_t i, float value) const { data[i] = math::select(adds, data[i], 0) + value; }
+};
+
+/// Sequences packed as consecutive rows, without padding. Each has 1 to `longest` rows.
+struct Windows {
+  int count = 0;
+  int longest = 0;
+  const int* offsets = nullptr;  // count + 1 of them
+  Indices last;                  // for each window, the row that stands for it: its final one, unless it was cropped
+  Indices window_of;             // for each row
+  Indices position_of;           // for each row
+
+  CDIB_SHARED int rows() const { return window_of.count; }
+  CDIB_SHARED int length(int window) const { return offsets[window + 1] - offsets[window]; }
+};
+
+/// For each row, the distinct items that its user had met before. Null lists are empty.
+struct SeenItems {
+  const int* items = nullptr;
+  const int* begin = nullptr;
+  const int* count = nullptr;
+
+  CDIB_SHARED Indices of(int row) const {
+    return items != nullptr ? Indices{items + begin[row], count[row]} : Indices{};
+  }
+};
+
+/// linear(device, op, Matrix out, float* slopes): out = input weight + addend, then drop(GELU(out)) if `gelu`.
+/// `slopes`, unless null, receives the derivative of that last stage.
+/// linear_backward(device, op, const float* slopes, Matrix out_gradient, LinearGradients) first multiplies
+/// `out_gradient` by the slopes, in place, if `gelu`.
+struct LinearOp {
+  ConstMatrix input;
+  ConstMatrix weight;  // inputs by outputs
+  ConstMatrix addend;  // one row for all, or as many as the input has
+  bool gelu = false;
+  Dropout dropout;
+};
+
+struct LinearGradients {
+  Gradient addend;  // written before `input`, which may be the same
+  Gradient input;
+  float* weight = nullptr;  // added to
+};
+
+/// norm(device, op, Matrix out, float* moments): out = drop(LayerNorm(input + drop(branch))). `moments`, unless null,
+/// receives each row's mean and reciprocal deviation.
+/// norm_backward(device, op, const float* moments, ConstMatrix out_gradient, NormGradients)
+struct NormOp {
+  static constexpr float epsilon = 1e-12F;
+
+  ConstMatrix input;
+  const float* branch = nullptr;  // optional
+  const float* gain = nullptr;
+  const float* bias = nullptr;
+  Dropout branch_dropout;
+  Dropout out_dropout;
+};
+
+struct NormGradients {
+  Gradient input;  // written before `branch`, which may be the same
+  Gradient branch;
+  float* gain = nullptr;  // added to
+  float* bias = nullptr;  // added to
+};
+
+/// attention(device, op, Matrix out): causal attention within each window.
+/// attention_backward(device, op, ConstMatrix out_gradient, AttentionGradients)
+struct AttentionOp {
+  ConstMatrix queries;      // one for each row, or if `last_only` for each window's `last`
+  ConstMatrix keys_values;  // each row's key, then its value
+  Windows windows;
+  bool last_only = false;
+  int heads = 1;
+  const float* distance_bias = nullptr;  // optional: heads by `windows.longest`
+  Dropout dropout;                       // on the weights: row (key's row) * heads + head, column the query's position
+};
+
+struct AttentionGradients {
+  Gradient queries;
+  Gradient keys_values;
+  float* distance_bias = nullptr;  // added to
+};
+
+/// cross_entropy(device, op, float* losses, CrossEntropyGradients): each row's loss under the softmax of
+///   states[r] . table[i] + item_bias[i] + (seen_bias if r has seen i),
+/// and at once the gradient of scale * sum of weights[r] * losses[r], since the logits are never kept.
+struct CrossEntropyOp {
+  static constexpr float impossible = -1e30F;  // a bias that takes an item out of the softmax
+
+  ConstMatrix states;
+  ConstMatrix table;
+  const int* targets = nullptr;
+  const float* weights = nullptr;
+  float scale = 1;
+  const float* item_bias = nullptr;  // optional
+  SeenItems seen;
+  const float* seen_bias = nullptr;  // one number; optional
+};
+
+struct CrossEntropyGradients {
+  Gradient states;
+  float* table = nullptr;      // added to
+  float* seen_bias = nullptr;  // added to; optional
+};
+
+/// Scores are queries[r] . item i + (seen_bias if r has seen i). A pair gets the same score from all of these:
+///   index_items(device, ConstMatrix table) -> Buffer          the table in the layout that the backend likes
+///   score_pairs(device, op, Indices rows, Indices items, float* scores)     ignores `exclude_seen`
+///   rank_targets(device, op, const int* targets, int* ranks)  from 1; ties and NaN rivals rank ahead of the target
+///   top_items(device, op, Shortlist, int* items, float* scores)             k a row, best first, then -1
+struct ScoringOp {
+  static constexpr int unranked = std::numeric_limits<int>::max();  // of an excluded target, or one that scores NaN
+
+  ConstMatrix queries;
+  const float* index = nullptr;
+  int items = 0;
+  SeenItems seen;
+  const float* seen_bias = nullptr;  // one number; optional
+  bool exclude_seen = false;
+};
+
+/// In a shortlist, a NaN score counts and is reported as the lowest finite one.
+struct Shortlist {
+  int k = 0;
+  const std::uint8_t* allowed = nullptr;  // optional: a flag for each item
+  const std::uint8_t* denied = nullptr;   // optional
+  const int* tie_order = nullptr;         // of equal scores, the item with the lower entry comes first
+};
+
+/// What changes from one Adam step to the next.
+struct AdamRates {
+  float step_size = 0;      // the learning rate over 1 - beta1^t
+  float square_scale = 1;   // 1 / (1 - beta2^t)
+  float average_share = 1;  // how far the averaged weights move towards the new ones
+};
+
+/// adam(device, op): one pass that updates the moments, the weights and their average, and clears the gradients.
+struct AdamOp {
+  static constexpr float beta1 = 0.9F;
+  static constexpr float beta2 = 0.999F;
+  static constexpr float epsilon = 1e-8F;
+
+  std::ptrdiff_t size = 0;
+  float* weights = nullptr;
+  float* gradients = nullptr;
+  float* means = nullptr;
+  float* squares = nullptr;
+  float* averages = nullptr;
+  const AdamRates* rates = nullptr;
+};
+
+}  // namespace cdib::detail

@@ -1,0 +1,165 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+
+#include "cdib/core/error.hpp"
+
+namespace cdib {
+
+/// Which positions of a window are training targets.
+enum class Positions { all, last };
+
+/// Whether a user's earlier items may be recommended. In training, `automatic` excludes them where under 1% of events
+/// are repeats; afterwards it is what the model was trained with.
+enum class Seen { automatic, keep, exclude };
+
+/// How the Transformer knows the order of items.
+enum class Order { distance, absolute };
+
+/// Whose form of CDIB's losses to use.
+enum class Equations { fast, released, paper };
+
+/// Everything about a model that isn't its type. The defaults are the `auto` preset; `for_each_setting` says what each
+/// field means. With designated initialisers, name the fields in this order.
+struct Settings {
+  std::optional<int> epochs{};
+  int patience = 10;
+  std::int64_t seed = 1;
+  int threads = 0;
+  Positions positions = Positions::all;
+  Seen seen = Seen::automatic;
+  bool repeat_bias = true;
+  std::optional<int> batch{};
+  double learning_rate = 2e-3;
+  double averaging = 0.995;
+  double dropout = 0.5;
+
+  int width = 64;
+  int layers = 2;
+  int heads = 2;
+  int feed_forward = 256;
+  int max_length = 50;
+  Order order = Order::distance;
+
+  Equations equations = Equations::fast;
+  double alpha1 = 1;
+  double alpha2 = 1;
+  double beta = 1000;
+  double mask_share = 0.2;
+  int denoiser_width = 128;
+  int diffusion_steps = 5;
+  double first_noise = 1e-5;
+  double last_noise = 2e-3;
+  double contrast = 0.1;
+
+  bool tf32 = false;
+
+  bool operator==(const Settings&) const = default;
+};
+
+namespace detail {
+
+constexpr auto names_of(Positions /*type*/) { return std::array<std::string_view, 2>{"all", "last"}; }
+constexpr auto names_of(Seen /*type*/) { return std::array<std::string_view, 3>{"auto", "keep", "exclude"}; }
+constexpr auto names_of(Order /*type*/) { return std::array<std::string_view, 2>{"distance", "absolute"}; }
+constexpr auto names_of(Equations /*type*/) { return std::array<std::string_view, 3>{"fast", "released", "paper"}; }
+
+struct SettingInfo {
+  std::string_view name;
+  std::string_view meaning;
+  double least = 0;
+  double most = std::numeric_limits<int>::max();
+};
+
+/// The one list of settings, which files, `--set`, `--config` and the checks all read.
+template <class AnySettings, class Visit>
+void for_each_setting(AnySettings& s, const Visit& visit) {
+  const auto field = [&](auto& value, const SettingInfo& info) { visit(value, info); };
+  field(s.epochs, {"epochs", "the most epochs; null: 300, without validation 30, and 3 for an update", 1});
+  field(s.patience, {"patience", "stop after this many epochs without a better validation NDCG@10", 1});
+  field(s.seed, {"seed", "of the starting weights, the batches and dropout", 0, 0x1p63});
+  field(s.threads, {"threads", "on the host; 0: all", 0, 1024});
+  field(s.positions, {"positions", "which positions of a window are targets"});
+  field(s.seen, {"seen", "whether a user's earlier items may be recommended"});
+  field(s.repeat_bias, {"repeat_bias", "learn a bias for the items that a user has seen"});
+  field(s.batch, {"batch", "targets in a step; null: 1300, or 512 with positions=last", 1, 1 << 16});
+  field(s.learning_rate, {"learning_rate", "Adam's", 1e-12, 1e38});
+  field(s.averaging,
+        {"averaging", "the share of the averaged weights kept at each step; 0: no averaging", 0, 0.999999});
+  field(s.dropout, {"dropout", "the rate, everywhere", 0, 0.99});
+  field(s.width, {"width", "of item vectors and states", 2, 4096});
+  field(s.layers, {"layers", "of the encoder", 1, 64});
+  field(s.heads, {"heads", "of attention; they divide the width", 1, 64});
+  field(s.feed_forward, {"feed_forward", "the width inside an encoder layer", 1, 16384});
+  field(s.max_length, {"max_length", "the most recent items that the encoder reads", 1, 2048});
+  field(s.order, {"order", "a learned attention bias by distance, or absolute position vectors"});
+  field(s.equations, {"equations", "whose form of CDIB's losses to use"});
+  field(s.alpha1, {"alpha1", "weighs the mask, diffusion and conformity losses", 0, 1e9});
+  field(s.alpha2, {"alpha2", "weighs the information bottleneck", 0, 1e9});
+  field(s.beta, {"beta", "the view's prediction against its distance from the original", 1e-9, 1e9});
+  field(s.mask_share, {"mask_share", "the mean that equations=fast draws the mask towards", 0, 1});
+  field(s.denoiser_width, {"denoiser_width", "of the diffusion generator's hidden layer", 1, 16384});
+  field(s.diffusion_steps, {"diffusion_steps", "the length of the diffusion chain", 2, 1000});
+  field(s.first_noise, {"first_noise", "the variance added at the chain's first step", 1e-9, 0.999});
+  field(s.last_noise, {"last_noise", "the variance added at its last step", 1e-9, 0.999});
+  field(s.contrast, {"contrast", "weighs the InfoNCE objective, together with alpha2", 0, 1e9});
+  field(s.tf32, {"tf32", "on a GPU, let training's products round to TF32"});
+}
+
+template <class Value>
+void check_range(const Value& value, const SettingInfo& info) {
+  if constexpr (std::is_same_v<Value, std::optional<int>>) {
+    if (value) check_range(*value, info);
+  } else if constexpr (std::is_arithmetic_v<Value>) {
+    if (static_cast<double>(value) >= info.least && static_cast<double>(value) <= info.most) return;
+    throw InputError(
+        concat("the setting ", info.name, " is ", value, ", but must be from ", info.least, " to ", info.most));
+  }
+}
+
+inline void check(const Settings& settings) {
+  for_each_setting(settings, [](const auto& value, const SettingInfo& info) { check_range(value, info); });
+  if (settings.width % settings.heads != 0) {
+    throw InputError(concat("the setting heads (", settings.heads, ") must divide width (", settings.width, ")"));
+  }
+}
+
+inline int batch_of(const Settings& settings) {
+  return settings.batch.value_or(settings.positions == Positions::all ? 1300 : 512);
+}
+
+}  // namespace detail
+
+/// The settings of a named recipe. `auto` is the best that we have and may improve between releases; `fast` is frozen;
+/// `released` is the code of CDIB's authors, and `paper` their printed equations.
+inline Settings preset(std::string_view name) {
+  if (name == "auto" || name == "fast") return {};
+  Settings settings{.patience = 30,
+                    .positions = Positions::last,
+                    .seen = Seen::keep,
+                    .repeat_bias = false,
+                    .learning_rate = 1e-3,
+                    .averaging = 0,
+                    .order = Order::absolute};
+  if (name == "released") {
+    settings.equations = Equations::released;
+    settings.denoiser_width = 512;
+  } else if (name == "paper") {
+    settings.equations = Equations::paper;
+    settings.diffusion_steps = 10;
+    settings.first_noise = 0.02;
+    settings.last_noise = 0.6;
+    settings.contrast = 1;
+  } else {
+    throw InputError(detail::concat("unknown preset '", name, "'; the presets are auto, fast, released and paper"));
+  }
+  return settings;
+}
+
+}  // namespace cdib

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "cdib/core/random.hpp"
+#include "cdib/core/settings.hpp"
+#include "cdib/data/training_events.hpp"
+
+namespace cdib::detail {
+
+/// The inputs [first, first + length) of one user. Each of the last `targets` of them predicts the event after it.
+struct Window {
+  std::int32_t user = 0;
+  std::int32_t first = 0;
+  std::int32_t length = 0;
+  std::int32_t targets = 0;
+};
+
+/// One epoch's batches. They follow from the settings and the epoch's number, so a checkpoint needs only a position.
+class EpochPlan {
+ public:
+  EpochPlan(const TrainingEvents& events, const Settings& settings, int epoch) {
+    const std::uint64_t key = subkey(subkey(settings.seed, "epoch"), epoch);
+    for (std::int32_t user = 0; user < events.log->user_count(); ++user) {
+      if (settings.positions == Positions::all) {
+        cut_history(events, user, settings.max_length, RandomRow(key, user));
+      } else {
+        add_prefixes(events, user, settings.max_length);
+      }
+    }
+    const std::uint64_t order = subkey(key, "order");
+    for (std::size_t i = windows_.size(); i > 1; --i) std::swap(windows_[i - 1], windows_[subkey(order, i) % i]);
+    group(batch_of(settings));
+  }
+
+  int batches() const { return static_cast<int>(ends_.size()); }
+
+  std::span<const Window> batch(int index) const {
+    const std::size_t begin = index == 0 ? 0 : ends_[index - 1];
+    return {windows_.data() + begin, ends_[index] - begin};
+  }
+
+ private:
+  /// The cuts move from epoch to epoch, so that no target is always left with a short history.
+  void cut_history(const TrainingEvents& events, std::int32_t user, int longest, RandomRow draws) {
+    const std::int32_t begin = events.log->offsets[user];
+    const std::int32_t end = events.end[user] - 1;
+    std::int32_t length = end - begin <= longest ? longest : 1 + draws.below(0, longest);
+    for (std::int32_t first = begin; first < end; first += length, length = longest) {
+      length = std::min(length, end - first);
+      const std::int32_t targets = std::min(length, first + length + 1 - events.first_target[user]);
+      if (targets > 0) windows_.push_back({user, first, length, targets});
+    }
+  }
+
+  void add_prefixes(const TrainingEvents& events, std::int32_t user, int longest) {
+    for (std::int32_t target = events.first_target[user]; target < events.end[user]; ++target) {
+      const std::int32_t length = std::min(longest, target - events.log->offsets[user]);
+      windows_.push_back({user, target - length, length, 1});
+    }
+  }
+
+  void group(int most_targets) {
+    int targets = 0;
+    for (std::size_t i = 0; i < windows_.size(); targets += windows_[i++].targets) {
+      if (i == 0 || targets + windows_[i].targets <= most_targets) continue;
+      ends_.push_back(i);
+      targets = 0;
+    }
+    if (!windows_.empty()) ends_.push_back(windows_.size());
+  }
+
+  std::vector<Window> windows_;
+  std::vector<std::size_t> ends_;
+};
+
+}  // namespace cdib::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "cdib/data/event_log.hpp"
+
+namespace cdib {
+
+/// What a model may learn from. User u's targets are the events [first_target[u], end[u]); the user's earlier events
+/// are their history.
+struct TrainingEvents {
+  std::shared_ptr<const EventLog> log{};
+  std::vector<std::int32_t> first_target{};
+  std::vector<std::int32_t> end{};
+
+  std::int64_t targets() const {
+    std::int64_t total = 0;
+    for (std::int32_t user = 0; user < log->user_count(); ++user) total += std::max(end[user] - first_target[user], 0);
+    return total;
+  }
+
+  /// How often each item is a target.
+  std::vector<std::int64_t> target_counts() const {
+    std::vector<std::int64_t> counts(log->item_count());
+    for (std::int32_t user = 0; user < log->user_count(); ++user) {
+      for (std::int32_t e = first_target[user]; e < end[user]; ++e) ++counts[log->items[e]];
+    }
+    return counts;
+  }
+};
+
+namespace detail {
+
+/// Every "seen before" set of a log in linear space: those of one user are prefixes of one list.
+struct SeenIndex {
+  std::vector<std::int32_t> distinct;  // from each user's offset on, that user's items in order of first sight
+  std::vector<std::int32_t> before;    // for each event, how many distinct items its user met before it
+
+  explicit SeenIndex(const EventLog& log) : distinct(log.items.size()), before(log.items.size()) {
+    std::vector<std::int32_t> last_user(log.item_count(), -1);
+    for (std::int32_t user = 0; user < log.user_count(); ++user) {
+      std::int32_t count = 0;
+      for (std::int32_t e = log.offsets[user]; e < log.offsets[user + 1]; ++e) {
+        before[e] = count;
+        if (last_user[log.items[e]] != user) distinct[log.offsets[user] + count++] = log.items[e];
+        last_user[log.items[e]] = user;
+      }
+    }
+  }
+};
+
+/// The share of training events whose user had met the item before.
+inline double share_of_repeats(const TrainingEvents& events) {
+  const EventLog& log = *events.log;
+  std::vector<std::int32_t> last_user(log.item_count(), -1);
+  double total = 0;
+  double repeats = 0;
+  for (std::int32_t user = 0; user < log.user_count(); ++user) {
+    for (std::int32_t e = log.offsets[user]; e < events.end[user]; ++e, ++total) {
+      repeats += last_user[log.items[e]] == user ? 1 : 0;
+      last_user[log.items[e]] = user;
+    }
+  }
+  return total > 0 ? repeats / total : 0;
+}
+
+}  // namespace detail
+}  // namespace cdib

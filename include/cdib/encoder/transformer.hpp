@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cdib/encoder/encoder.hpp"
+#include "cdib/nn/arithmetic.hpp"
+#include "cdib/nn/attention.hpp"
+#include "cdib/nn/linear.hpp"
+#include "cdib/nn/norm.hpp"
+#include "cdib/nn/rows.hpp"
+
+namespace cdib {
+
+/// SASRec's causal, post-norm Transformer:
+///   x = drop(LN(X + P));  then in each layer  x = LN(x + drop(Attention(x))),  x = LN(x + drop(FeedForward(x)))
+class Transformer {
+ public:
+  static constexpr std::string_view name = "transformer";
+  static constexpr bool causal = true;
+
+  explicit Transformer(const nn::Builder& builder) : input_norm_(builder / "input_norm", builder.dropout()) {
+    const Settings& settings = builder.settings();
+    if (settings.order == Order::absolute)
+      positions_ = builder.weight("positions", settings.max_length, settings.width);
+    for (int i = 0; i < settings.layers; ++i) layers_.emplace_back(builder / std::to_string(i));
+  }
+
+  template <class Tensor>
+  Tensor operator()(const Tensor& x, const nn::Windows& windows, nn::Outputs outputs) const {
+    return layers(input_norm_(with_positions(x, windows)), windows, outputs);
+  }
+
+  template <class Tensor>
+  Tensor with_positions(const Tensor& x, const nn::Windows& windows) const {
+    return positions_ ? x + nn::gather((*x.pass)[*positions_], windows.position_of) : x;
+  }
+
+  template <class Tensor>
+  Tensor layers(Tensor x, const nn::Windows& windows, nn::Outputs outputs) const {
+    for (const Layer& layer : layers_) x = layer(x, windows, &layer == &layers_.back() ? outputs : nn::Outputs::every);
+    return x;
+  }
+
+ private:
+  struct Layer {
+    nn::Attention attention;
+    nn::LayerNorm attention_norm;
+    nn::Mlp feed_forward;
+    nn::LayerNorm feed_forward_norm;
+
+    explicit Layer(const nn::Builder& builder)
+        : attention(builder / "attention"),
+          attention_norm(builder / "attention" / "norm", builder.dropout()),
+          feed_forward(builder / "feed_forward", builder.width(), builder.settings().feed_forward, builder.width()),
+          feed_forward_norm(builder / "feed_forward" / "norm", builder.dropout()) {}
+
+    template <class Tensor>
+    Tensor operator()(const Tensor& x, const nn::Windows& windows, nn::Outputs outputs) const {
+      const Tensor wanted = outputs == nn::Outputs::last ? nn::gather(x, windows.last) : x;
+      const Tensor mixed = attention_norm(wanted, attention(wanted, x, windows, outputs));
+      return feed_forward_norm(mixed, feed_forward(mixed));
+    }
+  };
+
+  nn::LayerNorm input_norm_;
+  std::optional<nn::Weight> positions_;
+  std::vector<Layer> layers_;
+};
+
+}  // namespace cdib

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <array>
+
+#include "cdib/generator/generator.hpp"
+#include "cdib/nn/arithmetic.hpp"
+#include "cdib/nn/batch.hpp"
+#include "cdib/nn/rows.hpp"
+
+namespace cdib {
+namespace detail {
+
+/// Applies one of CL4SRec's three operators, drawn uniformly, to each window of more than one item.
+struct AugmentWindow {
+  Draws draws;
+  Windows windows;
+  Indices items;
+  int* new_items;
+  int* new_last;
+  float* hidden;
+  int* zeros;
+
+  CDIB_SHARED void operator()(int w, int /*c*/) const {
+    const int first = windows.offsets[w];
+    const int length = windows.length(w);
+    for (int r = first; r < first + length; ++r) {
+      new_items[r] = items[r];
+      hidden[r] = 0;
+      zeros[r] = 0;
+    }
+    new_last[w] = first + length - 1;
+    if (length == 1) return;
+
+    const RandomRow draw = draws.row(w);
+    const int run = 6 * length / 10;
+    const int start = first + draw.below(1, length - run + 1);
+    switch (draw.below(0, 3)) {
+      case 0: crop(w, start, run); break;
+      case 1: hide(draw, first, length, 3 * length / 10); break;
+      default: shuffle(draw, start, run);
+    }
+  }
+
+  /// The run moves to the window's front, and the window ends with it. The rows behind it are never read.
+  CDIB_SHARED void crop(int w, int start, int run) const {
+    for (int i = 0; i < run; ++i) new_items[windows.offsets[w] + i] = items[start + i];
+    new_last[w] = windows.offsets[w] + run - 1;
+  }
+
+  CDIB_SHARED void hide(RandomRow draw, int first, int length, int count) const {
+    for (int i = 0; i < length; ++i) {
+      if (draw.below(2 + i, length - i) >= count) continue;
+      hidden[first + i] = 1;
+      --count;
+    }
+  }
+
+  CDIB_SHARED void shuffle(RandomRow draw, int start, int run) const {
+    for (int i = run - 1; i > 0; --i) {
+      const int other = start + draw.below(2 + i, i + 1);
+      const int item = new_items[start + i];
+      new_items[start + i] = new_items[other];
+      new_items[other] = item;
+    }
+  }
+};
+
+}  // namespace detail
+
+/// A view made from the item ids at random: a crop to 60% of the history, a mask over 30% of it, or a shuffle of 60%.
+class CropMaskReorder {
+ public:
+  static constexpr bool masked = false;
+  static constexpr bool aligned = false;
+
+  explicit CropMaskReorder(const nn::Builder& builder) : blank_(builder.weight("blank", 1, builder.width())) {}
+
+  template <class Step, class Mask, class Tensor = nn::TensorOf<Step>>
+  std::array<View<Tensor>, 1> operator()(Step& step, const Mask& /*mask*/) const {
+    const Tensor blank = step[blank_];
+    auto& pass = *blank.pass;
+    nn::Windows windows = step.batch().windows;
+    const int rows = windows.rows();
+    const auto integers = [&](int count) { return pass.device().template take<int>(count); };
+    const nn::Matrix hidden = detail::take_matrix(pass.device(), rows, 1);
+    const detail::AugmentWindow augment{
+        pass.draws(), windows,       step.batch().items, integers(rows), integers(windows.count),
+        hidden.data,  integers(rows)};
+    for_each(pass.device(), windows.count, 1, augment);
+
+    windows.last.data = augment.new_last;
+    const Tensor items = step.item_vectors({augment.new_items, rows});
+    return {{{nn::blend(items, nn::gather(blank, {augment.zeros, rows}), pass.constant(hidden)), windows}}};
+  }
+
+ private:
+  nn::Weight blank_;  // stands for a masked item, and is never scored
+};
+
+}  // namespace cdib

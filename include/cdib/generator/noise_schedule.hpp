@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cmath>
+#include <vector>
+
+#include "cdib/core/settings.hpp"
+
+namespace cdib::detail {
+
+/// The constants of a Gaussian diffusion whose variances beta_t rise linearly. Steps count from 0.
+class NoiseSchedule {
+ public:
+  explicit NoiseSchedule(const Settings& settings) {
+    for (int t = 0; t < settings.diffusion_steps; ++t) {
+      betas_.push_back(std::lerp(settings.first_noise, settings.last_noise, t / (settings.diffusion_steps - 1.0)));
+      kept_.push_back(kept_.back() * (1 - betas_.back()));
+    }
+  }
+
+  int steps() const { return static_cast<int>(betas_.size()); }
+
+  /// x_t = signal(t) x0 + noise(t) eps
+  float signal(int t) const { return static_cast<float>(std::sqrt(abar(t))); }
+  float noise(int t) const { return static_cast<float>(std::sqrt(1 - abar(t))); }
+
+  /// The mean of x_{t-1} is of_state x_t + of_guess f, where f is the denoiser's output.
+  struct StepBack {
+    float of_state;
+    float of_guess;
+  };
+
+  StepBack back_from_clean(int t) const {
+    return {static_cast<float>((1 - abar(t - 1)) * std::sqrt(1 - betas_[t]) / (1 - abar(t))),
+            static_cast<float>(betas_[t] * std::sqrt(abar(t - 1)) / (1 - abar(t)))};
+  }
+
+  StepBack back_from_noise(int t) const {
+    const double undo = 1 / std::sqrt(1 - betas_[t]);
+    return {static_cast<float>(undo), static_cast<float>(-undo * betas_[t] / std::sqrt(1 - abar(t)))};
+  }
+
+  /// The deviation of x_{t-1}, given x_t and x0.
+  float deviation(int t) const { return static_cast<float>(std::sqrt(betas_[t] * (1 - abar(t - 1)) / (1 - abar(t)))); }
+
+ private:
+  double abar(int t) const { return kept_[t + 1]; }
+
+  std::vector<double> betas_;
+  std::vector<double> kept_{1};
+};
+
+}  // namespace cdib::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string_view>
+
+#include "cdib/head/head.hpp"
+#include "cdib/head/score_terms.hpp"
+
+namespace cdib {
+
+/// Scores are dot products with the item vectors, and the loss is the cross-entropy of their softmax.
+class Softmax {
+ public:
+  static constexpr std::string_view name = "softmax";
+
+  explicit Softmax(const nn::Builder& builder) : terms_(builder) {}
+
+  template <class Pass>
+  nn::Logits<Pass> logits(const nn::Tensor<Pass>& states, const nn::Tensor<Pass>& items) const {
+    return terms_.added_to<Pass>({states, items});
+  }
+
+  template <class Pass>
+  nn::CrossEntropy<Pass> loss(const nn::Tensor<Pass>& states, const nn::Tensor<Pass>& items,
+                              const nn::Targets& targets) const {
+    return {logits(states, items), targets};
+  }
+
+ private:
+  detail::ScoreTerms terms_;
+};
+
+}  // namespace cdib

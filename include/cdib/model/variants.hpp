@@ -1,0 +1,62 @@
+#pragma once
+
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+
+#include "cdib/encoder/transformer.hpp"
+#include "cdib/generator/crop_mask_reorder.hpp"
+#include "cdib/generator/diffusion.hpp"
+#include "cdib/generator/gaussian.hpp"
+#include "cdib/mask/full_mask.hpp"
+#include "cdib/mask/learnable_mask.hpp"
+#include "cdib/model/model.hpp"
+#include "cdib/objective/conditional_ib.hpp"
+#include "cdib/objective/info_nce.hpp"
+
+namespace cdib {
+
+using Cdib = Model<Transformer, LearnableMask, Diffusion, ConditionalIB>;
+using WithoutLM = Cdib::with_mask<FullMask>;
+using WithoutDG = Cdib::with_generator<Gaussian>;
+using WithoutIB = Cdib::with_objective<InfoNce>;
+using RandomViews = Cdib::with_mask<None>::with_generator<CropMaskReorder>;
+using SasRec = Plain<Transformer>;
+
+template <class M>
+struct Variant {
+  using Model = M;
+
+  std::string_view name;
+  std::string_view summary;
+};
+
+/// The one list of published methods, which the command, the tests and the benchmarks all read.
+inline constexpr std::tuple variants{
+    Variant<Cdib>{"cdib", "a learned mask, a diffusion generator and a conditional information bottleneck"},
+    Variant<WithoutLM>{"cdib-no-lm", "CDIB without the learned mask: every position is regenerated"},
+    Variant<WithoutDG>{"cdib-no-dg", "CDIB without the diffusion generator: Gaussian noise in its place"},
+    Variant<WithoutIB>{"cdib-no-ib", "CDIB without the bottleneck: InfoNCE pulls the views together"},
+    Variant<RandomViews>{"cdib-random", "CDIB's bottleneck on views made by cropping, masking or reordering"},
+    Variant<SasRec>{"sasrec", "the Transformer alone"},
+    Variant<Popularity>{"popularity", "the most frequent items, for every user alike"},
+};
+
+template <class Visit>
+void for_each_variant(const Visit& visit) {
+  std::apply([&](const auto&... variant) { (visit(variant), ...); }, variants);
+}
+
+namespace detail {
+
+template <class Model>
+std::string_view variant_name() {
+  std::string_view name = "custom";
+  for_each_variant([&]<class M>(const Variant<M>& variant) {
+    if (std::is_same_v<typename M::template on<typename Model::Backend>, Model>) name = variant.name;
+  });
+  return name;
+}
+
+}  // namespace detail
+}  // namespace cdib

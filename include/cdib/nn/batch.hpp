@@ -1,0 +1,183 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "cdib/backend/memory.hpp"
+#include "cdib/data/batches.hpp"
+#include "cdib/data/training_events.hpp"
+#include "cdib/nn/attention.hpp"
+#include "cdib/nn/cross_entropy.hpp"
+
+namespace cdib::nn {
+
+/// A training batch in the device's memory. A backend may add rows and windows of no weight at its end.
+struct Batch {
+  Windows windows{};
+  Indices items{};  // for each row
+  Indices users{};  // for each window
+  RowWeights row_weights{};
+  RowWeights window_weights{};
+  Outputs outputs = Outputs::every;  // the positions that have a target
+  Targets every{};
+  Targets last{};
+
+  const Targets& targets(Outputs which) const { return which == Outputs::every ? every : last; }
+};
+
+}  // namespace cdib::nn
+
+namespace cdib::detail {
+
+struct BatchCounts {
+  int windows = 0;
+  int rows = 0;
+  int targets = 0;
+};
+
+struct PlacedWindow {
+  Window events;
+  int row = 0;         // its first in the batch
+  int user_begin = 0;  // the user's first event
+};
+
+/// Expands a list of windows into a batch, so that only that list crosses to the device.
+struct ExpandWindows {
+  struct TargetArrays {
+    int* items;
+    float* weights;
+    int* seen_begin;
+    int* seen_count;
+  };
+
+  const BatchCounts* real;
+  const PlacedWindow* placed;
+  const int* event_items;
+  const int* seen_before;
+  int windows, rows;
+  int *offsets, *last_rows, *window_of, *position_of, *items, *users;
+  float* row_weights;
+  TargetArrays every, last;
+
+  /// Filler windows share the filler rows evenly.
+  CDIB_SHARED int first_row(int w) const {
+    if (w < real->windows) return placed[w].row;
+    if (w == windows) return rows;
+    return real->rows +
+           static_cast<int>(std::int64_t{w - real->windows} * (rows - real->rows) / (windows - real->windows));
+  }
+
+  CDIB_SHARED void operator()(int w, int position) const {
+    const int row = first_row(w) + position;
+    const int end = first_row(w + 1);
+    if (row >= end) return;
+    const bool is_real = w < real->windows;
+    const PlacedWindow window = is_real ? placed[w] : PlacedWindow{};
+    const int event = is_real ? window.events.first + position : 0;
+    const auto set = [&](TargetArrays targets, int i, int count) {
+      targets.items[i] = event_items[event + 1];
+      targets.weights[i] = end - row <= window.events.targets ? 1 / static_cast<float>(count) : 0;
+      targets.seen_begin[i] = window.user_begin;
+      targets.seen_count[i] = is_real ? seen_before[event + 1] : 0;
+    };
+
+    window_of[row] = w;
+    position_of[row] = position;
+    items[row] = event_items[event];
+    row_weights[row] = is_real ? 1 / static_cast<float>(real->rows) : 0;
+    set(every, row, real->targets);
+    if (row + 1 < end) return;
+    if (w == 0) offsets[0] = 0;
+    offsets[w + 1] = end;
+    last_rows[w] = row;
+    users[w] = window.events.user;
+    set(last, w, real->windows);
+  }
+};
+
+/// Keeps the training log on the device, and makes batches there.
+template <class Device>
+class BatchMaker {
+ public:
+  struct Shape {
+    int rows = 0;
+    int windows = 0;
+  };
+
+  BatchMaker(Device& device, const TrainingEvents& events, const Settings& settings)
+      : device_(device),
+        log_(events.log),
+        longest_(settings.max_length),
+        outputs_(settings.positions == Positions::all ? nn::Outputs::every : nn::Outputs::last),
+        items_(copy_to(device, log_->items)),
+        counts_(1),
+        placed_(batch_of(settings)) {
+    const SeenIndex seen(*log_);
+    distinct_ = copy_to(device, seen.distinct);
+    seen_before_ = copy_to(device, seen.before);
+    staged_.reserve(placed_.size());
+  }
+
+  /// Sends the next batch's windows, and returns its shape once the backend has filled it up.
+  Shape load(std::span<const Window> windows) {
+    BatchCounts real{static_cast<int>(windows.size())};
+    if (windows.size() > placed_.size()) throw Error("a batch has more windows than the setting batch allows");
+    staged_.clear();
+    for (const Window& window : windows) {
+      staged_.push_back({window, real.rows, log_->offsets[window.user]});
+      real.rows += window.length;
+      real.targets += window.targets;
+    }
+    device_.upload(&real, 1, counts_.data());
+    device_.upload(staged_.data(), staged_.size(), placed_.data());
+
+    // Each filler window needs from one row to `longest_`.
+    for (int count = Device::padded(real.windows);; count = Device::padded(count + 1)) {
+      const int rows = Device::padded(real.rows + count - real.windows);
+      if (rows - real.rows <= (count - real.windows) * longest_) return {rows, count};
+    }
+  }
+
+  nn::Batch expand(Shape shape) const {
+    const auto ints = [&](int count) { return device_.template take<int>(count); };
+    const auto floats = [&](int count) { return device_.template take<float>(count); };
+    const auto arrays = [&](int n) { return ExpandWindows::TargetArrays{ints(n), floats(n), ints(n), ints(n)}; };
+    const int rows = shape.rows;
+    const int windows = shape.windows;
+    const ExpandWindows made{counts_.data(), placed_.data(),    items_.data(), seen_before_.data(), windows,
+                             rows,           ints(windows + 1), ints(windows), ints(rows),          ints(rows),
+                             ints(rows),     ints(windows),     floats(rows),  arrays(rows),        arrays(windows)};
+    for_each(device_, windows, longest_, made);
+
+    const auto targets = [&](ExpandWindows::TargetArrays from, int count) {
+      return nn::Targets{
+          {from.items, count}, {from.weights, count}, {distinct_.data(), from.seen_begin, from.seen_count}};
+    };
+    return {.windows = {windows,
+                        longest_,
+                        made.offsets,
+                        {made.last_rows, windows},
+                        {made.window_of, rows},
+                        {made.position_of, rows}},
+            .items = {made.items, rows},
+            .users = {made.users, windows},
+            .row_weights = {made.row_weights, rows},
+            .window_weights = {made.last.weights, windows},
+            .outputs = outputs_,
+            .every = targets(made.every, rows),
+            .last = targets(made.last, windows)};
+  }
+
+ private:
+  Device& device_;
+  std::shared_ptr<const EventLog> log_;
+  int longest_;
+  nn::Outputs outputs_;
+  BufferOn<int, Device> items_, distinct_, seen_before_;
+  BufferOn<BatchCounts, Device> counts_;
+  BufferOn<PlacedWindow, Device> placed_;
+  std::vector<PlacedWindow> staged_;
+};
+
+}  // namespace cdib::detail

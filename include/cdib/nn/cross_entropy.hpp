@@ -1,0 +1,49 @@
+#pragma once
+
+#include "cdib/nn/reductions.hpp"
+#include "cdib/nn/rows.hpp"
+#include "cdib/nn/tensor.hpp"
+
+namespace cdib::nn {
+
+/// states . table + seen_bias for what a row has seen. They are never computed whole: losses and rankings stream them.
+template <class Pass>
+struct Logits {
+  Tensor<Pass> states{};
+  Tensor<Pass> table{};
+  Tensor<Pass> seen_bias{};          // one number; optional
+  const float* item_bias = nullptr;  // optional, and without a gradient
+};
+
+/// What each of some rows should predict.
+struct Targets {
+  Indices items{};
+  RowWeights weights{};
+  detail::SeenItems seen{};
+};
+
+/// The mean softmax cross-entropy. It is only a description until it is added to a step's losses: its weight is known
+/// then, so that one kernel can compute the loss and its gradient.
+template <class Pass>
+struct CrossEntropy {
+  Logits<Pass> logits;
+  Targets targets;
+
+  /// Puts the gradient of `weight` times the loss on the tape, and returns the loss as a constant.
+  Tensor<Pass> minimise(float weight) const {
+    const auto& [states, table, seen_bias, item_bias] = logits;
+    detail::require_shape("cross-entropy", states, targets.items.count, table.cols);
+    Pass& tape = *states.pass;
+    const Matrix losses = detail::take_matrix(tape.device(), states.rows, 1);
+    detail::Gradient to_states = tape.gradient(states);
+    if (to_states.data == nullptr) to_states.data = tape.gradient_sum(states);
+    cross_entropy(tape.device(),
+                  {states.view(), table.view(), targets.items.data, targets.weights.data, weight, item_bias,
+                   targets.seen, seen_bias.data},
+                  losses.data,
+                  {to_states, tape.gradient_sum(table), seen_bias.node >= 0 ? tape.gradient_sum(seen_bias) : nullptr});
+    return tape.constant(mean(tape.constant(losses), targets.weights).view());
+  }
+};
+
+}  // namespace cdib::nn

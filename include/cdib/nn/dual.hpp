@@ -1,0 +1,37 @@
+#pragma once
+
+#include "cdib/core/math.hpp"
+#include "cdib/core/portable.hpp"
+
+// A formula that is written for any number type gives its own derivative when one argument is a Dual.
+namespace cdib::nn {
+
+struct Dual {
+  float value;
+  float slope;
+};
+
+CDIB_SHARED Dual operator-(Dual a) { return {-a.value, -a.slope}; }
+CDIB_SHARED Dual operator+(Dual a, Dual b) { return {a.value + b.value, a.slope + b.slope}; }
+CDIB_SHARED Dual operator+(Dual a, float b) { return {a.value + b, a.slope}; }
+CDIB_SHARED Dual operator+(float a, Dual b) { return b + a; }
+CDIB_SHARED Dual operator-(Dual a, Dual b) { return a + -b; }
+CDIB_SHARED Dual operator-(Dual a, float b) { return a + -b; }
+CDIB_SHARED Dual operator-(float a, Dual b) { return a + -b; }
+CDIB_SHARED Dual operator*(Dual a, Dual b) { return {a.value * b.value, a.slope * b.value + a.value * b.slope}; }
+CDIB_SHARED Dual operator*(Dual a, float b) { return {a.value * b, a.slope * b}; }
+CDIB_SHARED Dual operator*(float a, Dual b) { return b * a; }
+
+CDIB_SHARED float square(float x) { return x * x; }
+CDIB_SHARED Dual square(Dual x) { return x * x; }
+
+CDIB_SHARED float ln(float x) { return detail::math::log(x); }
+CDIB_SHARED Dual ln(Dual x) { return {ln(x.value), x.slope / x.value}; }
+
+CDIB_SHARED float sigmoid(float x) { return detail::math::sigmoid(x); }
+CDIB_SHARED Dual sigmoid(Dual x) { return {sigmoid(x.value), x.slope * sigmoid(x.value) * sigmoid(-x.value)}; }
+
+CDIB_SHARED float softplus(float x) { return detail::math::softplus(x); }
+CDIB_SHARED Dual softplus(Dual x) { return {softplus(x.value), x.slope * sigmoid(x.value)}; }
+
+}  // namespace cdib::nn

@@ -1,0 +1,84 @@
+#pragma once
+
+#include "cdib/nn/tensor.hpp"
+#include "cdib/nn/weights.hpp"
+
+namespace cdib::nn {
+
+/// What follows a product, within the same kernel.
+struct Activation {
+  bool gelu = false;
+  float dropout = 0;  // after the GELU
+};
+
+inline Activation gelu(float dropout = 0) { return {true, dropout}; }
+
+/// activation(x weight + addend). The addend has one row, or as many as x.
+template <class Pass>
+Tensor<Pass> affine(const Tensor<Pass>& x, const Tensor<Pass>& weight, const Tensor<Pass>& addend,
+                    Activation activation) {
+  detail::require_shape("a linear layer's input", x, x.rows, weight.rows);
+  detail::require_shape("a linear layer's addend", addend, addend.rows == 1 ? 1 : x.rows, weight.cols);
+  Pass& pass = *x.pass;
+  const detail::LinearOp op{x.view(), weight.view(), addend.view(), activation.gelu, pass.dropout(activation.dropout)};
+  const Matrix out = detail::take_matrix(pass.device(), x.rows, weight.cols);
+  float* slopes = op.gelu ? pass.for_backward(out.size()) : nullptr;
+  linear(pass.device(), op, out, slopes);
+  return pass.result(out, [op, slopes, x, weight, addend](auto& tape, Matrix gradient) {
+    linear_backward(tape.device(), op, slopes, gradient,
+                    {tape.gradient(addend), tape.gradient(x), tape.gradient_sum(weight)});
+  });
+}
+
+class Linear {
+ public:
+  Linear(const Builder& builder, int inputs, int outputs, Activation activation = {})
+      : weight_(builder.weight("weight", inputs, outputs)),
+        bias_(builder.weight("bias", 1, outputs, filled_with(0))),
+        activation_(activation) {}
+
+  template <class Pass>
+  Tensor<Pass> operator()(const Tensor<Pass>& x) const {
+    return affine(x, (*x.pass)[weight_], (*x.pass)[bias_], activation_);
+  }
+
+ private:
+  Weight weight_;
+  Weight bias_;
+  Activation activation_;
+};
+
+/// A linear layer over joined inputs is a sum of one for each. This is a further part of such a sum, so that nothing
+/// is copied side by side, and an input that many rows share is multiplied once.
+class LinearPart {
+ public:
+  LinearPart(const Builder& builder, int inputs, int outputs, Activation activation = {})
+      : weight_(builder.weight("weight", inputs, outputs)), activation_(activation) {}
+
+  template <class Pass>
+  Tensor<Pass> operator()(const Tensor<Pass>& x, const Tensor<Pass>& other_parts) const {
+    return affine(x, (*x.pass)[weight_], other_parts, activation_);
+  }
+
+ private:
+  Weight weight_;
+  Activation activation_;
+};
+
+/// Linear, GELU, dropout, linear.
+class Mlp {
+ public:
+  Mlp(const Builder& builder, int inputs, int hidden, int outputs, float dropout = 0)
+      : up_(builder / "up", inputs, hidden, gelu(dropout)), down_(builder / "down", hidden, outputs) {}
+
+  template <class Pass>
+  Tensor<Pass> operator()(const Tensor<Pass>& x) const {
+    return down_(up_(x));
+  }
+
+ private:
+  Linear up_;
+  Linear down_;
+};
+
+}  // namespace cdib::nn

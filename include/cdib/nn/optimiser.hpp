@@ -1,0 +1,41 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+
+#include "cdib/backend/memory.hpp"
+#include "cdib/backend/operations.hpp"
+#include "cdib/core/settings.hpp"
+
+namespace cdib::detail {
+
+/// The rates of step number `step`, from 1. The average forgets faster at first, so that it soon loses the random
+/// start.
+inline AdamRates adam_rates(const Settings& settings, std::int64_t step) {
+  const auto t = static_cast<double>(step);
+  return {.step_size = static_cast<float>(settings.learning_rate / (1 - std::pow(double{AdamOp::beta1}, t))),
+          .square_scale = static_cast<float>(1 / (1 - std::pow(double{AdamOp::beta2}, t))),
+          .average_share = static_cast<float>(1 - std::min(settings.averaging, (t - 1) / (t + 9)))};
+}
+
+/// A model's weights, with their gradients, Adam's moments and the running average, all laid out alike.
+template <class Device>
+struct Optimiser {
+  BufferOn<float, Device> weights, gradients, means, squares, averages;
+
+  Optimiser(Device& device, std::size_t size)
+      : weights(zeros_on<float>(device, size)),
+        gradients(zeros_on<float>(device, size)),
+        means(zeros_on<float>(device, size)),
+        squares(zeros_on<float>(device, size)),
+        averages(zeros_on<float>(device, size)) {}
+
+  void update(Device& device, const AdamRates* rates) const {
+    adam(device, AdamOp{static_cast<std::ptrdiff_t>(weights.size()), weights.data(), gradients.data(), means.data(),
+                        squares.data(), averages.data(), rates});
+  }
+};
+
+}  // namespace cdib::detail

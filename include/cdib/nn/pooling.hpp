@@ -1,0 +1,99 @@
+#pragma once
+
+#include "cdib/nn/map.hpp"
+#include "cdib/nn/tensor.hpp"
+
+// Sums and means along each window.
+namespace cdib::detail {
+
+struct PoolWindow {
+  Windows windows;
+  bool averages;
+  ConstMatrix x;
+  Matrix out;
+
+  CDIB_SHARED void operator()(int w, int c) const {
+    float total = 0;
+    for (int r = windows.offsets[w]; r < windows.offsets[w + 1]; ++r) total += x(r, c);
+    out(w, c) = averages ? total / static_cast<float>(windows.length(w)) : total;
+  }
+};
+
+struct PoolSlope {
+  Windows windows;
+  bool averages;
+  Matrix gradient;
+
+  CDIB_SHARED float operator()(int r, int c) const {
+    const int w = windows.window_of[r];
+    return gradient(w, c) / static_cast<float>(averages ? windows.length(w) : 1);
+  }
+};
+
+struct RunningMean {
+  Windows windows;
+  ConstMatrix x;
+  Matrix out;
+
+  CDIB_SHARED void operator()(int w, int c) const {
+    float total = 0;
+    float count = 0;
+    for (int r = windows.offsets[w]; r < windows.offsets[w + 1]; ++r) out(r, c) = (total += x(r, c)) / ++count;
+  }
+};
+
+struct RunningMeanBackward {
+  Windows windows;
+  Matrix gradient;
+  Gradient to;
+
+  CDIB_SHARED void operator()(int w, int c) const {
+    float total = 0;
+    for (int count = windows.length(w); count > 0; --count) {
+      const int r = windows.offsets[w] + count - 1;
+      to.put(gradient.index(r, c), total += gradient(r, c) / static_cast<float>(count));
+    }
+  }
+};
+
+template <class Pass>
+nn::Tensor<Pass> pool(const nn::Tensor<Pass>& x, const Windows& windows, bool averages) {
+  require_shape("pooling", x, windows.rows(), x.cols);
+  Pass& pass = *x.pass;
+  const Matrix out = take_matrix(pass.device(), windows.count, x.cols);
+  for_each(pass.device(), out.rows, out.cols, PoolWindow{windows, averages, x.view(), out});
+  return pass.result(out, [x, windows, averages](auto& tape, Matrix gradient) {
+    put_gradient(tape, x, PoolSlope{windows, averages, gradient});
+  });
+}
+
+}  // namespace cdib::detail
+
+namespace cdib::nn {
+
+/// One row for each window. It depends on all of the window's positions, so it is not causal.
+template <class Pass>
+Tensor<Pass> window_sums(const Tensor<Pass>& x, const Windows& windows) {
+  return detail::pool(x, windows, false);
+}
+
+template <class Pass>
+Tensor<Pass> window_means(const Tensor<Pass>& x, const Windows& windows) {
+  return detail::pool(x, windows, true);
+}
+
+/// At each position, the mean of the window up to and including it.
+template <class Pass>
+Tensor<Pass> running_means(const Tensor<Pass>& x, const Windows& windows) {
+  detail::require_shape("running_means", x, windows.rows(), x.cols);
+  Pass& pass = *x.pass;
+  const Matrix out = detail::take_matrix(pass.device(), x.rows, x.cols);
+  for_each(pass.device(), windows.count, x.cols, detail::RunningMean{windows, x.view(), out});
+  return pass.result(out, [x, windows](auto& tape, Matrix gradient) {
+    const detail::Gradient to = tape.gradient(x);
+    if (to.data != nullptr)
+      for_each(tape.device(), windows.count, x.cols, detail::RunningMeanBackward{windows, gradient, to});
+  });
+}
+
+}  // namespace cdib::nn

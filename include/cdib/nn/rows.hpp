@@ -1,0 +1,81 @@
+#pragma once
+
+#include "cdib/nn/map.hpp"
+#include "cdib/nn/tensor.hpp"
+
+// Operations that pick and join rows.
+namespace cdib::detail {
+
+struct GatherRows {
+  ConstMatrix table;
+  Indices indices;
+  Matrix out;
+
+  CDIB_SHARED void operator()(int r, int c) const { out(r, c) = table(indices[r], c); }
+};
+
+struct CopyRows {
+  ConstMatrix from;
+  Gradient to;
+
+  CDIB_SHARED void operator()(int r, int c) const { to.put(from.index(r, c), from(r, c)); }
+};
+
+template <class Device>
+void copy_rows(Device& device, ConstMatrix from, Gradient to) {
+  if (to.data != nullptr) for_each(device, from.rows, from.cols, CopyRows{from, to});
+}
+
+struct Fill {
+  float value;
+  Matrix out;
+
+  CDIB_SHARED void operator()(int r, int c) const { out(r, c) = value; }
+};
+
+}  // namespace cdib::detail
+
+namespace cdib::nn {
+
+/// Row r of the result is row `indices[r]` of the table.
+template <class Pass>
+Tensor<Pass> gather(const Tensor<Pass>& table, Indices indices) {
+  Pass& pass = *table.pass;
+  const Matrix out = detail::take_matrix(pass.device(), indices.count, table.cols);
+  for_each(pass.device(), out.rows, out.cols, detail::GatherRows{table.view(), indices, out});
+  return pass.result(out, [table, indices](auto& tape, Matrix gradient) {
+    if (table.node < 0) return;
+    scatter_add(tape.device(), indices, gradient, Matrix{tape.gradient_sum(table), table.rows, table.cols});
+  });
+}
+
+template <class Pass>
+Tensor<Pass> row(const Tensor<Pass>& table, int index) {
+  return table.pass->result({table.view().row(index), 1, table.cols}, [table, index](auto& tape, Matrix gradient) {
+    detail::copy_rows(tape.device(), gradient, {tape.gradient_sum(table) + table.view().index(index, 0), true});
+  });
+}
+
+/// The rows of `top`, then those of `bottom`.
+template <class Pass>
+Tensor<Pass> stack(const Tensor<Pass>& top, const Tensor<Pass>& bottom) {
+  detail::require_shape("stack", bottom, bottom.rows, top.cols);
+  Pass& pass = *top.pass;
+  const Matrix out = detail::take_matrix(pass.device(), top.rows + bottom.rows, top.cols);
+  detail::copy_rows(pass.device(), top.view(), {out.data});
+  detail::copy_rows(pass.device(), bottom.view(), {out.row(top.rows)});
+  return pass.result(out, [top, bottom](auto& tape, Matrix gradient) {
+    detail::copy_rows(tape.device(), {gradient.data, top.rows, top.cols}, tape.gradient(top));
+    detail::copy_rows(tape.device(), {gradient.row(top.rows), bottom.rows, top.cols}, tape.gradient(bottom));
+  });
+}
+
+/// A constant column with as many rows as `beside`.
+template <class Pass>
+Tensor<Pass> filled_column(const Tensor<Pass>& beside, float value) {
+  const Matrix out = detail::take_matrix(beside.pass->device(), beside.rows, 1);
+  for_each(beside.pass->device(), out.rows, 1, detail::Fill{value, out});
+  return beside.pass->constant(out);
+}
+
+}  // namespace cdib::nn

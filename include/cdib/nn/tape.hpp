@@ -1,0 +1,125 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <new>
+#include <type_traits>
+#include <vector>
+
+#include "cdib/backend/memory.hpp"
+#include "cdib/nn/tensor.hpp"
+
+namespace cdib::detail {
+
+/// The pass of training. It records each operation's backward step, and runs them in reverse. Its lists keep their
+/// capacity from step to step, and a gradient's memory is reused, still in cache, once it has been handed on.
+template <class Device>
+class Tape {
+ public:
+  using Tensor = nn::Tensor<Tape>;
+
+  /// Gradients are added to `gradients`, which is laid out like `weights`.
+  Tape(Device& device, const float* weights, float* gradients, const std::uint64_t* step_key)
+      : device_(device), weights_(weights), gradients_(gradients), step_key_(step_key) {}
+
+  void restart() {
+    device_.recycle();
+    closures_.recycle();
+    nodes_.clear();
+    spare_.clear();
+    sites_ = 0;
+  }
+
+  Device& device() const { return device_; }
+
+  Tensor operator[](nn::Weight weight) {
+    const Tensor values = constant({weights_ + weight.offset, weight.rows, weight.cols});
+    return weight.learned ? tracked(values, {.gradient = gradients_ + weight.offset}) : values;
+  }
+
+  Tensor constant(ConstMatrix values) { return {this, values.data, values.rows, values.cols}; }
+
+  /// Sites are numbered in the order of the calls. C++ leaves the order of a function's arguments open, so an
+  /// expression should draw at most once.
+  Draws draws() { return {step_key_, sites_++}; }
+  Dropout dropout(float rate) { return Dropout::at_rate(rate, draws()); }
+
+  /// Memory in which a forward kernel leaves something for its backward one.
+  float* for_backward(std::size_t count) { return device_.template take<float>(count); }
+
+  /// `backward(tape, gradient)` may overwrite the gradient that it is given.
+  template <class Backward>
+  Tensor result(ConstMatrix values, const Backward& backward) {
+    static_assert(std::is_trivially_destructible_v<Backward>, "a backward step holds only views");
+    const auto run = [](const void* closure, Tape& tape, Matrix gradient) {
+      (*static_cast<const Backward*>(closure))(tape, gradient);
+    };
+    return tracked(constant(values),
+                   {.run = run, .closure = new (closures_.template take<Backward>(1)) Backward(backward)});
+  }
+
+  /// Where to put a tensor's gradient. The caller must write all of it.
+  Gradient gradient(const Tensor& tensor) {
+    if (tensor.node < 0) return {};
+    Node& node = nodes_[tensor.node];
+    if (node.gradient != nullptr) return {node.gradient, true};
+    node.gradient = take_gradient(tensor.view().size());
+    return {node.gradient, false};
+  }
+
+  /// A tensor's gradient for kernels that only add to it. A constant gets one that nobody reads.
+  float* gradient_sum(const Tensor& tensor) {
+    Gradient sum = gradient(tensor);
+    if (sum.data == nullptr) sum.data = for_backward(tensor.view().size());
+    if (!sum.adds) device_.zero(sum.data, tensor.view().size());
+    return sum.data;
+  }
+
+  /// Hands the gradients that the losses have put back to the weights.
+  void backward() {
+    for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
+      if (node->run == nullptr || node->gradient == nullptr) continue;
+      const Matrix gradient{node->gradient, node->rows, node->cols};
+      node->run(node->closure, *this, gradient);
+      spare_.push_back(gradient);
+    }
+  }
+
+ private:
+  struct Node {
+    float* gradient = nullptr;
+    void (*run)(const void*, Tape&, Matrix) = nullptr;
+    const void* closure = nullptr;
+    int rows = 0;
+    int cols = 0;
+  };
+
+  Tensor tracked(Tensor tensor, Node node) {
+    node.rows = tensor.rows;
+    node.cols = tensor.cols;
+    tensor.node = static_cast<int>(nodes_.size());
+    nodes_.push_back(node);
+    return tensor;
+  }
+
+  float* take_gradient(std::ptrdiff_t size) {
+    const auto found = std::find_if(spare_.rbegin(), spare_.rend(), [&](Matrix m) { return m.size() == size; });
+    if (found == spare_.rend()) return for_backward(size);
+    float* data = found->data;
+    spare_.erase(std::next(found).base());
+    return data;
+  }
+
+  Device& device_;
+  const float* weights_;
+  float* gradients_;
+  const std::uint64_t* step_key_;
+  std::uint32_t sites_ = 0;
+  std::vector<Node> nodes_;
+  std::vector<Matrix> spare_;
+  Arena<HostMemory> closures_;
+};
+
+}  // namespace cdib::detail

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "cdib/backend/operations.hpp"
+#include "cdib/core/error.hpp"
+#include "cdib/core/matrix.hpp"
+#include "cdib/nn/weights.hpp"
+
+namespace cdib::nn {
+
+using Indices = detail::Indices;
+using Windows = detail::Windows;
+
+/// An immutable matrix that lasts as long as its pass. Copies are handles to the same values.
+template <class Pass>
+struct Tensor {
+  Pass* pass = nullptr;
+  const float* data = nullptr;
+  int rows = 0;
+  int cols = 0;
+  int node = -1;  // its place on the tape; -1 without a gradient
+
+  detail::ConstMatrix view() const { return {data, rows, cols}; }
+};
+
+/// The tensors of a training step.
+template <class Step>
+using TensorOf = typename Step::Tensor;
+
+}  // namespace cdib::nn
+
+namespace cdib::detail {
+
+template <class Pass>
+void require_shape(std::string_view operation, const nn::Tensor<Pass>& given, int rows, int cols) {
+  if (given.rows == rows && given.cols == cols) return;
+  throw Error(concat(operation, ": got ", given.rows, " x ", given.cols, " where ", rows, " x ", cols, " is needed"));
+}
+
+template <class Device>
+Matrix take_matrix(Device& device, int rows, int cols) {
+  return {device.template take<float>(static_cast<std::size_t>(rows) * cols), rows, cols};
+}
+
+/// The pass of evaluation and serving: no dropout, and no gradients. An operation hands over its backward step as a
+/// generic lambda, which is never instantiated here.
+template <class Device>
+class Inference {
+ public:
+  using Tensor = nn::Tensor<Inference>;
+
+  Inference(Device& device, const float* weights) : device_(device), weights_(weights) {}
+
+  Device& device() const { return device_; }
+  Tensor operator[](nn::Weight weight) { return constant({weights_ + weight.offset, weight.rows, weight.cols}); }
+  Tensor constant(ConstMatrix values) { return {this, values.data, values.rows, values.cols}; }
+  static Dropout dropout(float /*rate*/) { return {}; }
+  static float* for_backward(std::size_t /*count*/) { return nullptr; }
+
+  template <class Backward>
+  Tensor result(ConstMatrix values, const Backward& /*backward*/) {
+    return constant(values);
+  }
+
+ private:
+  Device& device_;
+  const float* weights_;
+};
+
+}  // namespace cdib::detail

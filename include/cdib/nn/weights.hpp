@@ -1,0 +1,151 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "cdib/core/error.hpp"
+#include "cdib/core/matrix.hpp"
+#include "cdib/core/random.hpp"
+#include "cdib/core/settings.hpp"
+#include "cdib/data/training_events.hpp"
+
+// A model's weights lie end to end in one array, and a policy holds only their places. So one policy object serves
+// the trained weights and their average, on any backend, and the optimiser is one pass.
+namespace cdib::nn {
+
+struct Weight {
+  std::ptrdiff_t offset = 0;
+  int rows = 0;
+  int cols = 0;
+  bool learned = true;
+
+  std::ptrdiff_t size() const { return std::ptrdiff_t{rows} * cols; }
+};
+
+/// What a weight's first values may depend on.
+struct Start {
+  const TrainingEvents& events;
+  std::uint64_t key;
+};
+
+using Matrix = detail::Matrix;
+
+/// Fills a weight, on the host, when training starts.
+using Init = std::function<void(Matrix, const Start&)>;
+
+inline Init filled_with(float value) {
+  return [value](Matrix weight, const Start& /*start*/) { std::fill_n(weight.data, weight.size(), value); };
+}
+
+inline Init normal_with(float deviation) {
+  return [deviation](Matrix weight, const Start& start) {
+    for (int r = 0; r < weight.rows; ++r) {
+      const detail::RandomRow draws(start.key, r);
+      CDIB_SIMD
+      for (int c = 0; c < weight.cols; ++c) weight(r, c) = deviation * draws.normal(c);
+    }
+  };
+}
+
+/// Each entry is `formula(row, column)`.
+template <class Formula>
+Init given_by(Formula formula) {
+  return [formula](Matrix weight, const Start& /*start*/) {
+    for (int r = 0; r < weight.rows; ++r) {
+      for (int c = 0; c < weight.cols; ++c) weight(r, c) = static_cast<float>(formula(r, c));
+    }
+  };
+}
+
+}  // namespace cdib::nn
+
+namespace cdib::detail {
+
+/// The names and places of a model's weights.
+class Layout {
+ public:
+  struct Entry {
+    std::string name;
+    nn::Weight weight;
+    nn::Init init;
+  };
+
+  nn::Weight add(std::string name, int rows, int cols, bool learned, nn::Init init) {
+    if (find(name) != nullptr) throw Error(concat("two weights are named '", name, "'"));
+    const nn::Weight weight{size_, rows, cols, learned};
+    size_ += round_up<std::ptrdiff_t>(weight.size(), 64);  // so that each starts aligned on every backend
+    entries_.push_back({std::move(name), weight, std::move(init)});
+    return weight;
+  }
+
+  const nn::Weight* find(std::string_view name) const {
+    const auto found = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& e) { return e.name == name; });
+    return found != entries_.end() ? &found->weight : nullptr;
+  }
+
+  const std::vector<Entry>& entries() const { return entries_; }
+  std::ptrdiff_t size() const { return size_; }
+
+ private:
+  std::vector<Entry> entries_;
+  std::ptrdiff_t size_ = 0;
+};
+
+/// Names that start with this belong to the part of a model that only training needs.
+inline constexpr std::string_view training_part = "training.";
+
+}  // namespace cdib::detail
+
+namespace cdib::nn {
+
+/// What a policy is constructed from: the settings, the sizes, and a place to declare weights.
+class Builder {
+ public:
+  Builder(detail::Layout& layout, const Settings& settings, int items, int users)
+      : layout_(&layout), settings_(&settings), items_(items), users_(users) {}
+
+  /// The builder for a named part.
+  Builder operator/(std::string_view part) const {
+    Builder inner = *this;
+    inner.prefix_.append(part).push_back('.');
+    return inner;
+  }
+
+  const Settings& settings() const { return *settings_; }
+  int width() const { return settings_->width; }
+  float dropout() const { return static_cast<float>(settings_->dropout); }
+  int items() const { return items_; }
+
+  Weight weight(std::string_view name, int rows, int cols, Init init = normal_with(0.02F)) const {
+    return layout_->add(prefix_ + std::string(name), rows, cols, true, std::move(init));
+  }
+
+  /// Values without a gradient, which are saved like a weight. `prepare` may read the training events.
+  Weight state(std::string_view name, int rows, int cols, Init prepare) const {
+    return layout_->add(prefix_ + std::string(name), rows, cols, false, std::move(prepare));
+  }
+
+  /// A vector for each user, shared by all policies. A model has it only if one of them asks.
+  Weight user_table() const {
+    if (has_user_table()) return *layout_->find(user_table_name);
+    return layout_->add(std::string(user_table_name), users_, width(), true, normal_with(0.02F));
+  }
+  bool has_user_table() const { return layout_->find(user_table_name) != nullptr; }
+
+ private:
+  static constexpr std::string_view user_table_name = "training.users";
+
+  detail::Layout* layout_;
+  const Settings* settings_;
+  int items_;
+  int users_;
+  std::string prefix_;
+};
+
+}  // namespace cdib::nn
