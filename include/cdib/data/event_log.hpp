@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <iomanip>
@@ -38,18 +39,49 @@ namespace detail {
 inline constexpr std::size_t max_id_bytes = 4096;
 inline constexpr std::size_t max_events = std::numeric_limits<std::int32_t>::max();
 
+/// Raw ids on their way to being numbers, which they get a batch at a time.
+class IdColumn {
+ public:
+  Vocabulary ids{};
+  std::vector<std::int32_t> numbers{};
+
+  void push(std::string_view id) {
+    waiting_.append(id);
+    ends_[count_++] = waiting_.size();
+    if (count_ == batch) flush();
+  }
+
+  /// Brings `ids` and `numbers` up to date.
+  void flush() {
+    std::array<std::string_view, batch> views;
+    for (std::size_t i = 0, begin = 0; i < count_; begin = ends_[i++]) views[i] = {&waiting_[begin], ends_[i] - begin};
+    ids.add_all({views.data(), std::exchange(count_, 0)}, numbers);
+    waiting_.clear();
+  }
+
+ private:
+  static constexpr std::size_t batch = 64;
+
+  std::string waiting_;
+  std::array<std::size_t, batch> ends_{};
+  std::size_t count_ = 0;
+};
+
 /// Events in the order of their arrival, before they are grouped by user.
 struct EventRows {
-  Vocabulary user_ids{}, item_ids{};
-  std::vector<std::int32_t> users{}, items{};
+  IdColumn users{}, items{};
   std::vector<std::int64_t> times{};
 
   void add(std::string_view user, std::string_view item, std::int64_t time) {
-    if (users.size() == max_events) throw InputError(concat("too many events: the limit is ", max_events));
-    // Many logs come grouped by user, and a comparison is cheaper than a look-up.
-    users.push_back(!users.empty() && user_ids[users.back()] == user ? users.back() : user_ids.add(user));
-    items.push_back(item_ids.add(item));
+    if (times.size() == max_events) throw InputError(concat("too many events: the limit is ", max_events));
+    users.push(user);
+    items.push(item);
     times.push_back(time);
+  }
+
+  void flush() {
+    users.flush();
+    items.flush();
   }
 };
 
@@ -75,12 +107,13 @@ inline void sort_each_user_by_time(EventLog& log) {
 
 /// A counting sort by user, which keeps the rows' order, and then a stable sort by time.
 inline EventLog group_by_user(EventRows rows, TimeUnit unit) {
-  EventLog log{.user_ids = std::move(rows.user_ids), .item_ids = std::move(rows.item_ids), .time_unit = unit};
+  rows.flush();
+  EventLog log{.user_ids = std::move(rows.users.ids), .item_ids = std::move(rows.items.ids), .time_unit = unit};
   log.offsets.assign(static_cast<std::size_t>(log.user_count()) + 1, 0);
-  for (const std::int32_t user : rows.users) ++log.offsets[user + 1];
+  for (const std::int32_t user : rows.users.numbers) ++log.offsets[user + 1];
   std::partial_sum(log.offsets.begin(), log.offsets.end(), log.offsets.begin());
 
-  std::vector<std::int32_t> places = std::move(rows.users), next = log.offsets;
+  std::vector<std::int32_t> places = std::move(rows.users.numbers), next = log.offsets;
   for (std::int32_t& user_then_place : places) user_then_place = next[user_then_place]++;
   // One column at a time, each freed before the next, to keep the peak of memory low.
   const auto moved_into_place = [&](auto column) {
@@ -88,7 +121,7 @@ inline EventLog group_by_user(EventRows rows, TimeUnit unit) {
     for (std::size_t row = 0; row < column.size(); ++row) placed[places[row]] = column[row];
     return placed;
   };
-  log.items = moved_into_place(std::move(rows.items));
+  log.items = moved_into_place(std::move(rows.items.numbers));
   log.times = moved_into_place(std::move(rows.times));
   sort_each_user_by_time(log);
   return log;

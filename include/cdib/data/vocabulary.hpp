@@ -6,6 +6,7 @@
 #include <functional>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,20 +21,29 @@ class Vocabulary {
   static constexpr std::int32_t max_size = 1 << 30;
 
   /// The number of `id`, which is the next free one if `id` is new.
-  std::int32_t add(std::string_view id) {
-    if (2 * starts_.size() >= slots_.size()) grow();
-    const std::uint32_t hash = hash_of(id);
-    Slot& slot = slots_[place_of(id, hash)];
-    if (slot.number == vacant) {
-      if (size() == max_size || id.size() > std::numeric_limits<std::uint32_t>::max() - text_.size()) {
-        throw InputError(detail::concat("too many distinct ids: the limit is ", max_size, ", in 4 GiB of text"));
-      }
-      const std::int32_t number = size();
-      starts_.push_back(static_cast<std::uint32_t>(text_.size()));
-      text_.append(id);
-      slot = {hash, number};
+  std::int32_t add(std::string_view id) { return add(id, hash_of(id)); }
+
+  /// Adds each of a few dozen ids and appends its number. In a large vocabulary a look-up waits for three cache
+  /// misses in a row; here the ids wait for theirs together.
+  void add_all(std::span<const std::string_view> ids, std::vector<std::int32_t>& numbers) {
+    if (slots_.empty()) grow();
+    std::vector<std::uint32_t> hashes(ids.size());
+    std::transform(ids.begin(), ids.end(), hashes.begin(), hash_of);
+    const std::size_t mask = slots_.size() - 1;
+    for (const std::uint32_t hash : hashes) __builtin_prefetch(&slots_[hash & mask]);
+    std::vector<std::int32_t> likely;
+    likely.reserve(ids.size());
+    for (const std::uint32_t hash : hashes) {
+      std::size_t place = hash & mask;
+      while (slots_[place].number != vacant && slots_[place].hash != hash) place = (place + 1) & mask;
+      if (slots_[place].number != vacant) __builtin_prefetch(&starts_[likely.emplace_back(slots_[place].number)]);
     }
-    return slot.number;
+    for (const std::int32_t number : likely) {
+      const std::size_t start = starts_[number];
+      __builtin_prefetch(&text_[start]);
+      __builtin_prefetch(&text_[std::min(start + 31, text_.size())]);  // A comparison loads 32 bytes at once.
+    }
+    for (std::size_t i = 0; i < ids.size(); ++i) numbers.push_back(add(ids[i], hashes[i]));
   }
 
   std::optional<std::int32_t> find(std::string_view id) const {
@@ -63,6 +73,21 @@ class Vocabulary {
 
   static std::uint32_t hash_of(std::string_view id) {
     return static_cast<std::uint32_t>(std::hash<std::string_view>{}(id));
+  }
+
+  std::int32_t add(std::string_view id, std::uint32_t hash) {
+    if (2 * starts_.size() >= slots_.size()) grow();
+    Slot& slot = slots_[place_of(id, hash)];
+    if (slot.number == vacant) {
+      if (size() == max_size || id.size() > std::numeric_limits<std::uint32_t>::max() - text_.size()) {
+        throw InputError(detail::concat("too many distinct ids: the limit is ", max_size, ", in 4 GiB of text"));
+      }
+      const std::int32_t number = size();
+      starts_.push_back(static_cast<std::uint32_t>(text_.size()));
+      text_.append(id);
+      slot = {hash, number};
+    }
+    return slot.number;
   }
 
   /// The slot that holds `id`, or the vacant one where it belongs.

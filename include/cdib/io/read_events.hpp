@@ -32,7 +32,7 @@ inline Reading read_log(const std::filesystem::path& path, const ReadOptions& op
   detail::LogReader reader(options, rows, reading.report);
   for (const detail::LogFile& file : files) {
     reader.read(file.path);
-    if (file.part) parts.resize(rows.items.size(), *file.part);
+    if (file.part) parts.resize(rows.times.size(), *file.part);
   }
   const TimeUnit unit = reader.finish(path == "-" ? "standard input" : path.string());
   if (!parts.empty()) reading.given = detail::parts_by_user(rows, parts, path.string());

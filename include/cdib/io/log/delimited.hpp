@@ -69,12 +69,10 @@ class DelimitedRecords {
   static constexpr std::int64_t max_lines = 10'000;
 
   std::size_t end_of_plain_field(std::string_view line, std::size_t begin) const {
-    const char first = separator_.text.front();
-    for (std::size_t end = begin; end < line.size(); ++end) {
-      if (line[end] != first && !(blanks_ && line[end] == '\t')) continue;
-      if (separator_.text.size() == 1 || line.substr(end).starts_with(separator_.text)) return end;
-    }
-    return line.size();
+    if (separator_.text.size() > 1) return std::min(line.find(separator_.text, begin), line.size());
+    const char mark = separator_.text.front(), other = blanks_ ? '\t' : mark;
+    while (begin < line.size() && line[begin] != mark && line[begin] != other) ++begin;
+    return begin;
   }
 
   std::size_t after_padding(std::string_view line, std::size_t begin) const {

@@ -88,13 +88,13 @@ inline GivenSplit parts_by_user(const EventRows& rows, const std::vector<Part>& 
     std::array<std::int32_t, 3> events{};
     std::array<std::int64_t, 3> latest{INT64_MIN, INT64_MIN, INT64_MIN};
   };
-  std::vector<Tally> users(rows.user_ids.size());
+  std::vector<Tally> users(rows.users.ids.size());
   for (std::size_t row = 0; row < parts.size(); ++row) {
-    Tally& user = users[rows.users[row]];
+    Tally& user = users[rows.users.numbers[row]];
     const auto part = static_cast<std::size_t>(parts[row]);
     for (std::size_t earlier = 0; earlier < part; ++earlier) {
       if (rows.times[row] >= user.latest[earlier]) continue;
-      throw InputError(concat(folder, ": user ", shown(rows.user_ids[rows.users[row]]),
+      throw InputError(concat(folder, ": user ", shown(rows.users.ids[rows.users.numbers[row]]),
                               " has a held-out event at time ", rows.times[row], ", before one of an earlier part at ",
                               user.latest[earlier], ", so the split would leak the future"));
     }

@@ -60,15 +60,16 @@ class LogReader {
 
   /// Completes the rows and the report, and gives the unit of the times.
   TimeUnit finish(const std::string& name) {
+    rows_.flush();
     report_.steps = filter_.steps(rows_, report_.skipped_rows > 0);
-    if (rows_.items.empty()) {
+    if (rows_.times.empty()) {
       if (report_.steps.front().events > 0) throw_nothing_left(report_.steps);
       if (report_.skipped_rows == 0) throw InputError(name + " holds no events");
       throw InputError(concat("every row of ", name, " is bad; the first is ", report_.first_skipped.front()));
     }
-    warn_of_damaged_ids(rows_.user_ids, "user", report_.warnings);
-    warn_of_damaged_ids(rows_.item_ids, "item", report_.warnings);
-    if (rows_.user_ids.size() == std::ssize(rows_.items) && rows_.items.size() > 1) {
+    warn_of_damaged_ids(rows_.users.ids, "user", report_.warnings);
+    warn_of_damaged_ids(rows_.items.ids, "item", report_.warnings);
+    if (rows_.users.ids.size() == std::ssize(rows_.times) && rows_.times.size() > 1) {
       report_.warnings.emplace_back("every user has one event; is the user column the right one?");
     }
     return kind_.timed ? times_.finish(place_of_doubt_, report_.warnings) : TimeUnit::order;
@@ -116,8 +117,8 @@ class LogReader {
       // Files that were joined end to end repeat their header.
       if (!layout.names.empty() && user == layout.names[columns.user] && item == layout.names[columns.item]) return;
       if (!filter_.passes(fields, columns)) return;
-      check_id(user, "user", rows_.user_ids, columns.advice_on_user);
-      check_id(item, "item", rows_.item_ids);
+      check_id(user, "user", rows_.users.ids, columns.advice_on_user);
+      check_id(item, "item", rows_.items.ids);
       rows_.add(user, item, time_in(fields, columns));
       if (times_.first_doubt()) place_of_doubt_ = lines.place(records.line_number());
     });
@@ -156,8 +157,8 @@ class LogReader {
     for_each_record(lines, records, [&](Fields& fields) {
       while (fields.back().empty()) fields.pop_back();
       if (fields.size() == 1) throw BadRow(concat("expected a user and then items, but found only ", shown(fields[0])));
-      check_id(fields[0], "user", rows_.user_ids);
-      for (std::size_t i = 1; i < fields.size(); ++i) check_id(fields[i], "item", rows_.item_ids);
+      check_id(fields[0], "user", rows_.users.ids);
+      for (std::size_t i = 1; i < fields.size(); ++i) check_id(fields[i], "item", rows_.items.ids);
       for (std::size_t i = 1; i < fields.size(); ++i) rows_.add(fields[0], fields[i], std::ssize(rows_.times));
     });
   }

@@ -58,7 +58,7 @@ class RowFilter {
       name = stage.name;
     }
     if (rows_were_skipped) name += ", without bad rows";
-    steps.push_back({name, kept.user_ids.size(), kept.item_ids.size(), std::ssize(kept.items)});
+    steps.push_back({name, kept.users.ids.size(), kept.items.ids.size(), std::ssize(kept.times)});
     return steps;
   }
 

@@ -52,6 +52,8 @@ constexpr std::string_view take_digits(std::string_view& text) {
 }
 
 constexpr std::string_view trimmed(std::string_view text) {
+  const auto is_visible = [](char c) { return c > ' ' && is_ascii(c); };
+  if (text.empty() || (is_visible(text.front()) && is_visible(text.back()))) return text;
   constexpr std::string_view no_break_space = "\xC2\xA0";
   while (!text.empty() && (is_blank(text.front()) || text.starts_with(no_break_space))) {
     text.remove_prefix(is_blank(text.front()) ? 1 : 2);
