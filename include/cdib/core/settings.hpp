@@ -83,7 +83,7 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
   const auto field = [&](auto& value, const SettingInfo& info) { visit(value, info); };
   field(s.epochs, {"epochs", "the most epochs; null: 300, without validation 30, and 3 for an update", 1});
   field(s.patience, {"patience", "stop after this many epochs without a better validation NDCG@10", 1});
-  field(s.seed, {"seed", "of the starting weights, the batches and dropout", 0, 0x1p63});
+  field(s.seed, {"seed", "of the starting weights, the batches and dropout", 0, 0x1p62});
   field(s.threads, {"threads", "on the host; 0: all", 0, 1024});
   field(s.positions, {"positions", "which positions of a window are targets"});
   field(s.seen, {"seen", "whether a user's earlier items may be recommended"});

@@ -68,7 +68,7 @@ Init given_by(Formula formula) {
 namespace cdib::detail {
 
 /// The names and places of a model's weights.
-class Layout {
+class WeightLayout {
  public:
   struct Entry {
     std::string name;
@@ -99,6 +99,7 @@ class Layout {
 
 /// Names that start with this belong to the part of a model that only training needs.
 inline constexpr std::string_view training_part = "training.";
+inline constexpr std::string_view user_table_name = "training.users";
 
 }  // namespace cdib::detail
 
@@ -107,7 +108,7 @@ namespace cdib::nn {
 /// What a policy is constructed from: the settings, the sizes, and a place to declare weights.
 class Builder {
  public:
-  Builder(detail::Layout& layout, const Settings& settings, int items, int users)
+  Builder(detail::WeightLayout& layout, const Settings& settings, int items, int users)
       : layout_(&layout), settings_(&settings), items_(items), users_(users) {}
 
   /// The builder for a named part.
@@ -133,15 +134,13 @@ class Builder {
 
   /// A vector for each user, shared by all policies. A model has it only if one of them asks.
   Weight user_table() const {
-    if (has_user_table()) return *layout_->find(user_table_name);
-    return layout_->add(std::string(user_table_name), users_, width(), true, normal_with(0.02F));
+    if (has_user_table()) return *layout_->find(detail::user_table_name);
+    return layout_->add(std::string(detail::user_table_name), users_, width(), true, normal_with(0.02F));
   }
-  bool has_user_table() const { return layout_->find(user_table_name) != nullptr; }
+  bool has_user_table() const { return layout_->find(detail::user_table_name) != nullptr; }
 
  private:
-  static constexpr std::string_view user_table_name = "training.users";
-
-  detail::Layout* layout_;
+  detail::WeightLayout* layout_;
   const Settings* settings_;
   int items_;
   int users_;

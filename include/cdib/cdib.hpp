@@ -1,0 +1,6 @@
+#pragma once
+
+#include "cdib/data/statistics.hpp"
+#include "cdib/io/read_events.hpp"
+#include "cdib/io/time_text.hpp"
+#include "cdib/train.hpp"

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <chrono>
+#include <vector>
+
+#include "cdib/data/cases.hpp"
+#include "cdib/eval/metrics.hpp"
+#include "cdib/serve/recommender.hpp"
+
+namespace cdib {
+
+struct EvaluateOptions {
+  Seen seen = Seen::automatic;
+  int threads = 0;  ///< 0: all.
+};
+
+namespace detail {
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+inline Ranks rank_warm(const Scorer& scorer, const Cases& cases, bool exclude_seen, int threads) {
+  std::vector<History> histories;
+  std::vector<int> targets;
+  for (const auto [user, target] : cases.warm) {
+    const EventLog& log = *cases.log;
+    histories.emplace_back(log.items.data() + log.offsets[user], log.items.data() + target);
+    targets.push_back(log.items[target]);
+  }
+  return {scorer.ranks({histories, exclude_seen, threads}, targets)};
+}
+
+inline Ranks rank_cold(const Scorer& popularity, const Cases& cases, int threads) {
+  std::vector<int> targets;
+  for (const ColdCase& cold : cases.cold) {
+    if (cold.item >= 0) targets.push_back(cold.item);
+  }
+  const std::vector<History> histories(targets.size());
+  const std::vector<int> found = popularity.ranks({histories, false, threads}, targets);
+  Ranks result;
+  auto next = found.begin();
+  for (const ColdCase& cold : cases.cold) result.ranks.push_back(cold.item >= 0 ? *next++ : Ranks::unranked);
+  return result;
+}
+
+}  // namespace detail
+
+/// Ranks each case's target among all of the model's items, by the path that `recommend` takes. The cases may come from
+/// any log: ids that the model doesn't know leave the histories, and turn their cases cold.
+inline Metrics evaluate(const Recommender& model, const Cases& cases, const EvaluateOptions& options = {}) {
+  const detail::Stopwatch clock;
+  const detail::ServedModel& served = detail::served(model);
+  const Cases known = detail::translate(cases, model.items());
+  const bool exclude_seen = served.excludes(options.seen);
+  const bool biased = !model.info().encoder.empty() && model.info().settings.repeat_bias;
+
+  Metrics metrics{detail::rank_warm(*served.scorers.model, known, exclude_seen, options.threads),
+                  detail::rank_cold(*served.scorers.popularity, known, options.threads)};
+  metrics.protocol =
+      detail::concat(cases.protocol, "; all ", model.items().size(), " items ranked; seen items ",
+                     exclude_seen ? "excluded" : "kept", biased ? "; with a repeat bias" : "; no repeat bias");
+  metrics.seconds = clock.seconds();
+  return metrics;
+}
+
+}  // namespace cdib

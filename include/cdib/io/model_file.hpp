@@ -1,0 +1,163 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cdib/core/settings.hpp"
+#include "cdib/data/time_unit.hpp"
+#include "cdib/data/vocabulary.hpp"
+#include "cdib/io/file_format.hpp"
+#include "cdib/io/safetensors.hpp"
+#include "cdib/io/settings_json.hpp"
+#include "cdib/io/split_json.hpp"
+#include "cdib/nn/weights.hpp"
+
+namespace cdib {
+
+/// What a model file says about its model.
+struct ModelInfo {
+  std::string name{};     ///< The variant's, or "custom".
+  std::string encoder{};  ///< The names of the two policies that serving needs; empty for `popularity`.
+  std::string head{};
+  Settings settings{};
+  bool excludes_seen = false;  ///< What `Seen::automatic` means for this model.
+  int epochs = 0;              ///< How many its weights were trained for.
+
+  std::string fingerprint{};  ///< Of the log that it was trained on, before filters.
+  SplitRule split{};
+  Filters filters{};
+  TimeUnit time_unit = TimeUnit::order;
+  std::int64_t last_time = 0;                   ///< Of the newest event that it was trained on.
+  std::optional<std::int64_t> updated_after{};  ///< The `last_time` of the model that it went on from.
+};
+
+namespace detail {
+
+inline nlohmann::json to_json(const ModelInfo& info) {
+  return {{"name", info.name},
+          {"encoder", info.encoder},
+          {"head", info.head},
+          {"settings", detail::to_json(info.settings)},
+          {"excludes_seen", info.excludes_seen},
+          {"epochs", info.epochs},
+          {"fingerprint", info.fingerprint},
+          {"split", detail::to_json(info.split)},
+          {"filters", detail::to_json(info.filters)},
+          {"time_unit", name_of(info.time_unit)},
+          {"last_time", info.last_time},
+          {"updated_after", info.updated_after ? nlohmann::json(*info.updated_after) : nlohmann::json()}};
+}
+
+/// Runs `read` on a file's description, and names the file in any error.
+template <class Read>
+auto read_description(const TensorFile& file, const Read& read) {
+  try {
+    return read(parse_json(file.metadata.at("description")));
+  } catch (const nlohmann::json::exception& error) {
+    throw InputError(concat(file.source, " is damaged: ", error.what()));
+  } catch (const InputError& error) {
+    throw InputError(concat(file.source, " is damaged, or needs a newer cdib: ", error.what()));
+  }
+}
+
+inline ModelInfo model_info_from_json(const nlohmann::json& json) {
+  // Settings that a file predates take the values of the frozen preset.
+  ModelInfo info{.name = json.at("name").get<std::string>(),
+                 .encoder = json.at("encoder").get<std::string>(),
+                 .head = json.at("head").get<std::string>(),
+                 .settings = preset("fast"),
+                 .excludes_seen = json.at("excludes_seen").get<bool>(),
+                 .epochs = integer_at<int>(json, "epochs"),
+                 .fingerprint = json.at("fingerprint").get<std::string>(),
+                 .split = split_rule_from_json(json.at("split")),
+                 .filters = filters_from_json(json.at("filters")),
+                 .time_unit = time_unit_named(json.at("time_unit").get<std::string>()),
+                 .last_time = integer_at<std::int64_t>(json, "last_time")};
+  if (!json.at("updated_after").is_null()) info.updated_after = integer_at<std::int64_t>(json, "updated_after");
+  assign_settings(info.settings, json.at("settings"));
+  check(info.settings);
+  return info;
+}
+
+template <class T>
+void put_list(TensorFile& file, const std::string& name, std::span<const T> values) {
+  file.tensors[name] = StoredTensor::of(values, {static_cast<std::int64_t>(values.size())});
+}
+
+template <class T>
+std::span<const T> list_in(const TensorFile& file, const std::string& name) {
+  const StoredTensor& tensor = file.at(name);
+  if (tensor.dtype != dtype_of<T>())
+    throw InputError(concat(file.source, " is damaged: '", name, "' holds ", tensor.dtype));
+  return tensor.as<T>();
+}
+
+/// Ids are stored as their bytes, joined, and the offset at which each ends.
+inline void put_ids(TensorFile& file, const std::string& name, const Vocabulary& ids) {
+  std::vector<std::uint8_t> text;
+  std::vector<std::int64_t> ends;
+  for (std::int32_t i = 0; i < ids.size(); ++i) {
+    text.insert(text.end(), ids[i].begin(), ids[i].end());
+    ends.push_back(static_cast<std::int64_t>(text.size()));
+  }
+  put_list<std::uint8_t>(file, name + ".text", text);
+  put_list<std::int64_t>(file, name + ".ends", ends);
+}
+
+inline Vocabulary ids_in(const TensorFile& file, const std::string& name) {
+  const auto bytes = list_in<std::uint8_t>(file, name + ".text");
+  const std::string text(bytes.begin(), bytes.end());
+  Vocabulary ids;
+  std::int64_t begin = 0;
+  for (const std::int64_t end : list_in<std::int64_t>(file, name + ".ends")) {
+    const std::int32_t number = ids.size();
+    if (end <= begin || end > std::ssize(text) ||
+        ids.add(std::string_view(text).substr(begin, end - begin)) != number) {
+      throw InputError(
+          concat(file.source, " is damaged: entry ", number, " of '", name, "' is empty, cut or repeated"));
+    }
+    begin = end;
+  }
+  return ids;
+}
+
+inline bool all_finite(std::span<const float> values) {
+  return std::all_of(values.begin(), values.end(), [](float x) { return math::is_finite(x); });
+}
+
+/// A weight's values, checked against its shape. A table may have fewer rows if `may_grow`.
+inline std::span<const float> weight_in(const TensorFile& file, const std::string& name, nn::Weight weight,
+                                        bool may_grow = false) {
+  const auto values = list_in<float>(file, name);
+  const std::vector<std::int64_t>& shape = file.at(name).shape;
+  if (shape.size() != 2 || shape[1] != weight.cols || (may_grow ? shape[0] > weight.rows : shape[0] != weight.rows)) {
+    throw InputError(concat(file.source, ": the weight '", name, "' is not ", weight.rows, " x ", weight.cols));
+  }
+  if (!all_finite(values)) {
+    throw InputError(concat(file.source, ": the weight '", name, "' is not finite"));
+  }
+  return values;
+}
+
+inline constexpr const char* item_ids_name = "catalogue.ids";
+inline constexpr const char* item_counts_name = "catalogue.counts";
+inline constexpr const char* user_ids_name = "training.user_ids";
+
+/// `source` is a path, or a stream and its name.
+template <class... Source>
+TensorFile read_model_file(bool with_training_part, const std::string& name, Source&&... source) {
+  return read_tensor_file(
+      source...,
+      {.keep = [&](std::string_view tensor) { return with_training_part || !tensor.starts_with(training_part); },
+       .check_metadata = [&](const auto& metadata) { model_format.require(metadata, name); }});
+}
+
+}  // namespace detail
+}  // namespace cdib

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "cdib/core/error.hpp"
+#include "cdib/core/settings.hpp"
+
+namespace cdib {
+namespace detail {
+
+/// Parses text from a file or a person. Copying and printing JSON are recursive, hence the limit on nesting.
+inline nlohmann::json parse_json(std::string_view text) {
+  const auto shallow = [](int depth, auto /*event*/, const auto& /*value*/) {
+    if (depth > 16) throw InputError("its JSON is nested too deeply");
+    return true;
+  };
+  try {
+    return nlohmann::json::parse(text, shallow);
+  } catch (const nlohmann::json::exception& error) {
+    throw InputError(error.what());
+  }
+}
+
+template <class Value>
+nlohmann::json setting_json(const Value& value) {
+  if constexpr (std::is_enum_v<Value>) {
+    return names_of(value).at(static_cast<std::size_t>(value));
+  } else if constexpr (std::is_arithmetic_v<Value>) {
+    return value;
+  } else {
+    return value ? nlohmann::json(*value) : nlohmann::json();
+  }
+}
+
+template <class Value>
+void assign_setting(Value& value, const nlohmann::json& given, const SettingInfo& info) {
+  const auto refuse = [&](const auto&... wanted) {
+    const std::string shown = given.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    return InputError(concat("the setting ", info.name, " must be ", wanted..., ", not ", shown.substr(0, 80)));
+  };
+  if constexpr (std::is_enum_v<Value>) {
+    const auto names = names_of(value);
+    const auto found = std::find(names.begin(), names.end(), given.is_string() ? given.get<std::string>() : "");
+    std::string choices;
+    for (const std::string_view name : names) choices += concat(choices.empty() ? "" : " or ", name);
+    if (found == names.end()) throw refuse(choices);
+    value = static_cast<Value>(found - names.begin());
+  } else if constexpr (std::is_same_v<Value, bool>) {
+    if (!given.is_boolean()) throw refuse("true or false");
+    value = given.get<bool>();
+  } else if constexpr (std::is_arithmetic_v<Value>) {
+    if (!given.is_number()) throw refuse("a number");
+    const auto number = given.get<double>();
+    if (std::is_integral_v<Value> && number != std::floor(number)) throw refuse("a whole number");
+    check_range(number, info);
+    value = given.get<Value>();
+  } else if (given.is_null()) {
+    value.reset();
+  } else {
+    assign_setting(value.emplace(), given, info);
+  }
+}
+
+inline void assign_setting(Settings& settings, std::string_view name, const nlohmann::json& given) {
+  std::string known;
+  bool found = false;
+  for_each_setting(settings, [&](auto& value, const SettingInfo& info) {
+    known += concat(known.empty() ? "" : ", ", info.name);
+    if (info.name != name) return;
+    assign_setting(value, given, info);
+    found = true;
+  });
+  if (!found) throw InputError(concat("unknown setting '", name.substr(0, 80), "'; the settings are ", known));
+}
+
+inline nlohmann::json to_json(const Settings& settings) {
+  nlohmann::json json;
+  for_each_setting(settings, [&](const auto& value, const SettingInfo& info) {
+    json[std::string(info.name)] = setting_json(value);
+  });
+  return json;
+}
+
+inline void assign_settings(Settings& settings, const nlohmann::json& given) {
+  if (!given.is_object()) throw InputError("settings must be a JSON object");
+  for (const auto& entry : given.items()) assign_setting(settings, entry.key(), entry.value());
+}
+
+}  // namespace detail
+
+/// Changes one setting by its name, as `--set` does.
+inline void set(Settings& settings, std::string_view name, std::string_view value) {
+  const std::string text = value.starts_with('.') ? detail::concat('0', value) : std::string(value);
+  const bool literal = text.find_first_of("[{") == std::string::npos && nlohmann::json::accept(text);
+  detail::assign_setting(settings, name, literal ? nlohmann::json::parse(text) : nlohmann::json(text));
+}
+
+/// Changes the settings that a JSON object names, as `--config` does.
+inline void set_from_json(Settings& settings, std::string_view json) {
+  detail::assign_settings(settings, detail::parse_json(json));
+}
+
+/// Every setting, as a JSON object.
+inline std::string to_json(const Settings& settings) { return detail::to_json(settings).dump(); }
+
+}  // namespace cdib

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <numeric>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cdib/core/settings.hpp"
+#include "cdib/data/vocabulary.hpp"
+#include "cdib/serve/query.hpp"
+
+namespace cdib {
+namespace detail {
+
+/// The items that a model ranks.
+struct Catalogue {
+  Vocabulary ids;
+  std::vector<std::int64_t> counts;  // of training events
+  std::vector<int> tie_order;        // each item's place when the ids are sorted as bytes
+
+  Catalogue(Vocabulary item_ids, std::vector<std::int64_t> item_counts)
+      : ids(std::move(item_ids)), counts(std::move(item_counts)), tie_order(ids.size()) {
+    std::vector<int> sorted(ids.size());
+    std::iota(sorted.begin(), sorted.end(), 0);
+    std::sort(sorted.begin(), sorted.end(), [&](int a, int b) { return ids[a] < ids[b]; });
+    for (int place = 0; place < ids.size(); ++place) tie_order[sorted[place]] = place;
+  }
+};
+
+}  // namespace detail
+
+/// Raw ids to allow or deny. Build it once: it is cheap to copy, safe to share between threads, and works with any
+/// model. Ids that a model doesn't know have no effect there.
+class ItemSet {
+ public:
+  explicit ItemSet(Ids ids) : shared_(std::make_shared<Shared>()) { shared_->ids = std::move(ids); }
+
+ private:
+  friend class Recommender;
+  using Flags = std::shared_ptr<const std::vector<std::uint8_t>>;
+
+  struct Shared {
+    Ids ids;
+    std::mutex mutex;
+    std::vector<std::pair<std::weak_ptr<const detail::Catalogue>, Flags>> by_catalogue;
+  };
+
+  /// The ids are looked up once for each catalogue that is alive.
+  Flags flags_in(const std::shared_ptr<const detail::Catalogue>& catalogue) const {
+    const std::lock_guard lock(shared_->mutex);
+    auto& known = shared_->by_catalogue;
+    std::erase_if(known, [](const auto& entry) { return entry.first.expired(); });
+    for (const auto& [owner, flags] : known) {
+      if (owner.lock() == catalogue) return flags;
+    }
+    const auto flags = std::make_shared<std::vector<std::uint8_t>>(catalogue->ids.size());
+    for (const std::string& id : shared_->ids) {
+      if (const auto item = catalogue->ids.find(id)) (*flags)[*item] = 1;
+    }
+    return known.emplace_back(catalogue, flags).second;
+  }
+
+  std::shared_ptr<Shared> shared_;
+};
+
+/// What to do with an id that the model doesn't know.
+enum class Unknown { skip, fail };
+
+struct RecommendOptions {
+  int k = 10;
+  Seen seen = Seen::automatic;
+  std::optional<ItemSet> allow{};  ///< Only these items.
+  std::optional<ItemSet> deny{};   ///< Never these.
+  Unknown unknown = Unknown::skip;
+  int threads = 1;  ///< For many histories at once; 0: all.
+};
+
+}  // namespace cdib

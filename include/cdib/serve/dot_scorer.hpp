@@ -1,0 +1,139 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "cdib/backend/memory.hpp"
+#include "cdib/nn/cross_entropy.hpp"
+#include "cdib/serve/catalogue.hpp"
+#include "cdib/serve/scorer.hpp"
+#include "cdib/serve/workspace.hpp"
+
+namespace cdib::detail {
+
+/// A model whose scores are dot products between a state and a table.
+template <class Device>
+struct DotModel {
+  struct Part {
+    nn::Weight weight;
+    std::span<const float> values;
+  };
+
+  std::vector<Part> parts;  // in the order of their places
+  nn::Weight table;
+  int longest = 1;  // how many recent items it reads
+  std::function<nn::Logits<Inference<Device>>(Inference<Device>&, Indices, const Windows&)> logits;
+};
+
+/// It depends on the backend alone, so a program compiles it once however many variants it has.
+template <class Device>
+class DotScorer final : public Scorer {
+  using Workspace = typename Workspaces<Device>::Workspace;
+
+ public:
+  DotScorer(std::shared_ptr<Workspaces<Device>> workspaces, const Catalogue& catalogue, DotModel<Device> model)
+      : workspaces_(std::move(workspaces)), model_(std::move(model)) {
+    workspaces_->with_one([&](Workspace& workspace) {
+      Device& device = workspace.device;
+      const nn::Weight last = model_.parts.back().weight;
+      weights_ = BufferOn<float, Device>(last.offset + last.size());
+      for (const auto& [weight, values] : std::exchange(model_.parts, {})) {
+        device.upload(values.data(), values.size(), weights_.data() + weight.offset);
+      }
+      tie_order_ = copy_to(device, catalogue.tie_order);
+      index_ = index_items(device, table());
+      copy_from(device, tie_order_.data(), 1);  // waits, since other workspaces will read all this
+    });
+  }
+
+  std::vector<int> ranks(const Request& request, std::span<const int> targets) const override {
+    std::vector<int> ranks(targets.size());
+    for_each_batch(request, [&](Device& device, const ScoringOp& op, std::size_t first) {
+      int* found = device.template take<int>(op.queries.rows);
+      rank_targets(device, op, device.lend(targets.data() + first, op.queries.rows), found);
+      device.download(found, op.queries.rows, ranks.data() + first);
+    });
+    return ranks;
+  }
+
+  TopItems top(const Request& request, int k, std::span<const std::uint8_t> allowed,
+               std::span<const std::uint8_t> denied) const override {
+    TopItems top{std::vector<int>(request.histories.size() * k), std::vector<float>(request.histories.size() * k)};
+    if (k == 0) return top;
+    for_each_batch(request, [&](Device& device, const ScoringOp& op, std::size_t first) {
+      const auto lent = [&](auto flags) { return flags.empty() ? nullptr : device.lend(flags.data(), flags.size()); };
+      const std::size_t count = static_cast<std::size_t>(op.queries.rows) * k;
+      int* items = device.template take<int>(count);
+      float* scores = device.template take<float>(count);
+      top_items(device, op, Shortlist{k, lent(allowed), lent(denied), tie_order_.data()}, items, scores);
+      device.download(items, count, top.items.data() + first * k);
+      device.download(scores, count, top.scores.data() + first * k);
+    });
+    return top;
+  }
+
+  std::vector<float> scores(History history, std::span<const int> items) const override {
+    std::vector<float> scores(items.size());
+    if (items.empty()) return scores;
+    for_each_batch({{&history, 1}}, [&](Device& device, const ScoringOp& op, std::size_t /*first*/) {
+      const int count = static_cast<int>(items.size());
+      int* rows = device.template take<int>(count);
+      float* found = device.template take<float>(count);
+      device.zero(rows, count);
+      score_pairs(device, op, Indices{rows, count}, Indices{device.lend(items.data(), count), count}, found);
+      device.download(found, count, scores.data());
+    });
+    return scores;
+  }
+
+  Vectors query_vectors(const Request& request) const override {
+    Vectors vectors{table().cols, std::vector<float>(request.histories.size() * table().cols)};
+    for_each_batch(request, [&](Device& device, const ScoringOp& op, std::size_t first) {
+      device.download(op.queries.data, op.queries.size(), vectors.values.data() + first * vectors.width);
+    });
+    return vectors;
+  }
+
+  Vectors item_vectors() const override {
+    Vectors vectors{table().cols};
+    workspaces_->with_one(
+        [&](Workspace& workspace) { vectors.values = copy_from(workspace.device, table().data, table().size()); });
+    return vectors;
+  }
+
+ private:
+  ConstMatrix table() const { return {weights_.data() + model_.table.offset, model_.table.rows, model_.table.cols}; }
+
+  /// Encodes the histories a batch at a time, and calls `use(device, op, the number of the batch's first history)`.
+  template <class Use>
+  void for_each_batch(const Request& request, const Use& use) const {
+    workspaces_->with_one([&](Workspace& workspace) {
+      Device& device = workspace.device;
+      PackedHistories& packed = workspace.packed;
+      device.use_threads(request.threads);
+      for (std::size_t first = 0, count = 0; first < request.histories.size(); first += count) {
+        device.recycle();
+        count = packed.fill(request.histories.subspan(first), model_.longest, table().rows, Device::inference_rows);
+        Inference<Device> pass(device, weights_.data());
+        const auto logits = model_.logits(pass, packed.items(device), packed.windows(device));
+        use(device,
+            ScoringOp{logits.states.view(), index_.data(), table().rows, packed.seen(device), logits.seen_bias.data,
+                      request.exclude_seen},
+            first);
+      }
+    });
+  }
+
+  std::shared_ptr<Workspaces<Device>> workspaces_;
+  DotModel<Device> model_;
+  BufferOn<float, Device> weights_;
+  BufferOn<float, Device> index_;
+  BufferOn<int, Device> tie_order_;
+};
+
+}  // namespace cdib::detail

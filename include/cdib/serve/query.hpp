@@ -1,0 +1,60 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <initializer_list>
+#include <iterator>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cdib {
+
+/// A list of raw item ids, from braces or from any range of strings. As a history, its oldest item comes first.
+class Ids {
+ public:
+  Ids() = default;
+  Ids(std::initializer_list<std::string_view> ids) : ids_(ids.begin(), ids.end()) {}
+
+  template <class Range>
+  requires std::convertible_to<decltype(*std::begin(std::declval<const Range&>())), std::string_view> Ids(
+      const Range& ids)
+      : ids_(std::begin(ids), std::end(ids)) {}
+
+  void push_back(std::string_view id) { ids_.emplace_back(id); }
+  auto begin() const { return ids_.begin(); }
+  auto end() const { return ids_.end(); }
+  std::size_t size() const { return ids_.size(); }
+
+ private:
+  std::vector<std::string> ids_;
+};
+
+struct Hit {
+  std::string id{};
+  float score = 0;
+
+  bool operator==(const Hit&) const = default;
+};
+
+/// The best items first, with ties in the order of their ids.
+struct Recommendations {
+  std::vector<Hit> hits{};
+  bool fell_back = false;  ///< The history had no known item, so these are the most popular, scored by their counts.
+  int unknown = 0;         ///< How many of the history's ids were skipped.
+
+  auto begin() const { return hits.begin(); }
+  auto end() const { return hits.end(); }
+  std::size_t size() const { return hits.size(); }
+  const Hit& operator[](std::size_t i) const { return hits[i]; }
+
+  bool operator==(const Recommendations&) const = default;
+};
+
+/// Vectors of equal width, one after another.
+struct Vectors {
+  int width = 0;
+  std::vector<float> values{};
+};
+
+}  // namespace cdib

@@ -1,0 +1,162 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "cdib/serve/catalogue.hpp"
+#include "cdib/serve/query.hpp"
+#include "cdib/serve/served_model.hpp"
+
+namespace cdib {
+
+class Recommender;
+
+namespace detail {
+inline const ServedModel& served(const Recommender& recommender);
+}
+
+/// An immutable handle to a model: cheap to copy, and safe to call from any number of threads. A single request runs
+/// on the caller's thread.
+class Recommender {
+ public:
+  explicit Recommender(std::shared_ptr<const detail::ServedModel> model) : model_(std::move(model)) {}
+
+  /// Opens any model made of the Transformer and the softmax head, or `popularity`. Name the types of other models, or
+  /// one on another backend: `load<Mine>(path)`, `load<Cdib::on<Cuda>>(path)`.
+  template <class... Models>
+  static Recommender load(const std::filesystem::path& path) {
+    return Recommender(detail::serve<Models...>(detail::read_model_file(false, path.string(), path)));
+  }
+
+  const ModelInfo& info() const { return model_->info; }
+  const Vocabulary& items() const { return model_->catalogue->ids; }
+
+  /// Exactly min(k, eligible) distinct items to follow a history.
+  Recommendations recommend(const Ids& history, const RecommendOptions& options = {}) const {
+    return std::move(recommend_on(1, {&history, 1}, options).front());
+  }
+
+  /// The same results as one call for each history, sooner.
+  std::vector<Recommendations> recommend_many(std::span<const Ids> histories,
+                                              const RecommendOptions& options = {}) const {
+    return recommend_on(options.threads, histories, options);
+  }
+
+  /// The scores that `recommend` would give these items if they were eligible. A skipped candidate scores NaN.
+  std::vector<float> score(const Ids& history, const Ids& candidates, Unknown unknown = Unknown::skip) const {
+    const std::vector<int> known = numbers_of(history, unknown);
+    const std::vector<float> found = scorer_for(known).scores(known, numbers_of(candidates, unknown));
+    std::vector<float> scores;
+    auto next = found.begin();
+    for (const std::string& id : candidates)
+      scores.push_back(items().find(id) ? *next++ : std::numeric_limits<float>::quiet_NaN());
+    return scores;
+  }
+
+  /// The other items whose vectors have the largest cosine with this one's. An unknown item is an error.
+  Recommendations similar(std::string_view id, const RecommendOptions& options = {}) const {
+    const std::vector<int> item = numbers_of({id}, Unknown::fail);
+    const detail::History history(item);
+    return {.hits = std::move(top(model_->similarity(), {{&history, 1}, true}, options).front())};
+  }
+
+  /// In the order of `items()`. A score is a query's dot product with one of them, plus the repeat bias if seen.
+  Vectors item_vectors() const { return model_->scorers.model->item_vectors(); }
+
+  /// One for each history; zeros for a history with no known item.
+  Vectors query_vectors(std::span<const Ids> histories, int threads = 1) const {
+    const Resolved resolved = resolve(histories, Unknown::skip);
+    const Vectors found = model_->scorers.model->query_vectors({resolved.warm, false, threads});
+    Vectors vectors{found.width, std::vector<float>(histories.size() * found.width)};
+    for (std::size_t i = 0, next = 0; i < histories.size(); ++i) {
+      if (resolved.all[i].empty()) continue;
+      std::copy_n(found.values.data() + found.width * next++, found.width, vectors.values.data() + found.width * i);
+    }
+    return vectors;
+  }
+
+ private:
+  friend const detail::ServedModel& detail::served(const Recommender& recommender);
+
+  struct Resolved {
+    std::vector<std::vector<int>> all;
+    std::vector<detail::History> warm;  // those that aren't empty
+  };
+
+  std::vector<int> numbers_of(const Ids& ids, Unknown unknown) const {
+    std::vector<int> numbers;
+    numbers.reserve(ids.size());
+    for (const std::string& id : ids) {
+      if (const auto number = items().find(id)) {
+        numbers.push_back(*number);
+      } else if (unknown == Unknown::fail) {
+        throw InputError(detail::concat("the model doesn't know the item '", id, "'"));
+      }
+    }
+    return numbers;
+  }
+
+  Resolved resolve(std::span<const Ids> histories, Unknown unknown) const {
+    Resolved resolved{std::vector<std::vector<int>>(histories.size()), {}};
+    for (std::size_t i = 0; i < histories.size(); ++i) {
+      resolved.all[i] = numbers_of(histories[i], unknown);
+      if (!resolved.all[i].empty()) resolved.warm.emplace_back(resolved.all[i]);
+    }
+    return resolved;
+  }
+
+  const detail::Scorer& scorer_for(detail::History history) const {
+    return history.empty() ? *model_->scorers.popularity : *model_->scorers.model;
+  }
+
+  std::vector<std::vector<Hit>> top(const detail::Scorer& scorer, const detail::Request& request,
+                                    const RecommendOptions& options) const {
+    if (options.k < 0) throw InputError(detail::concat("k is ", options.k, ", but can't be negative"));
+    const auto flags = [&](const std::optional<ItemSet>& set) {
+      return set ? set->flags_in(model_->catalogue) : nullptr;
+    };
+    const auto view = [](const ItemSet::Flags& set) { return set ? std::span(*set) : std::span<const std::uint8_t>(); };
+    const int k = std::min(options.k, items().size());
+    const detail::TopItems best = scorer.top(request, k, view(flags(options.allow)), view(flags(options.deny)));
+
+    std::vector<std::vector<Hit>> hits(request.histories.size());
+    for (std::size_t i = 0; i < best.items.size(); ++i) {
+      if (best.items[i] >= 0) hits[i / k].push_back({std::string(items()[best.items[i]]), best.scores[i]});
+    }
+    return hits;
+  }
+
+  std::vector<Recommendations> recommend_on(int threads, std::span<const Ids> histories,
+                                            const RecommendOptions& options) const {
+    const Resolved resolved = resolve(histories, options.unknown);
+    auto warm = top(*model_->scorers.model, {resolved.warm, model_->excludes(options.seen), threads}, options);
+    const detail::History empty;
+    const bool any_cold = resolved.warm.size() < histories.size();
+    const auto popular =
+        any_cold ? top(*model_->scorers.popularity, {{&empty, 1}}, options).front() : std::vector<Hit>();
+
+    std::vector<Recommendations> results(histories.size());
+    for (std::size_t i = 0, next = 0; i < results.size(); ++i) {
+      results[i].fell_back = resolved.all[i].empty();
+      results[i].unknown = static_cast<int>(histories[i].size() - resolved.all[i].size());
+      results[i].hits = results[i].fell_back ? std::vector(popular) : std::move(warm[next++]);
+    }
+    return results;
+  }
+
+  std::shared_ptr<const detail::ServedModel> model_;
+};
+
+inline const detail::ServedModel& detail::served(const Recommender& recommender) { return *recommender.model_; }
+
+}  // namespace cdib

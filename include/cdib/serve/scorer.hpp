@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "cdib/serve/query.hpp"
+
+namespace cdib::detail {
+
+/// All of a user's earlier items, oldest first, as numbers in the catalogue.
+using History = std::span<const std::int32_t>;
+
+struct Request {
+  std::span<const History> histories;
+  bool exclude_seen = false;
+  int threads = 1;
+};
+
+/// `k` entries for each history. Where fewer items are eligible, the rest are -1.
+struct TopItems {
+  std::vector<int> items;
+  std::vector<float> scores;
+};
+
+/// The one path from histories to scores, which evaluation and serving share. Any number of threads may call it.
+class Scorer {
+ public:
+  virtual ~Scorer() = default;
+
+  virtual std::vector<int> ranks(const Request& request, std::span<const int> targets) const = 0;
+
+  /// `allowed` and `denied` are empty, or hold a flag for each item.
+  virtual TopItems top(const Request& request, int k, std::span<const std::uint8_t> allowed,
+                       std::span<const std::uint8_t> denied) const = 0;
+
+  virtual std::vector<float> scores(History history, std::span<const int> items) const = 0;
+  virtual Vectors query_vectors(const Request& request) const = 0;
+  virtual Vectors item_vectors() const = 0;
+};
+
+/// All the scorers of one model.
+struct Scorers {
+  std::shared_ptr<const Scorer> model;
+  std::shared_ptr<const Scorer> popularity;                        // it accepts empty histories
+  std::function<std::shared_ptr<const Scorer>()> make_similarity;  // cosines with a history's last item
+};
+
+}  // namespace cdib::detail

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <tuple>
+#include <utility>
+
+#include "cdib/encoder/transformer.hpp"
+#include "cdib/io/model_file.hpp"
+#include "cdib/serve/catalogue.hpp"
+#include "cdib/serve/scorers.hpp"
+
+namespace cdib::detail {
+
+/// What the handles to one model share.
+class ServedModel {
+ public:
+  ServedModel(ModelInfo model_info, std::shared_ptr<const Catalogue> items, Scorers model_scorers)
+      : info(std::move(model_info)), catalogue(std::move(items)), scorers(std::move(model_scorers)) {}
+
+  const ModelInfo info;
+  const std::shared_ptr<const Catalogue> catalogue;
+  const Scorers scorers;
+
+  bool excludes(Seen seen) const { return seen == Seen::automatic ? info.excludes_seen : seen == Seen::exclude; }
+
+  /// Made on first use, since it doubles the memory of the item vectors.
+  const Scorer& similarity() const {
+    if (!scorers.make_similarity) throw InputError(concat("a ", info.name, " model has no notion of similar items"));
+    const std::lock_guard lock(mutex_);
+    if (!similarity_) similarity_ = scorers.make_similarity();
+    return *similarity_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::shared_ptr<const Scorer> similarity_;
+};
+
+inline std::shared_ptr<const Catalogue> catalogue_in(const TensorFile& file) {
+  Vocabulary ids = ids_in(file, item_ids_name);
+  const auto counts = list_in<std::int64_t>(file, item_counts_name);
+  if (ids.size() == 0 || std::ssize(counts) != ids.size()) {
+    throw InputError(
+        concat(file.source, " is damaged: it has ", ids.size(), " item ids and ", counts.size(), " counts"));
+  }
+  return std::make_shared<Catalogue>(std::move(ids), std::vector(counts.begin(), counts.end()));
+}
+
+template <class Model, class... Others>
+Scorers scorers_of_first_match(const TensorFile& file, const ModelInfo& info,
+                               const std::shared_ptr<const Catalogue>& catalogue) {
+  if (can_serve<Model>(info)) {
+    return ScorerMaker<typename Model::Backend::Device>().template make<Model>(file, info.settings, catalogue);
+  }
+  if constexpr (sizeof...(Others) > 0) {
+    return scorers_of_first_match<Others...>(file, info, catalogue);
+  } else {
+    throw InputError(concat(file.source, " holds a '", info.name, "' model with the encoder '", info.encoder,
+                            "' and the head '", info.head, "': name its type, as in load<ThatModel>(path)"));
+  }
+}
+
+/// Tries `Models`, and then the library's defaults on the first one's backend.
+template <class... Models>
+std::shared_ptr<const ServedModel> serve(const TensorFile& file) {
+  using Backend = typename std::tuple_element_t<0, std::tuple<Models..., Popularity>>::Backend;
+  ModelInfo info = read_description(file, model_info_from_json);
+  auto catalogue = catalogue_in(file);
+  Scorers scorers = scorers_of_first_match<Models..., Plain<Transformer, Softmax, Backend>, PopularityOn<Backend>>(
+      file, info, catalogue);
+  return std::make_shared<const ServedModel>(std::move(info), std::move(catalogue), std::move(scorers));
+}
+
+}  // namespace cdib::detail

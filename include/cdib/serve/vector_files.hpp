@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <ostream>
+#include <string_view>
+
+#include "cdib/data/vocabulary.hpp"
+#include "cdib/io/npy.hpp"
+#include "cdib/io/whole_file.hpp"
+#include "cdib/serve/query.hpp"
+
+namespace cdib {
+
+/// Writes vectors as NAME.npy, and their ids, one a line, as NAME.ids.txt.
+inline void save_vectors(const std::filesystem::path& path, const Vectors& vectors, const Vocabulary& ids) {
+  for (std::int32_t i = 0; i < ids.size(); ++i) {
+    if (ids[i].find_first_of("\r\n") == std::string_view::npos) continue;
+    throw InputError(detail::concat("cannot write ", path.string(), ": id number ", i + 1, " holds a line break"));
+  }
+  const auto ids_path = std::filesystem::path(path).replace_extension(".ids.txt");
+  detail::require_writable(ids_path);
+  detail::write_npy(path, vectors.values, ids.size(), vectors.width);
+  detail::write_whole(ids_path, [&](std::ostream& out) {
+    for (std::int32_t i = 0; i < ids.size(); ++i) out << ids[i] << '\n';
+  });
+}
+
+}  // namespace cdib

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "cdib/backend/backends.hpp"
+#include "cdib/backend/operations.hpp"
+#include "cdib/serve/scorer.hpp"
+
+namespace cdib::detail {
+
+/// Some histories as the kernels read them: the most recent items of each as a window, and all its items as seen.
+class PackedHistories {
+ public:
+  /// Packs histories from the front until the batch is full, and returns how many it took.
+  std::size_t fill(std::span<const History> histories, int longest, int items, int most_rows) {
+    for (auto* list : {&offsets_, &last_, &window_of_, &position_of_, &items_, &seen_, &seen_begin_, &seen_count_})
+      list->clear();
+    offsets_.push_back(0);
+    marked_.resize(items);
+    longest_ = longest;
+    constexpr std::size_t most_seen = 1U << 22;
+    for (const History history : histories) {
+      add_window(history.last(std::min<std::size_t>(history.size(), longest)));
+      add_seen(history);
+      if (std::max(size(items_), size(last_)) >= most_rows || seen_.size() >= most_seen) break;
+    }
+    return last_.size();
+  }
+
+  template <class Device>
+  Indices items(Device& device) const {
+    return lent(device, items_);
+  }
+
+  template <class Device>
+  Windows windows(Device& device) const {
+    return {size(last_),
+            longest_,
+            lent(device, offsets_).data,
+            lent(device, last_),
+            lent(device, window_of_),
+            lent(device, position_of_)};
+  }
+
+  template <class Device>
+  SeenItems seen(Device& device) const {
+    if (seen_.empty()) return {};
+    return {lent(device, seen_).data, lent(device, seen_begin_).data, lent(device, seen_count_).data};
+  }
+
+ private:
+  static int size(const std::vector<int>& list) { return static_cast<int>(list.size()); }
+
+  template <class Device>
+  static Indices lent(Device& device, const std::vector<int>& list) {
+    return {device.lend(list.data(), list.size()), size(list)};
+  }
+
+  void add_window(History recent) {
+    for (const int item : recent) {
+      window_of_.push_back(size(last_));
+      position_of_.push_back(size(items_) - offsets_.back());
+      items_.push_back(item);
+    }
+    last_.push_back(size(items_) - 1);
+    offsets_.push_back(size(items_));
+  }
+
+  void add_seen(History history) {
+    const int begin = size(seen_);
+    for (const int item : history) {
+      if (!marked_[item]) seen_.push_back(item);
+      marked_[item] = true;
+    }
+    for (int i = begin; i < size(seen_); ++i) marked_[seen_[i]] = false;
+    seen_begin_.push_back(begin);
+    seen_count_.push_back(size(seen_) - begin);
+  }
+
+  int longest_ = 0;
+  std::vector<int> offsets_, last_, window_of_, position_of_, items_, seen_, seen_begin_, seen_count_;
+  std::vector<bool> marked_;
+};
+
+/// Lends each caller a device and scratch of its own, and keeps them warm for the next.
+template <class Device>
+class Workspaces {
+ public:
+  struct Workspace {
+    Device device;
+    PackedHistories packed;
+  };
+
+  /// Calls `use(workspace)`. A workspace that an exception passes through is dropped.
+  template <class Use>
+  void with_one(const Use& use) {
+    std::unique_ptr<Workspace> workspace = take();
+    use(*workspace);
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(std::move(workspace));
+  }
+
+ private:
+  std::unique_ptr<Workspace> take() {
+    std::unique_lock lock(mutex_);
+    if (idle_.empty()) {
+      lock.unlock();
+      return std::unique_ptr<Workspace>(new Workspace{Device(DeviceOptions{}), {}});
+    }
+    std::unique_ptr<Workspace> workspace = std::move(idle_.back());
+    idle_.pop_back();
+    return workspace;
+  }
+
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Workspace>> idle_;
+};
+
+}  // namespace cdib::detail

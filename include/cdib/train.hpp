@@ -1,0 +1,8 @@
+#pragma once
+
+// Everything but the readers of log files.
+#include "cdib/data/split.hpp"
+#include "cdib/data/synthetic_shop.hpp"
+#include "cdib/eval/evaluate.hpp"
+#include "cdib/serve.hpp"
+#include "cdib/train/fit.hpp"

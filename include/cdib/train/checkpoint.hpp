@@ -1,0 +1,144 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "cdib/io/model_file.hpp"
+#include "cdib/train/job.hpp"
+#include "cdib/train/learner.hpp"
+#include "cdib/train/trained.hpp"
+
+namespace cdib::detail {
+
+/// How far training has come. Batches and random draws follow from these numbers, so they need no state of their own.
+struct Position {
+  int batch = 0;  // finished in the current epoch
+  std::int64_t steps = 0;
+  std::int64_t targets = 0;
+  double step_seconds = 0;
+  TrainingReport report;
+  TensorFile best;  // the weights of `report.best_epoch`
+
+  int epochs() const { return static_cast<int>(report.epochs.size()); }
+};
+
+inline nlohmann::json to_json(const EpochResult& result) {
+  nlohmann::json json{{"epoch", result.epoch}, {"losses", nlohmann::json::array()}};
+  for (const LossTerm& term : result.losses)
+    json["losses"].push_back({{"name", term.name}, {"weight", term.weight}, {"value", term.value}});
+  if (result.valid_hr && result.valid_ndcg)
+    json["valid"] = {{"hr@10", *result.valid_hr}, {"ndcg@10", *result.valid_ndcg}};
+  return json;
+}
+
+inline EpochResult epoch_result_from_json(const nlohmann::json& json) {
+  EpochResult result{.epoch = integer_at<int>(json, "epoch")};
+  for (const nlohmann::json& term : json.at("losses")) {
+    result.losses.push_back(
+        {term.at("name").get<std::string>(), term.at("weight").get<double>(), term.at("value").get<double>()});
+  }
+  if (json.contains("valid")) {
+    result.valid_hr = json.at("valid").at("hr@10").get<double>();
+    result.valid_ndcg = json.at("valid").at("ndcg@10").get<double>();
+  }
+  return result;
+}
+
+/// A file from which training goes on exactly as if it had never stopped.
+class Checkpoint {
+ public:
+  Checkpoint(std::filesystem::path path, const Job& job) : path_(std::move(path)), job_(job) {}
+
+  void write(Learner& learner, const Position& position) const {
+    TensorFile file = learner.state();
+    for (const auto& [name, tensor] : position.best.tensors) file.tensors[concat(best_prefix, name)] = tensor;
+    nlohmann::json json{{"model", detail::to_json(job_.info)},
+                        {"targets_per_epoch", position.report.targets},
+                        {"batch", position.batch},
+                        {"steps", position.steps},
+                        {"targets", position.targets},
+                        {"step_seconds", position.step_seconds},
+                        {"seconds", position.report.seconds},
+                        {"best_epoch", position.report.best_epoch},
+                        {"epochs", nlohmann::json::array()}};
+    for (const EpochResult& result : position.report.epochs) json["epochs"].push_back(to_json(result));
+    checkpoint_format.stamp(file, json.dump());
+    write_tensor_file(path_, file);
+  }
+
+  Position read(Learner& learner) const {
+    TensorFile file = read_tensor_file(
+        path_, {.check_metadata = [&](const auto& found) { checkpoint_format.require(found, path_.string()); }});
+    auto [position, info] = read_description(file, [](const nlohmann::json& json) {
+      return std::pair(position_from_json(json), model_info_from_json(json.at("model")));
+    });
+    require_same("", identity(job_.info, job_.events.targets()), identity(info, position.report.targets));
+    if (position.epochs() > job_.epochs) {
+      throw InputError(concat("cannot resume from ", path_.string(), ": it has trained ", position.epochs(),
+                              " epochs, and epochs is ", job_.epochs));
+    }
+    learner.restore(file);
+    position.best.source = file.source;
+    for (auto& [name, tensor] : file.tensors) {
+      if (name.starts_with(best_prefix)) position.best.tensors[name.substr(best_prefix.size())] = std::move(tensor);
+    }
+    return std::move(position);
+  }
+
+ private:
+  static constexpr std::string_view best_prefix = "best.";
+
+  static Position position_from_json(const nlohmann::json& json) {
+    Position position{integer_at<int>(json, "batch"),
+                      integer_at<std::int64_t>(json, "steps"),
+                      integer_at<std::int64_t>(json, "targets"),
+                      json.at("step_seconds").get<double>(),
+                      {.targets = integer_at<std::int64_t>(json, "targets_per_epoch"),
+                       .best_epoch = integer_at<int>(json, "best_epoch"),
+                       .seconds = json.at("seconds").get<double>()},
+                      {}};
+    for (const nlohmann::json& result : json.at("epochs"))
+      position.report.epochs.push_back(epoch_result_from_json(result));
+    if (position.batch < 0 || position.steps < 0 || position.report.best_epoch < 0 ||
+        position.report.best_epoch > position.epochs()) {
+      throw InputError("its position is out of range");
+    }
+    return position;
+  }
+
+  /// What a resumed run must share with the first. It may run for more epochs, and on other threads.
+  static nlohmann::json identity(ModelInfo info, std::int64_t targets) {
+    info.settings.epochs.reset();
+    info.settings.threads = 0;
+    return {{"data",
+             {{"fingerprint", info.fingerprint},
+              {"filters", detail::to_json(info.filters)},
+              {"split", detail::to_json(info.split)},
+              {"targets", targets},
+              {"updated_after", detail::to_json(info).at("updated_after")}}},
+            {"model", info.name},
+            {"settings", detail::to_json(info.settings)}};
+  }
+
+  void require_same(const std::string& name, const nlohmann::json& here, const nlohmann::json& there) const {
+    if (here == there) return;
+    if (here.is_object() && here.size() == there.size()) {
+      for (const auto& entry : here.items()) {
+        require_same(concat(name, name.empty() ? "" : ".", entry.key()), entry.value(),
+                     there.value(entry.key(), nlohmann::json()));
+      }
+    }
+    throw InputError(
+        concat("cannot resume from ", path_.string(), ": its ", name, " is ", there, ", but this run's is ", here));
+  }
+
+  std::filesystem::path path_;
+  const Job& job_;
+};
+
+}  // namespace cdib::detail

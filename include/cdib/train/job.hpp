@@ -1,0 +1,122 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cdib/data/renumber.hpp"
+#include "cdib/data/split.hpp"
+#include "cdib/data/training_events.hpp"
+#include "cdib/train/trained.hpp"
+
+namespace cdib {
+
+/// The cases whose targets are later than `time`.
+inline Cases cases_after(Cases cases, std::int64_t time) {
+  std::erase_if(cases.warm, [&](const Case& warm) { return cases.log->times[warm.target] <= time; });
+  std::erase_if(cases.cold, [&](const ColdCase& cold) { return cold.time <= time; });
+  cases.protocol += detail::concat(", after time ", time);
+  return cases;
+}
+
+namespace detail {
+
+/// What is to be learned, and from which events, whatever the model's type.
+struct Job {
+  ModelInfo info;
+  TrainingEvents events;
+  Cases valid;
+  std::shared_ptr<const Catalogue> catalogue;
+  int epochs = 0;  // at most
+};
+
+/// Training events up to time `known_until` are only context. `counts` are those of the events before.
+inline Job job_for(const Split& data, ModelInfo info, std::optional<std::int64_t> known_until,
+                   std::vector<std::int64_t> counts) {
+  const EventLog& log = *data.log;
+  Job job{std::move(info),
+          {data.log, {}, data.train_end},
+          known_until ? cases_after(data.valid, *known_until) : data.valid,
+          nullptr};
+  std::int64_t last_time = known_until.value_or(std::numeric_limits<std::int64_t>::min());
+  counts.resize(log.item_count());
+  for (std::int32_t user = 0; user < log.user_count(); ++user) {
+    std::int32_t e = log.offsets[user];
+    while (known_until && e < data.train_end[user] && log.times[e] <= *known_until) ++e;
+    job.events.first_target.push_back(std::max(e, log.offsets[user] + 1));
+    for (; e < data.train_end[user]; ++e) {
+      ++counts[log.items[e]];
+      last_time = std::max(last_time, log.times[e]);
+    }
+  }
+  job.catalogue = std::make_shared<Catalogue>(log.item_ids, std::move(counts));
+  job.info.fingerprint = data.fingerprint;
+  job.info.split = data.rule;
+  job.info.filters = data.filters;
+  job.info.time_unit = log.time_unit;
+  job.info.last_time = last_time;
+  job.info.updated_after = known_until;
+  return job;
+}
+
+inline Job first_job(const Split& data, const ModelInfo& info) {
+  Job job = job_for(data, info, std::nullopt, {});
+  if (job.events.targets() == 0) {
+    throw InputError(concat("nothing to train on: none of the ", data.log->user_count(),
+                            " users has two training events. Check which column is the user's"));
+  }
+  job.info.excludes_seen = share_of_repeats(job.events) < 0.01;
+  job.epochs = job.valid.warm.empty() ? 30 : 300;
+  return job;
+}
+
+inline void require_same_architecture(const ModelInfo& wanted, const ModelInfo& previous, const std::string& source) {
+  const auto require = [&](const char* what, const auto& here, const auto& there) {
+    if (here != there)
+      throw InputError(concat("cannot go on from ", source, ": its ", what, " is ", there, ", not ", here));
+  };
+  require("model", wanted.name, previous.name);
+  const nlohmann::json here = detail::to_json(wanted.settings), there = detail::to_json(previous.settings);
+  for (const char* key : {"width", "layers", "heads", "feed_forward", "max_length", "order", "repeat_bias", "equations",
+                          "denoiser_width"}) {
+    require(key, here.at(key), there.at(key));
+  }
+}
+
+inline Job update_job(const Split& data, const ModelInfo& info, const Trained& previous) {
+  const TensorFile& file = file_of(previous);
+  require_same_architecture(info, previous.info(), file.source);
+  if (data.log->time_unit == TimeUnit::order || previous.info().time_unit == TimeUnit::order) {
+    throw InputError(
+        concat("cannot go on from ", file.source, ": without times in both logs, nothing says which events are new"));
+  }
+  const std::int64_t known_until =
+      convert_time(previous.info().last_time, previous.info().time_unit, data.log->time_unit);
+  Vocabulary users = file.tensors.contains(concat(user_ids_name, ".ends")) ? ids_in(file, user_ids_name) : Vocabulary();
+  Job job = job_for(renumbered_after(data, std::move(users), previous.items()), info, known_until,
+                    served(previous).catalogue->counts);
+  if (job.events.targets() == 0) {
+    throw InputError(concat("nothing new to train on: ", file.source, " was trained up to time ", known_until,
+                            ", and no later training event follows another of its user's"));
+  }
+  job.info.excludes_seen = previous.info().excludes_seen;
+  job.epochs = job.valid.warm.empty() ? 3 : 300;
+  return job;
+}
+
+inline Job plan_job(const Split& data, const ModelInfo& info, const std::optional<Trained>& previous) {
+  check(info.settings);
+  if (!data.log) throw InputError("the data is empty: make it with cdib::split");
+  Job job = previous ? update_job(data, info, *previous) : first_job(data, info);
+  if (info.settings.seen != Seen::automatic) job.info.excludes_seen = info.settings.seen == Seen::exclude;
+  job.epochs = info.settings.epochs.value_or(job.epochs);
+  return job;
+}
+
+}  // namespace detail
+}  // namespace cdib

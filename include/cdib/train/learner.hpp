@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "cdib/data/batches.hpp"
+#include "cdib/io/tensor_file.hpp"
+#include "cdib/nn/losses.hpp"
+#include "cdib/serve/catalogue.hpp"
+#include "cdib/serve/scorers.hpp"
+
+namespace cdib::detail {
+
+/// A model in training, as the trainer sees it. The defaults describe one that has nothing to learn step by step.
+class Learner {
+ public:
+  virtual ~Learner() = default;
+
+  virtual bool takes_steps() const { return false; }
+
+  /// Steps are numbered from 1. This may return before the work is done.
+  virtual void step(std::span<const Window> /*batch*/, std::int64_t /*number*/) {}
+
+  /// The means since `clear_losses`. It waits for the steps so far, and throws if a loss was not finite.
+  virtual std::vector<LossTerm> losses() { return {}; }
+  virtual void clear_losses() {}
+
+  /// The weights to evaluate and to save, by name.
+  virtual TensorFile weights() { return {}; }
+
+  /// Takes over a trained model's weights. Tables that have grown keep fresh values in their new rows.
+  virtual void start_from(const TensorFile& /*model*/) {}
+
+  /// Everything that the next step depends on.
+  virtual TensorFile state() { return {}; }
+  virtual void restore(const TensorFile& /*checkpoint*/) {}
+
+  virtual Scorers scorers(const TensorFile& weights, const std::shared_ptr<const Catalogue>& catalogue) const = 0;
+};
+
+template <class Backend>
+class PopularityLearner final : public Learner {
+ public:
+  Scorers scorers(const TensorFile& weights, const std::shared_ptr<const Catalogue>& catalogue) const override {
+    return ScorerMaker<typename Backend::Device>().template make<PopularityOn<Backend>>(weights, {}, catalogue);
+  }
+};
+
+}  // namespace cdib::detail

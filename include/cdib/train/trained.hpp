@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "cdib/io/model_file.hpp"
+#include "cdib/nn/losses.hpp"
+#include "cdib/serve/recommender.hpp"
+
+namespace cdib {
+
+struct EpochResult {
+  int epoch = 0;  ///< From 1.
+  std::vector<LossTerm> losses{};
+  std::optional<double> valid_hr{}, valid_ndcg{};  ///< At 10; none without validation cases.
+};
+
+/// How a call to `fit` went, together with the runs that it resumed.
+struct TrainingReport {
+  std::int64_t targets = 0;  ///< In one epoch.
+  std::vector<EpochResult> epochs{};
+  int best_epoch = 0;  ///< The one whose weights were kept.
+  double seconds = 0;
+  double targets_per_second = 0;  ///< Of the steps alone, without validation and checkpoints.
+  bool stopped = false;           ///< On request, before the end.
+};
+
+class Trained;
+
+namespace detail {
+inline const TensorFile& file_of(const Trained& model);
+}
+
+/// A recommender that still has all that was learned, so that it can be saved or trained further.
+class Trained : public Recommender {
+ public:
+  Trained(std::shared_ptr<const detail::ServedModel> model, detail::TensorFile file, TrainingReport report)
+      : Recommender(std::move(model)),
+        file_(std::make_shared<const detail::TensorFile>(std::move(file))),
+        report_(std::move(report)) {}
+
+  /// As `Recommender::load`, with the training part. The report is empty.
+  template <class... Models>
+  static Trained load(const std::filesystem::path& path) {
+    detail::TensorFile file = detail::read_model_file(true, path.string(), path);
+    auto model = detail::serve<Models...>(file);
+    return {std::move(model), std::move(file), {}};
+  }
+
+  /// Writes the file whole, or leaves the previous one.
+  void save(const std::filesystem::path& path) const { detail::write_tensor_file(path, *file_); }
+
+  /// Leaves out what only training needs, which includes every user's id and vector.
+  void save_for_serving(const std::filesystem::path& path) const {
+    detail::TensorFile served{.metadata = file_->metadata};
+    for (const auto& named : file_->tensors) {
+      if (!named.first.starts_with(detail::training_part)) served.tensors.insert(named);
+    }
+    detail::write_tensor_file(path, served);
+  }
+
+  const TrainingReport& report() const { return report_; }
+
+ private:
+  friend const detail::TensorFile& detail::file_of(const Trained& model);
+
+  std::shared_ptr<const detail::TensorFile> file_;
+  TrainingReport report_;
+};
+
+inline const detail::TensorFile& detail::file_of(const Trained& model) { return *model.file_; }
+
+}  // namespace cdib

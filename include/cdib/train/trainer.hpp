@@ -1,0 +1,176 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <utility>
+
+#include "cdib/eval/evaluate.hpp"
+#include "cdib/train/checkpoint.hpp"
+#include "cdib/train/job.hpp"
+#include "cdib/train/learner.hpp"
+#include "cdib/train/trained.hpp"
+
+namespace cdib {
+
+/// Reported after each step, and once more when an epoch has been validated.
+struct Progress {
+  int epoch = 0;   ///< From 1.
+  int epochs = 0;  ///< At most.
+  int batch = 0;   ///< How many of the epoch's are done.
+  int batches = 0;
+  int best_epoch = 0;
+  double seconds = 0;
+  const EpochResult* result = nullptr;  ///< Only at the end of an epoch.
+};
+
+/// How a run is watched and kept. None of these but `from` changes what is learned.
+struct FitOptions {
+  std::function<void(const Progress&)> on_progress{};
+  std::stop_token stop{};              ///< On request, `fit` writes the checkpoint and returns the best model so far.
+  std::filesystem::path checkpoint{};  ///< Written after each epoch, each minute, and on a stop.
+  bool checkpoint_only_on_stop = false;
+  bool resume = false;            ///< Go on from the checkpoint, if there is one yet.
+  std::optional<Trained> from{};  ///< Go on from this model, with the events that are newer than it as targets.
+};
+
+namespace detail {
+
+/// Epochs, validation, early stopping and checkpoints, for any learner.
+class Trainer {
+ public:
+  Trainer(const Job& job, Learner& learner, const FitOptions& options)
+      : job_(job), learner_(learner), options_(options), checkpoint_(options.checkpoint, job) {}
+
+  Trained run() {
+    start();
+    while (learner_.takes_steps() && !finished() && run_epoch()) end_epoch();
+    if (report().stopped) save();
+    return result();
+  }
+
+ private:
+  static constexpr int steps_between_checks = 64;  // of the loss, for which a GPU has to catch up
+  static constexpr double seconds_between_checkpoints = 60;
+
+  const Settings& settings() const { return job_.info.settings; }
+  TrainingReport& report() { return position_.report; }
+  double seconds() const { return earlier_seconds_ + clock_.seconds(); }
+
+  void start() {
+    if (options_.resume && options_.checkpoint.empty()) throw InputError("resuming needs the checkpoint's path");
+    if (!options_.checkpoint.empty()) require_writable(options_.checkpoint);
+    if (options_.resume && std::filesystem::exists(options_.checkpoint)) {
+      position_ = checkpoint_.read(learner_);
+    } else if (options_.from) {
+      learner_.start_from(file_of(*options_.from));
+    }
+    earlier_seconds_ = report().seconds;
+    report().targets = job_.events.targets();
+  }
+
+  bool finished() const {
+    return position_.epochs() >= job_.epochs || position_.epochs() - position_.report.best_epoch >= settings().patience;
+  }
+
+  /// False if it was stopped.
+  bool run_epoch() {
+    Stopwatch stepping;
+    const auto catch_up = [&] {
+      learner_.losses();
+      position_.step_seconds += std::exchange(stepping, {}).seconds();
+    };
+    const EpochPlan plan(job_.events, settings(), position_.epochs() + 1);
+    batches_ = plan.batches();
+    learner_.clear_losses();
+    while (position_.batch < batches_ && !(report().stopped = options_.stop.stop_requested())) {
+      const auto batch = plan.batch(position_.batch++);
+      learner_.step(batch, ++position_.steps);
+      for (const Window& window : batch) position_.targets += window.targets;
+      notify(position_.epochs() + 1, nullptr);
+      if (position_.steps % steps_between_checks != 0) continue;
+      catch_up();
+      if (since_saved_.seconds() < seconds_between_checkpoints || options_.checkpoint_only_on_stop) continue;
+      save();
+      stepping = {};
+    }
+    catch_up();
+    return !report().stopped;
+  }
+
+  void end_epoch() {
+    EpochResult result{.epoch = position_.epochs() + 1, .losses = learner_.losses()};
+    TensorFile weights = learner_.weights();
+    require_finite(weights);
+    if (!job_.valid.warm.empty()) {
+      const Ranks ranks = rank_warm(*learner_.scorers(weights, job_.catalogue).model, job_.valid,
+                                    job_.info.excludes_seen, settings().threads);
+      result.valid_hr = ranks.hr(10);
+      result.valid_ndcg = ranks.ndcg(10);
+    }
+    const int best = report().best_epoch;
+    if (best == 0 || !result.valid_ndcg || result.valid_ndcg > report().epochs[best - 1].valid_ndcg) {
+      report().best_epoch = result.epoch;
+      position_.best = std::move(weights);
+    }
+    report().epochs.push_back(std::move(result));
+    position_.batch = 0;
+    if (!options_.checkpoint_only_on_stop) save();
+    notify(position_.epochs(), &report().epochs.back());
+  }
+
+  /// The last step can spoil the weights without any loss showing it.
+  void require_finite(const TensorFile& weights) const {
+    for (const auto& [name, tensor] : weights.tensors) {
+      if (all_finite(tensor.as<float>())) continue;
+      throw Error(concat("the weight '", name, "' is no longer finite after step ", position_.steps,
+                         "; try a lower learning_rate"));
+    }
+  }
+
+  void notify(int epoch, const EpochResult* result) {
+    if (!options_.on_progress) return;
+    options_.on_progress({epoch, job_.epochs, result != nullptr ? batches_ : position_.batch, batches_,
+                          report().best_epoch, seconds(), result});
+  }
+
+  void save() {
+    if (options_.checkpoint.empty()) return;
+    report().seconds = seconds();
+    checkpoint_.write(learner_, position_);
+    since_saved_ = {};
+  }
+
+  Trained result() {
+    ModelInfo info = job_.info;
+    info.epochs = report().best_epoch;
+    TensorFile file = info.epochs > 0 ? std::move(position_.best) : learner_.weights();
+    Scorers scorers = learner_.scorers(file, job_.catalogue);
+    file.source = "the model";
+    put_ids(file, item_ids_name, job_.catalogue->ids);
+    put_list<std::int64_t>(file, item_counts_name, job_.catalogue->counts);
+    if (file.tensors.contains(std::string(user_table_name))) put_ids(file, user_ids_name, job_.events.log->user_ids);
+    model_format.stamp(file, detail::to_json(info).dump());
+
+    report().seconds = seconds();
+    if (position_.step_seconds > 0)
+      report().targets_per_second = static_cast<double>(position_.targets) / position_.step_seconds;
+    return {std::make_shared<const ServedModel>(std::move(info), job_.catalogue, std::move(scorers)), std::move(file),
+            std::move(report())};
+  }
+
+  const Job& job_;
+  Learner& learner_;
+  const FitOptions& options_;
+  Checkpoint checkpoint_;
+  Position position_;
+  int batches_ = 0;
+  double earlier_seconds_ = 0;
+  Stopwatch clock_;
+  Stopwatch since_saved_;
+};
+
+}  // namespace detail
+}  // namespace cdib
