@@ -1,0 +1,103 @@
+#pragma once
+
+#include "backend/fixture.hpp"
+
+namespace cdib::detail::testing {
+
+struct AddPlace {
+  Matrix out;
+
+  CDIB_SHARED void operator()(int r, int c) const { out(r, c) += static_cast<float>(r % 7 - c % 5); }
+};
+
+struct Square {
+  ConstMatrix x;
+
+  CDIB_SHARED float operator()(int r, int c) const { return x(r, c) * x(r, c); }
+};
+
+struct PutSum {
+  Gradient to;
+
+  CDIB_SHARED void operator()(int r, float sum) const { to.put(r, sum); }
+};
+
+template <class Device>
+void check_loops(Device& device, int rows, int cols) {
+  INFO("rows ", rows, ", cols ", cols);
+  Fixture make(device);
+  const auto x = make.floats(rows, cols);
+  auto places = make.outcome(rows, cols, true);
+  auto sums = make.outcome(rows, 1, true);
+  for_each(device, rows, cols, AddPlace{places.view()});
+  sum_rows(device, rows, cols, Square{x.view()}, PutSum{sums.gradient()});
+
+  for (int r = 0; r < rows; ++r) {
+    for (int c = 0; c < cols; ++c) {
+      places.should(r, c) += r % 7 - c % 5;
+      sums.should(r, 0) += x(r, c) * x(r, c);
+    }
+  }
+  places.check("for_each");
+  sums.check("sum_rows");
+}
+
+template <class Device>
+void check_scatter_add(Device& device, int rows, int cols, int table_rows) {
+  INFO("rows ", rows, ", cols ", cols, ", table rows ", table_rows);
+  Fixture make(device);
+  const auto indices = make.integers(rows, table_rows);
+  const auto x = make.floats(rows, cols);
+  auto table = make.outcome(table_rows, cols, true);
+  scatter_add(device, indices.list(), x.view(), table.view());
+
+  for (int r = 0; r < rows; ++r) {
+    for (int c = 0; c < cols; ++c) table.should(indices[r], c) += x(r, c);
+  }
+  table.check("table");
+}
+
+template <class Device>
+void check_adam(Device& device, int size) {
+  INFO("size ", size);
+  Fixture make(device);
+  const auto rates = make.mirror(std::vector<AdamRates>{{0.1F, 3, 0.25F}});
+  const auto gradients = make.floats(size, 1, -10, 10);
+  const auto squares = make.floats(size, 1, 0, 0.1F);
+  auto weights = make.outcome(size, 1, true);
+  auto means = make.outcome(size, 1, true);
+  auto averages = make.outcome(size, 1, true);
+  adam(device,
+       AdamOp{size, weights.data(), gradients.data(), means.data(), squares.data(), averages.data(), rates.data()});
+
+  std::vector<double> new_squares(size);
+  for (int i = 0; i < size; ++i) {
+    means.should(i, 0) = 0.9 * means[i] + 0.1 * gradients[i];
+    new_squares[i] = 0.999 * squares[i] + 0.001 * gradients[i] * gradients[i];
+    weights.should(i, 0) -= 0.1 * means.should(i, 0) / (std::sqrt(3 * new_squares[i]) + 1e-8);
+    averages.should(i, 0) = 0.75 * averages[i] + 0.25 * weights.should(i, 0);
+  }
+  weights.check("weights");
+  means.check("means");
+  averages.check("averages");
+  check_close("squares", squares.read(), new_squares);
+  CHECK(gradients.read() == std::vector<float>(size));
+}
+
+template <class Device>
+void check_transfers(Device& device, int count) {
+  Fixture make(device);
+  std::vector<int> values = make.permutation(count);
+  const std::vector<int> lent = values;
+  const auto copy = copy_to(device, values);
+  std::fill(values.begin(), values.end(), 0);
+  CHECK(copy_from(device, copy.data(), count) == lent);
+  CHECK(copy_from(device, device.lend(lent.data(), count), count) == lent);
+  device.zero(copy.data(), count);
+  CHECK(copy_from(device, copy.data(), count) == values);
+
+  CHECK(Device::padded(count) >= count);
+  CHECK(Device::padded(Device::padded(count)) == Device::padded(count));
+}
+
+}  // namespace cdib::detail::testing
