@@ -193,7 +193,7 @@ inline std::string fingerprint(const EventLog& log) {
       hash.add(item_hashes[log.items[e]]).add(log.times[e]);
     }
   }
-  return detail::concat(std::hex, std::setfill('0'), std::setw(16), hash.value());
+  return detail::concat(&std::hex, std::setfill('0'), std::setw(16), hash.value());
 }
 
 }  // namespace cdib

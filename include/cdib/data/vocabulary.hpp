@@ -38,11 +38,7 @@ class Vocabulary {
       while (slots_[place].number != vacant && slots_[place].hash != hash) place = (place + 1) & mask;
       if (slots_[place].number != vacant) __builtin_prefetch(&starts_[likely.emplace_back(slots_[place].number)]);
     }
-    for (const std::int32_t number : likely) {
-      const std::size_t start = starts_[number];
-      __builtin_prefetch(&text_[start]);
-      __builtin_prefetch(&text_[std::min(start + 31, text_.size())]);  // A comparison loads 32 bytes at once.
-    }
+    for (const std::int32_t number : likely) __builtin_prefetch(&text_[starts_[number]]);
     for (std::size_t i = 0; i < ids.size(); ++i) numbers.push_back(add(ids[i], hashes[i]));
   }
 

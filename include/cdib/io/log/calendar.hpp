@@ -4,6 +4,7 @@
 #pragma GCC diagnostic push
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
 #endif
 #include <date/date.h>
 #pragma GCC diagnostic pop
