@@ -1,8 +1,11 @@
 #pragma once
 
+#include <initializer_list>
 #include <sstream>
 #include <stdexcept>
 #include <string>
+
+#include "cdib/core/portable.hpp"
 
 namespace cdib {
 
@@ -20,11 +23,27 @@ class InputError : public Error {
 
 namespace detail {
 
+/// A reference to anything that a stream prints. Hundreds of messages share one copy of the stream's code through it.
+struct Printable {
+  const void* value;
+  void (*print)(std::ostream&, const void*);
+
+  template <class T>
+  Printable(const T& part)
+      : value(&part), print([](std::ostream& out, const void* p) { out << *static_cast<const T*>(p); }) {}
+  Printable(const char* text)
+      : value(text), print([](std::ostream& out, const void* p) { out << static_cast<const char*>(p); }) {}
+};
+
+CDIB_COLD inline std::string joined_text(std::initializer_list<Printable> parts) {
+  std::ostringstream text;
+  for (const Printable& part : parts) part.print(text, part.value);
+  return text.str();
+}
+
 template <class... Parts>
 std::string concat(const Parts&... parts) {
-  std::ostringstream text;
-  (text << ... << parts);
-  return text.str();
+  return joined_text({parts...});
 }
 
 }  // namespace detail

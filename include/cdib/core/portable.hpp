@@ -9,13 +9,22 @@
 #define CDIB_SHARED CDIB_INLINE
 #endif
 
+// CDIB_COLD marks code that runs once a file or a run. Optimising it for size keeps users' builds short.
+#define CDIB_COLD [[gnu::cold]]
+
 // CDIB_SIMD promises that the iterations of the next loop are independent.
 #if defined(_OPENMP) || defined(CDIB_OPENMP_SIMD)
 #define CDIB_SIMD _Pragma("omp simd")
-#elif defined(__clang__)
+#elif defined(__clang__) || defined(__CUDACC__)
 #define CDIB_SIMD
 #else
 #define CDIB_SIMD _Pragma("GCC ivdep")
 #endif
 
+#ifdef __CUDA_ARCH__
+#define CDIB_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define CDIB_UNROLL
+#else
 #define CDIB_UNROLL _Pragma("GCC unroll 16")
+#endif

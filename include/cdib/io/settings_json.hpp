@@ -99,8 +99,8 @@ inline void assign_settings(Settings& settings, const nlohmann::json& given) {
 /// Changes one setting by its name, as `--set` does.
 inline void set(Settings& settings, std::string_view name, std::string_view value) {
   const std::string text = value.starts_with('.') ? detail::concat('0', value) : std::string(value);
-  const bool literal = text.find_first_of("[{") == std::string::npos && nlohmann::json::accept(text);
-  detail::assign_setting(settings, name, literal ? nlohmann::json::parse(text) : nlohmann::json(text));
+  const auto literal = nlohmann::json::parse(std::string_view(text), nullptr, /*allow_exceptions=*/false);
+  detail::assign_setting(settings, name, literal.is_primitive() ? literal : nlohmann::json(text));
 }
 
 /// Changes the settings that a JSON object names, as `--config` does.

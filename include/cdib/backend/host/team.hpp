@@ -83,21 +83,27 @@ inline int available_threads() {
 #endif
 }
 
-/// Runs `work(Member)` on at most `threads` threads. A team of one is the caller's thread alone.
-template <class Work>
-void as_team([[maybe_unused]] int threads, const Work& work) {
-  const auto run = [&](Member member) __attribute__((noinline)) {
-    const FlushDenormals flush;
-    work(member);
-  };
+[[gnu::noinline]] inline void run_team([[maybe_unused]] int threads, void (*run)(const void*, Member),
+                                       const void* work) {
 #ifdef _OPENMP
   if (threads > 1) {
 #pragma omp parallel num_threads(threads)
-    run({omp_get_thread_num(), omp_get_num_threads()});
+    {
+      const FlushDenormals flush;
+      run(work, {omp_get_thread_num(), omp_get_num_threads()});
+    }
     return;
   }
 #endif
-  run({});
+  const FlushDenormals flush;
+  run(work, {});
+}
+
+/// Runs `work(Member)` on at most `threads` threads. A team of one is the caller's thread alone.
+template <class Work>
+void as_team(int threads, const Work& work) {
+  run_team(
+      threads, [](const void* erased, Member member) { (*static_cast<const Work*>(erased))(member); }, &work);
 }
 
 }  // namespace cdib::detail::host::inline CDIB_HOST_BUILD
