@@ -163,6 +163,8 @@ TEST_CASE("options choose columns, and the report says how they were read") {
   CHECK(spelled("user,book\nann,tea\n", {.header = false}) == "user: book; ann: tea");
   CHECK(spelled("ann,tea,5\nann,cup,1\n") == "ann: tea cup");
   CHECK(warns(read_text("user,item,seen\nann,tea,2024-01-01\n"), "--time 3"));
+  CHECK(warns(read_text("user,item,order_date\nann,tea,45000\n"), "--time 3"));
+  CHECK(spelled("user,item,order_date\nann,tea,2024-01-02\nann,cup,2024-01-01\n") == "ann: cup tea");
 
   CHECK_THROWS_WITH(read_text(text), Contains("name it with --user"));
   CHECK_THROWS_WITH(read_text(text, {.user = "who", .item = "what", .time = "stamp"}),

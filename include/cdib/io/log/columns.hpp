@@ -62,7 +62,8 @@ class ColumnChooser {
     if (const Column other = free_column_for(Role::user)) {
       columns.advice_on_user = concat("; to group by ", label(*other), " instead, pass --user ", *other + 1);
     }
-    if (const Column missed = time_ || !wants_time() ? std::nullopt : free_column_of(looks_like_time)) {
+    const auto may_hold_times = [&](std::size_t column) { return name_hints_at_time(column) || holds_times(column); };
+    if (const Column missed = time_ || !wants_time() ? std::nullopt : first_free(may_hold_times)) {
       add_once(warnings, concat(label(*missed), " may hold times; to order by it, pass --time ", *missed + 1));
     }
     return columns;
@@ -72,6 +73,13 @@ class ColumnChooser {
   static bool is_clock(std::string_view text) { return text.find(':') <= 2 && clock_in(text); }
 
   bool wants_time() const { return options_.time != "none"; }
+
+  bool holds_times(std::size_t column) const { return layout_.sample.mostly(column, looks_like_time); }
+
+  bool name_hints_at_time(std::size_t column) const {
+    const std::string name = layout_.names.empty() ? "" : plain_name(layout_.names[column]);
+    return name.ends_with("date") || name.ends_with("time") || name.ends_with("edat");
+  }
 
   bool is_free(std::size_t column) const {
     return column < layout_.width && column != user_ && column != item_ && column != time_ && column != rating_;
@@ -112,11 +120,7 @@ class ColumnChooser {
     time_ = free_column_for(Role::time);
     if (time_) return;
     // A name such as "order_date" counts only with values to match: "watch_time" is a duration.
-    time_ = first_free([&](std::size_t column) {
-      const std::string name = plain_name(layout_.names[column]);
-      return (name.ends_with("date") || name.ends_with("time") || name.ends_with("edat")) &&
-             layout_.sample.mostly(column, looks_like_time);
-    });
+    time_ = first_free([&](std::size_t column) { return name_hints_at_time(column) && holds_times(column); });
   }
 
   /// User, item, rating, time. Dates are the time wherever they stand, and so are Unix times in the third of three.
