@@ -14,7 +14,10 @@ struct MatrixView {
   int rows = 0;
   int cols = 0;
 
-  CDIB_SHARED operator MatrixView<const T>() const requires(!std::is_const_v<T>) { return {data, rows, cols}; }
+  template <class U, class = std::enable_if_t<std::is_same_v<U, const T>>>
+  CDIB_SHARED operator MatrixView<U>() const {
+    return {data, rows, cols};
+  }
 
   CDIB_SHARED std::ptrdiff_t size() const { return std::ptrdiff_t{rows} * cols; }
   CDIB_SHARED std::ptrdiff_t index(int r, int c) const { return std::ptrdiff_t{r} * cols + c; }

@@ -1,0 +1,14 @@
+#pragma once
+
+// The CUDA backend, for files that nvcc compiles: Thrust, CUB and cuBLAS. See docs/cuda.md.
+#include "cdib/backend/cuda/adam.hpp"
+#include "cdib/backend/cuda/attention.hpp"
+#include "cdib/backend/cuda/attention_backward.hpp"
+#include "cdib/backend/cuda/cross_entropy.hpp"
+#include "cdib/backend/cuda/device.hpp"
+#include "cdib/backend/cuda/linear.hpp"
+#include "cdib/backend/cuda/loops.hpp"
+#include "cdib/backend/cuda/norm.hpp"
+#include "cdib/backend/cuda/ranking.hpp"
+#include "cdib/backend/cuda/scatter_add.hpp"
+#include "cdib/backend/cuda/top_items.hpp"

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <map>
+#include <utility>
+
+#include "cdib/backend/backends.hpp"
+#include "cdib/backend/cuda/runtime.hpp"
+#include "cdib/backend/cuda/upload_ring.hpp"
+#include "cdib/backend/memory.hpp"
+#include "cdib/backend/operations.hpp"
+
+namespace cdib::detail::cuda {
+
+/// A stream on the current GPU, and the memory of the current pass. Its members mean what the host's do. One caller
+/// uses a device at a time.
+class Device {
+ public:
+  using Memory = GpuMemory;
+
+  /// Enough rows to fill the GPU.
+  static constexpr int inference_rows = 32768;
+
+  explicit Device(const DeviceOptions& options = {}) {
+    // Setting the stream resets the workspace. Without its own, cuBLAS would allocate one inside each graph.
+    check(cublasSetStream(blas(), stream()), "setting its stream");
+    check(cublasSetWorkspace(blas(), workspace_.data(), workspace_.size()), "setting its workspace");
+    check(cublasSetMathMode(blas(), options.tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH),
+          "setting its precision");
+  }
+
+  cudaStream_t stream() const { return stream_.get(); }
+  cublasHandle_t blas() const { return blas_.get(); }
+
+  static void use_threads(int /*threads*/) {}
+
+  template <class T>
+  T* take(std::size_t count) {
+    return arena_.take<T>(count);
+  }
+  void recycle() { arena_.recycle(); }
+
+  template <class T>
+  const T* lend(const T* values, std::size_t count) {
+    T* copy = take<T>(count);
+    upload(values, count, copy);
+    return copy;
+  }
+
+  template <class T>
+  void upload(const T* from, std::size_t count, T* to) {
+    refuse_within_step("upload");
+    uploads_.send(reinterpret_cast<const std::byte*>(from), count * sizeof(T), reinterpret_cast<std::byte*>(to),
+                  stream());
+  }
+
+  template <class T>
+  void download(const T* from, std::size_t count, T* to) {
+    refuse_within_step("download");
+    if (count > 0) {
+      check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDeviceToHost, stream()), "copying from the GPU");
+    }
+    check(cudaStreamSynchronize(stream()), "running kernels");
+  }
+
+  template <class T>
+  void zero(T* values, std::size_t count) {
+    if (count > 0) check(cudaMemsetAsync(values, 0, count * sizeof(T), stream()), "clearing memory");
+  }
+
+  /// Four sizes for each doubling, so at most a fifth of a large batch is filler.
+  static int padded(int count) {
+    return round_up(count, std::max(4, static_cast<int>(std::bit_floor(static_cast<unsigned>(count)) / 4)));
+  }
+
+  /// A shape's first step runs as usual, so that the arena grows and kernels load. Its second is captured in a graph,
+  /// and from then on a step is one launch.
+  template <class Step>
+  void run_step(int rows, int windows, const Step& step) {
+    const auto known = graphs_.find({rows, windows});
+    if (known == graphs_.end()) {
+      within_step(step);
+      graphs_.try_emplace({rows, windows});
+      return;
+    }
+    if (!known->second) known->second = capture(step);
+    check(cudaGraphLaunch(known->second.get(), stream()), "replaying a training step");
+  }
+
+ private:
+  static constexpr std::size_t workspace_bytes = std::size_t{32} << 20;  // what cuBLAS asks for on Hopper
+
+  void refuse_within_step(const char* transfer) const {
+    if (in_step_) throw Error(concat("a training step can't ", transfer, " values, since it is replayed on the GPU"));
+  }
+
+  template <class Step>
+  void within_step(const Step& step) {
+    struct Leave {
+      bool& in_step;
+      ~Leave() { in_step = false; }
+    };
+    const Leave leave{in_step_ = true};
+    step();
+  }
+
+  template <class Step>
+  Owned<cudaGraphExec_t> capture(const Step& step) {
+    const auto turn = whole_gpu_turn();
+    const auto end = [&](cudaGraph_t* graph) { return cudaStreamEndCapture(stream(), graph); };
+    check(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeThreadLocal), "starting to capture a step");
+    try {
+      within_step(step);
+    } catch (...) {
+      cudaGraph_t abandoned = nullptr;
+      if (end(&abandoned) == cudaSuccess) cudaGraphDestroy(abandoned);
+      cudaGetLastError();
+      throw;
+    }
+    const Owned<cudaGraph_t> graph = created<cudaGraph_t>("capturing a step", end);
+    return created<cudaGraphExec_t>("preparing a step's graph",
+                                    [&](cudaGraphExec_t* made) { return cudaGraphInstantiate(made, graph.get(), 0); });
+  }
+
+  Owned<cudaStream_t> stream_ = created<cudaStream_t>(
+      "starting", [](cudaStream_t* made) { return cudaStreamCreateWithFlags(made, cudaStreamNonBlocking); });
+  Buffer<std::byte, Memory> workspace_{workspace_bytes};
+  Owned<cublasHandle_t> blas_ = created<cublasHandle_t>("starting", cublasCreate);
+  UploadRing uploads_;
+  Arena<Memory> arena_;
+  std::map<std::pair<int, int>, Owned<cudaGraphExec_t>> graphs_;
+  bool in_step_ = false;
+};
+
+}  // namespace cdib::detail::cuda

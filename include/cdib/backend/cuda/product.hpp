@@ -1,0 +1,38 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "cdib/backend/cuda/device.hpp"
+
+namespace cdib::detail::cuda {
+
+struct Factor {
+  ConstMatrix stored;
+  bool transposed = false;
+
+  int rows() const { return transposed ? stored.cols : stored.rows; }
+  int cols() const { return transposed ? stored.rows : stored.cols; }
+  cublasOperation_t operation() const { return transposed ? CUBLAS_OP_T : CUBLAS_OP_N; }
+};
+
+inline Factor transposed(ConstMatrix matrix) { return {matrix, true}; }
+
+/// Puts left right. cuBLAS reads by columns, so it sees each of our matrices transposed, and is asked for right' left'.
+inline void multiply(Device& device, Factor left, Factor right, Gradient to) {
+  const float alpha = 1;
+  const float beta = to.adds ? 1 : 0;  // under 0, what was there is not read
+  check(cublasSgemm(device.blas(), right.operation(), left.operation(), right.cols(), left.rows(), left.cols(), &alpha,
+                    right.stored.data, right.stored.cols, left.stored.data, left.stored.cols, &beta, to.data,
+                    right.cols()),
+        "multiplying matrices");
+}
+
+/// Scratch for the scores of some rows against every item. Where the catalogue allows, it fits in the L2 cache.
+inline Matrix take_score_tile(Device& device, int rows, int items) {
+  constexpr int floats = 8 << 20;
+  const int height = std::min(rows, std::clamp(floats / std::max(items, 1) / 32 * 32, 32, 32768));
+  return {device.take<float>(static_cast<std::size_t>(height) * items), height, items};
+}
+
+}  // namespace cdib::detail::cuda

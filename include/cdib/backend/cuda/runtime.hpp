@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cublas_v2.h>
+#include <cuda_runtime.h>
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <string_view>
+#include <type_traits>
+
+#include "cdib/core/error.hpp"
+
+// The runtime's statuses as exceptions, and its resources as owners.
+namespace cdib::detail::cuda {
+
+inline void check(cudaError_t status, std::string_view doing) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // or Thrust would report it again, for a later launch
+  const char* reason = cudaGetErrorString(status);
+  switch (status) {
+    case cudaErrorNoDevice:
+    case cudaErrorInsufficientDriver:
+    case cudaErrorStubLibrary:
+      throw Error(concat("the CUDA backend found no GPU, or no driver for one (", reason, "): use the host backend"));
+    case cudaErrorNoKernelImageForDevice:
+      throw Error("this program has no code for this GPU: build it with the GPU's CMAKE_CUDA_ARCHITECTURES");
+    case cudaErrorMemoryAllocation:
+      throw Error(concat("too little memory for the GPU while ", doing, ": lower batch, max_length or width"));
+    default: throw Error(concat("CUDA failed while ", doing, ": ", reason));
+  }
+}
+
+inline void check(cublasStatus_t status, std::string_view doing) {
+  if (status == CUBLAS_STATUS_ALLOC_FAILED) check(cudaErrorMemoryAllocation, doing);
+  if (status != CUBLAS_STATUS_SUCCESS) {
+    throw Error(concat("cuBLAS failed while ", doing, ": ", cublasGetStatusString(status)));
+  }
+}
+
+/// Waiting for the whole GPU breaks a capture in any thread, and freeing memory or a cuBLAS handle waits so. Those
+/// calls and captures therefore take turns.
+inline std::unique_lock<std::recursive_mutex> whole_gpu_turn() {
+  static std::recursive_mutex turns;
+  return std::unique_lock(turns);
+}
+
+/// Destroys resources once no kernel can be using them. It can't throw, but a fault of the GPU lasts, and so the next
+/// call that is checked reports it.
+struct Destroy {
+  template <class Resource>
+  void operator()(Resource* resource) const noexcept {
+    when_idle([=] { destroy(resource); });
+  }
+
+  template <class Action>
+  static void when_idle(const Action& action) noexcept {
+    const auto turn = whole_gpu_turn();
+    cudaDeviceSynchronize();
+    action();
+  }
+
+ private:
+  static void destroy(cudaStream_t stream) { cudaStreamDestroy(stream); }
+  static void destroy(cudaEvent_t event) { cudaEventDestroy(event); }
+  static void destroy(cudaGraph_t graph) { cudaGraphDestroy(graph); }
+  static void destroy(cudaGraphExec_t graph) { cudaGraphExecDestroy(graph); }
+  static void destroy(cublasHandle_t blas) { cublasDestroy(blas); }
+};
+
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy>;
+
+/// Owns what `create(&handle)` makes.
+template <class Handle, class Create>
+Owned<Handle> created(std::string_view doing, const Create& create) {
+  const auto turn = whole_gpu_turn();
+  Handle handle = nullptr;
+  check(create(&handle), doing);
+  return Owned<Handle>(handle);
+}
+
+struct GpuMemory {
+  static constexpr std::size_t alignment = 256;
+
+  static void* allocate(std::size_t bytes) {
+    void* memory = nullptr;
+    check(cudaMalloc(&memory, bytes), concat("allocating ", (bytes >> 20) + 1, " MiB"));
+    return memory;
+  }
+  static void release(void* memory) noexcept {
+    Destroy::when_idle([=] { cudaFree(memory); });
+  }
+};
+
+/// Host memory that the GPU can copy from while the host goes on.
+struct PinnedMemory {
+  static void* allocate(std::size_t bytes) {
+    void* memory = nullptr;
+    check(cudaMallocHost(&memory, bytes), "pinning host memory");
+    return memory;
+  }
+  static void release(void* memory) noexcept {
+    Destroy::when_idle([=] { cudaFreeHost(memory); });
+  }
+};
+
+}  // namespace cdib::detail::cuda

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cub/device/device_radix_sort.cuh>
+
+#include "cdib/backend/cuda/loops.hpp"
+
+// Rows are sorted by their index, stably, and each run of one index is summed by one thread for each column. So there
+// are no atomics, and the order of additions is fixed. A long run is first summed in pieces, side by side.
+namespace cdib::detail::cuda {
+
+struct NumberRows {
+  int* numbers;
+
+  CDIB_SHARED void operator()(int r) const { numbers[r] = r; }
+};
+
+struct Runs {
+  static constexpr int piece = 16;  // pieces start where a run does, and at each multiple of this
+
+  const unsigned* indices;
+  const int* rows;
+  Matrix sums;  // of each piece, at its first place
+
+  CDIB_SHARED bool starts_run(int place) const { return place == 0 || indices[place - 1] != indices[place]; }
+
+  /// The first place in (place, limit] that is not of the same run.
+  CDIB_SHARED int end_of_run(int place, int limit) const {
+    int inside = place;
+    for (int outside = limit < sums.rows ? limit : sums.rows; inside + 1 < outside;) {
+      const int middle = inside + (outside - inside) / 2;
+      (indices[middle] == indices[place] ? inside : outside) = middle;
+    }
+    return inside + 1;
+  }
+};
+
+struct SumPiece {
+  Runs runs;
+  ConstMatrix values;
+
+  CDIB_SHARED void operator()(int place, int c) const {
+    if (place % Runs::piece != 0 && !runs.starts_run(place)) return;
+    const int end = runs.end_of_run(place, round_up(place + 1, Runs::piece));
+    float sum = 0;
+    for (int i = place; i < end; ++i) sum += values(runs.rows[i], c);
+    runs.sums(place, c) = sum;
+  }
+};
+
+struct AddRun {
+  Runs runs;
+  Matrix table;
+
+  CDIB_SHARED void operator()(int place, int c) const {
+    if (!runs.starts_run(place)) return;
+    const int end = runs.end_of_run(place, runs.sums.rows);
+    float sum = runs.sums(place, c);
+    for (int i = round_up(place + 1, Runs::piece); i < end; i += Runs::piece) sum += runs.sums(i, c);
+    table(static_cast<int>(runs.indices[place]), c) += sum;
+  }
+};
+
+inline void scatter_add(Device& device, Indices indices, ConstMatrix rows, Matrix table) {
+  if (rows.rows == 0) return;
+  if (table.rows == 1) return sum_columns(device, rows.rows, rows.cols, Element{rows}, Put{{table.data, true}});
+
+  int* numbers = device.take<int>(rows.rows);
+  int* sorted_rows = device.take<int>(rows.rows);
+  auto* sorted_indices = device.take<unsigned>(rows.rows);
+  for_each_index(device, rows.rows, NumberRows{numbers});
+
+  // Thrust's sort would allocate and wait. CUB's, given no scratch, only says how much it needs.
+  const auto bits = static_cast<int>(std::bit_width(static_cast<unsigned>(table.rows - 1)));
+  std::size_t bytes = 0;
+  const auto sort = [&](void* scratch) {
+    check(cub::DeviceRadixSort::SortPairs(scratch, bytes, reinterpret_cast<const unsigned*>(indices.data),
+                                          sorted_indices, numbers, sorted_rows, rows.rows, 0, bits, device.stream()),
+          "sorting rows");
+  };
+  sort(nullptr);
+  sort(device.take<std::byte>(bytes));
+
+  const Runs runs{sorted_indices, sorted_rows, {device.take<float>(rows.size()), rows.rows, rows.cols}};
+  for_each(device, rows.rows, rows.cols, SumPiece{runs, rows});
+  for_each(device, rows.rows, rows.cols, AddRun{runs, table});
+}
+
+}  // namespace cdib::detail::cuda
