@@ -57,6 +57,9 @@ function(cdib_add_command)
     find_package(fmt REQUIRED)
     cdib_add_program(cdib_command bin/cdib SOURCES ${sources} LINK ${cdib_library} CLI11::CLI11 fmt::fmt-header-only)
     target_compile_definitions(cdib_command PRIVATE CDIB_PROJECT_VERSION="${PROJECT_VERSION}")
+    # Most of a file's build time goes on the headers, so the subcommands are compiled as one, beside the variants.
+    set_target_properties(cdib_command PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    set_source_files_properties(examples/cli/host_variants.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   endif()
 endfunction()
 

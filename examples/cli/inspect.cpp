@@ -13,7 +13,7 @@
 namespace cdib::cli {
 namespace {
 
-void print_json(const EventLog& log, const LogStatistics& facts) {
+void print_facts_json(const EventLog& log, const LogStatistics& facts) {
   const bool timed = log.time_unit != TimeUnit::order;
   nlohmann::json data = counts_json(log);
   data.update(
@@ -30,7 +30,7 @@ void print_json(const EventLog& log, const LogStatistics& facts) {
   fmt::print("{}\n", nlohmann::json{{"data", data}}.dump());
 }
 
-void print_table(const EventLog& log, const LogStatistics& facts) {
+void print_facts(const EventLog& log, const LogStatistics& facts) {
   const auto row = [](const char* name, const auto& value) { fmt::print("{:<17}{}\n", name, value); };
   row("users", facts.users);
   row("items", facts.items);
@@ -63,7 +63,7 @@ void add_inspect(CLI::App& app) {
   options->data.add_to(command);
   command.callback([options] {
     const EventLog log = filter_and_report(options->data.load(options->path));
-    (options->json ? print_json : print_table)(log, statistics(log));
+    (options->json ? print_facts_json : print_facts)(log, statistics(log));
   });
 }
 

@@ -123,18 +123,27 @@ void check_range(const Value& value, const SettingInfo& info) {
   }
 }
 
-inline void check(const Settings& settings) {
-  for_each_setting(settings, [](const auto& value, const SettingInfo& info) { check_range(value, info); });
-  if (settings.width % settings.heads != 0) {
-    throw InputError(concat("the setting heads (", settings.heads, ") must divide width (", settings.width, ")"));
-  }
-}
-
 inline int batch_of(const Settings& settings) {
   return settings.batch.value_or(settings.positions == Positions::all ? 1300 : 512);
 }
 
 }  // namespace detail
+
+/// Throws InputError, naming the setting, unless all are within their limits.
+CDIB_COLD inline void check(const Settings& settings) {
+  detail::for_each_setting(settings, [](const auto& value, const auto& info) { detail::check_range(value, info); });
+  if (settings.width % settings.heads != 0) {
+    throw InputError(
+        detail::concat("the setting heads (", settings.heads, ") must divide width (", settings.width, ")"));
+  }
+}
+
+/// Calls `visit(name, meaning)` for each setting.
+template <class Visit>
+void for_each_setting_name(const Visit& visit) {
+  const Settings settings;
+  detail::for_each_setting(settings, [&](const auto& /*value*/, const auto& info) { visit(info.name, info.meaning); });
+}
 
 /// The settings of a named recipe. `auto` is the best that we have and may improve between releases; `fast` is frozen;
 /// `released` is the code of CDIB's authors, and `paper` their printed equations.

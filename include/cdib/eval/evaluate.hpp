@@ -57,13 +57,12 @@ inline Metrics evaluate(const Recommender& model, const Cases& cases, const Eval
   const detail::ServedModel& served = detail::served(model);
   const Cases known = detail::translate(cases, model.items());
   const bool exclude_seen = served.excludes(options.seen);
-  const bool biased = !model.info().encoder.empty() && model.info().settings.repeat_bias;
 
   Metrics metrics{detail::rank_warm(*served.scorers.model, known, exclude_seen, options.threads),
                   detail::rank_cold(*served.scorers.popularity, known, options.threads)};
-  metrics.protocol =
-      detail::concat(cases.protocol, "; all ", model.items().size(), " items ranked; seen items ",
-                     exclude_seen ? "excluded" : "kept", biased ? "; with a repeat bias" : "; no repeat bias");
+  metrics.protocol = detail::concat(cases.protocol, "; all ", model.items().size(), " items ranked; seen items ",
+                                    exclude_seen ? "excluded" : "kept",
+                                    model.info().has_repeat_bias() ? "; with a repeat bias" : "; no repeat bias");
   metrics.seconds = clock.seconds();
   return metrics;
 }

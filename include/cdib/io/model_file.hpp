@@ -36,6 +36,8 @@ struct ModelInfo {
   TimeUnit time_unit = TimeUnit::order;
   std::int64_t last_time = 0;                   ///< Of the newest event that it was trained on.
   std::optional<std::int64_t> updated_after{};  ///< The `last_time` of the model that it went on from.
+
+  bool has_repeat_bias() const { return !encoder.empty() && settings.repeat_bias; }
 };
 
 namespace detail {

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <memory>
+#include <string>
+
+#include "cdib/core/settings.hpp"
+
+namespace cdib::cli {
+
+void add_train(CLI::App& app);
+void add_evaluate(CLI::App& app);
+void add_recommend(CLI::App& app);
+void add_export(CLI::App& app);
+void add_demo(CLI::App& app);
+
+/// `Command` has `add_to(CLI::App&)`, which binds options to its members, and `run()`.
+template <class Command>
+void add_command(CLI::App& app, const std::string& name, const std::string& summary) {
+  const auto command = std::make_shared<Command>();
+  CLI::App& subcommand = *app.add_subcommand(name, summary);
+  command->add_to(subcommand);
+  subcommand.callback([command] { command->run(); });
+}
+
+inline void add_backend_option(CLI::App& app, std::string& backend) {
+  app.add_option("--backend", backend, "Where to run")->check(CLI::IsMember({"host", "cuda"}))->capture_default_str();
+}
+
+inline void add_threads_option(CLI::App& app, int& threads) {
+  app.add_option("--threads", threads, "How many to use on the host; all by default")->check(CLI::Range(0, 1024));
+}
+
+inline void add_seen_option(CLI::App& app, Seen& seen) {
+  const auto choose = [&seen](const std::string& name) {
+    seen = name == "auto" ? Seen::automatic : name == "keep" ? Seen::keep : Seen::exclude;
+  };
+  app.add_option_function<std::string>("--seen", choose,
+                                       "Whether a user's earlier items count; by default as in training")
+      ->check(CLI::IsMember({"auto", "keep", "exclude"}));
+}
+
+/// Thrown to leave with the exit code of a signal.
+struct Interrupted {
+  int signal;
+};
+
+}  // namespace cdib::cli

@@ -1,0 +1,97 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "backends.hpp"
+#include "cdib/io/time_text.hpp"
+#include "commands.hpp"
+#include "data_options.hpp"
+#include "results.hpp"
+
+namespace cdib::cli {
+namespace {
+
+class EvaluateCommand {
+ public:
+  void add_to(CLI::App& command) {
+    command.add_option("MODEL", model_path_, "A saved model")->required();
+    command.add_option("DATA", path_, "A file, a folder that is one log, or - for standard input")->required();
+    command.add_option("--since", since_, "Score every event from this time on: a date, or a number in the log's unit")
+        ->type_name("TIME");
+    add_seen_option(command, options_.seen);
+    add_threads_option(command, options_.threads);
+    add_backend_option(command, backend_);
+    results_.add_to(command);
+    split_.add_to(command);
+    data_.add_to(command);
+  }
+
+  void run() const {
+    if (!since_.empty() && split_.chosen())
+      throw InputError("--since and --split each choose the cases: give one of them");
+    const Recommender model = backend_named(backend_).load(model_path_);
+    const ModelInfo& info = model.info();
+    const auto [kind, cases] = choose_cases(info, data_.load(path_));
+    const Metrics test = evaluate(model, cases, options_);
+    if (!results_.json) return results_.print_table({{"test", test}});
+    const bool excludes_seen = options_.seen == Seen::automatic ? info.excludes_seen : options_.seen == Seen::exclude;
+    print_json({{"data", counts_json(*cases.log)},
+                {"model", info.name},
+                {"protocol", protocol_json(kind, info, excludes_seen, test)},
+                {"test", results_.to_json(test)}});
+  }
+
+ private:
+  std::pair<std::string_view, Cases> choose_cases(const ModelInfo& info, Data data) const {
+    if (!since_.empty()) {
+      const std::int64_t since = parse_time(since_, data.log.time_unit);
+      return {"since", checked(info, cases_since(filter_and_report(std::move(data)), since))};
+    }
+    if (split_.chosen()) {
+      const Split split = split_.apply(std::move(data));
+      return {name_of(split.rule), checked(info, split.test)};
+    }
+    if (fingerprint(data.log) != info.fingerprint) {
+      throw InputError(fmt::format(
+          "{} is not the log that {} was trained on, so say which cases to score: --since TIME or --split NAME", path_,
+          model_path_));
+    }
+    if (std::holds_alternative<NoSplit>(info.split)) {
+      throw InputError(fmt::format(
+          "{} was trained on all of this log; score newer events with --since TIME, or give --split", model_path_));
+    }
+    if (data.filters != Filters{} && data.filters != info.filters) {
+      throw InputError("the stored split has other filters; leave the filters out, or give --split");
+    }
+    data.filters = info.filters;
+    const Cases test = split_and_report(std::move(data), info.split).test;
+    return {name_of(info.split), info.updated_after ? cases_after(test, *info.updated_after) : test};
+  }
+
+  /// Warns of cases that the model may have been trained on.
+  static Cases checked(const ModelInfo& info, Cases cases) {
+    if (info.time_unit != cases.log->time_unit || info.time_unit == TimeUnit::order) return cases;
+    const auto old = cases.warm.size() - cases_after(cases, info.last_time).warm.size();
+    if (old > 0) {
+      fmt::print(stderr,
+                 "warning: {} cases are no later than the model's last training event, {}; it may have learned them\n",
+                 old, format_time(info.last_time, info.time_unit));
+    }
+    return cases;
+  }
+
+  std::string model_path_, path_, since_;
+  std::string backend_ = "host";
+  EvaluateOptions options_;
+  ResultOptions results_;
+  SplitOptions split_;
+  DataOptions data_;
+};
+
+}  // namespace
+
+void add_evaluate(CLI::App& app) { add_command<EvaluateCommand>(app, "evaluate", "Score a saved model on a log"); }
+
+}  // namespace cdib::cli

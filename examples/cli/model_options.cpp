@@ -1,0 +1,83 @@
+#include "model_options.hpp"
+
+#include <fmt/core.h>
+
+#include <cstddef>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <string_view>
+
+#include "cdib/model/variants.hpp"
+#include "commands.hpp"
+
+namespace cdib::cli {
+namespace {
+
+std::string settings_help() {
+  std::string help = "Settings for --set and --config, with their defaults:\n";
+  const Settings defaults;
+  const nlohmann::json values = nlohmann::json::parse(to_json(defaults));
+  for_each_setting_name([&](std::string_view name, std::string_view meaning) {
+    const nlohmann::json& value = values.at(std::string(name));
+    help +=
+        fmt::format("  {:<26}  {}\n",
+                    fmt::format("{}={}", name, value.is_string() ? value.get<std::string>() : value.dump()), meaning);
+  });
+  return help;
+}
+
+void apply_config(Settings& settings, const std::string& path) {
+  constexpr std::size_t most_bytes = 1U << 20;
+  std::ifstream file(path, std::ios::binary);
+  std::string text(most_bytes, '\0');
+  text.resize(file.read(text.data(), most_bytes).gcount());
+  try {
+    if (!file.eof()) throw InputError(file ? "it is larger than 1 MiB" : "it can't be read");
+    set_from_json(settings, text);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("--config {}: {}", path, error.what()));
+  }
+}
+
+}  // namespace
+
+void ModelOptions::add_to(CLI::App& app) {
+  std::vector<std::string> names;
+  for_each_variant([&](const auto& variant) { names.emplace_back(variant.name); });
+  app.add_option("--model", model, "A variant, as `cdib models` lists them; cdib by default")
+      ->check(CLI::IsMember(names).description(""));
+  app.add_option("--preset", preset_name, "The recipe; auto by default")
+      ->check(CLI::IsMember({"auto", "fast", "released", "paper"}));
+  app.add_option("--config", config, "Settings as a JSON object")->type_name("FILE");
+  app.add_option("--set", assignments, "One setting; may be repeated")->type_name("KEY=VALUE")->allow_extra_args(false);
+
+  const auto shorthand = [&](const std::string& name, const char* type, const char* help) {
+    const auto note = [this, name](const std::string& value) { shorthands.emplace_back(name, value); };
+    app.add_option_function<std::string>("--" + name, note, help)->type_name(type);
+  };
+  shorthand("epochs", "N", "The most epochs to train");
+  shorthand("patience", "N", "Stop after this many epochs without a better validation NDCG@10");
+  shorthand("seed", "N", "Of the starting weights, the batches and dropout");
+  shorthand("threads", "N", "How many to use on the host; all by default");
+  shorthand("seen", "auto|keep|exclude", "Whether a user's earlier items may be recommended");
+  shorthand("positions", "all|last", "Which positions of a window are targets");
+  app.add_flag_callback(
+      "--no-repeat-bias", [this] { shorthands.emplace_back("repeat_bias", "false"); }, "Learn no bias for seen items");
+  add_backend_option(app, backend);
+  app.footer(settings_help);
+}
+
+Settings ModelOptions::settings(const std::optional<Settings>& inherited) const {
+  Settings settings = preset_name.empty() ? inherited.value_or(preset("auto")) : preset(preset_name);
+  if (!config.empty()) apply_config(settings, config);
+  for (const std::string_view assignment : assignments) {
+    const std::size_t equals = assignment.find('=');
+    if (equals == std::string_view::npos) throw InputError(fmt::format("--set takes KEY=VALUE, not '{}'", assignment));
+    set(settings, assignment.substr(0, equals), assignment.substr(equals + 1));
+  }
+  for (const auto& [name, value] : shorthands) set(settings, name, value);
+  check(settings);
+  return settings;
+}
+
+}  // namespace cdib::cli

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "cdib/io/whole_file.hpp"
+
+namespace cdib::cli {
+
+/// Fails before any long work if `path`, unless it is empty, can't be written or is one of the command's other files.
+inline void require_output(std::string_view option, const std::string& path,
+                           std::initializer_list<std::string> others) {
+  if (path.empty()) return;
+  detail::require_writable(path);
+  const auto resolved = [](const std::string& file) {
+    std::error_code unresolvable;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(file), unresolvable);
+  };
+  for (const std::string& other : others) {
+    if (other.empty() || resolved(other) != resolved(path)) continue;
+    throw InputError(fmt::format("{} {} would overwrite a file that this command needs", option, path));
+  }
+}
+
+}  // namespace cdib::cli

@@ -1,0 +1,132 @@
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "backends.hpp"
+#include "cdib/io/read_ids.hpp"
+#include "commands.hpp"
+#include "data_options.hpp"
+#include "histories.hpp"
+#include "results.hpp"
+
+namespace cdib::cli {
+namespace {
+
+/// A spreadsheet would run text that starts like a formula, so that gets an apostrophe. Numbers stay as they are.
+std::string csv_field(std::string_view id) {
+  const bool signed_number = id.size() > 1 && (id[0] == '-' || id[0] == '+') &&
+                             id.find_first_not_of("0123456789.", 1) == std::string_view::npos;
+  const bool formula = !signed_number && std::string_view("=+-@\t\r").find(id.front()) != std::string_view::npos;
+  std::string field = formula ? "'" : "";
+  for (const char c : id) field.append(c == '"' ? 2 : 1, c);
+  return id.find_first_of(",;\"\t\r\n") == std::string_view::npos ? field : '"' + field + '"';
+}
+
+nlohmann::json hits_json(const Recommendations& result) {
+  nlohmann::json items = nlohmann::json::array();
+  for (const Hit& hit : result) items.push_back({{"id", hit.id}, {"score", hit.score}});
+  return {{"items", items}, {"fell_back", result.fell_back}, {"unknown", result.unknown}};
+}
+
+class RecommendCommand {
+ public:
+  void add_to(CLI::App& command) {
+    command.add_option("MODEL", model_path_, "A saved model")->required();
+    CLI::App& query = *command.add_option_group("Query")->require_option(1);
+    query.add_option("--history", history_, "Item ids, oldest first")->type_name("ID")->expected(0, -1);
+    query.add_option("--histories", histories_path_, "A log, for all of whose users to recommend")->type_name("DATA");
+    query.add_option("--similar-to", similar_to_, "An item, to find those most like it")->type_name("ID");
+    command.add_option("-k", options_.k, "How many items")
+        ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""))
+        ->capture_default_str();
+    add_seen_option(command, options_.seen);
+    command.add_option("--allow", allow_path_, "Recommend only these ids, one a line")->type_name("FILE");
+    command.add_option("--deny", deny_path_, "Never recommend these")->type_name("FILE");
+    command.add_option("--unknown", unknown_, "What to do with an id that the model doesn't know")
+        ->check(CLI::IsMember({"skip", "fail"}))
+        ->capture_default_str();
+    add_threads_option(command, options_.threads);
+    add_backend_option(command, backend_);
+    command.add_flag("--json", json_, "Print JSON: one object, or one a line for --histories");
+    data_.add_to(command);
+  }
+
+  void run() {
+    const Recommender model = backend_named(backend_).load(model_path_);
+    options_.allow = item_set(model, allow_path_);
+    options_.deny = item_set(model, deny_path_);
+    options_.unknown = unknown_ == "fail" ? Unknown::fail : Unknown::skip;
+    if (histories_path_) return print_for_each_user(model, filter_and_report(data_.load(*histories_path_)));
+
+    std::erase(history_, "");
+    const Recommendations result =
+        similar_to_ ? model.similar(*similar_to_, options_) : model.recommend(history_, options_);
+    if (result.unknown > 0)
+      fmt::print(stderr, "warning: the model doesn't know {} of the {} ids\n", result.unknown, history_.size());
+    if (result.fell_back) fmt::print(stderr, "warning: with no known history, these are the most popular items\n");
+    if (json_) return print_json(hits_json(result));
+    for (const Hit& hit : result) fmt::print("{}\t{}\n", hit.id, hit.score);
+  }
+
+ private:
+  static std::optional<ItemSet> item_set(const Recommender& model, const std::optional<std::string>& path) {
+    if (!path) return std::nullopt;
+    const std::vector<std::string> ids = read_ids(*path);
+    const auto unknown =
+        std::count_if(ids.begin(), ids.end(), [&](const std::string& id) { return !model.items().find(id); });
+    if (unknown > 0)
+      fmt::print(stderr, "warning: the model doesn't know {} of the {} ids in {}\n", unknown, ids.size(), *path);
+    return ItemSet(ids);
+  }
+
+  void print_for_each_user(const Recommender& model, const EventLog& log) const {
+    std::int64_t unknown = 0;
+    std::int64_t fell_back = 0;
+    if (!json_) fmt::print("user,rank,item,score\n");
+    for_each_group_of_users(log, [&](std::int32_t user, std::span<const Ids> histories) {
+      for (const Recommendations& result : model.recommend_many(histories, options_)) {
+        print_user(log.user_ids[user++], result);
+        unknown += result.unknown;
+        fell_back += result.fell_back ? 1 : 0;
+      }
+    });
+    if (unknown > 0) {
+      fmt::print(stderr,
+                 "warning: skipped {} events on items that the model doesn't know; {} users had no others, and got the "
+                 "most popular\n",
+                 unknown, fell_back);
+    }
+  }
+
+  void print_user(std::string_view user, const Recommendations& result) const {
+    if (json_) {
+      nlohmann::json line = hits_json(result);
+      line["user"] = user;
+      return print_json(line);
+    }
+    int rank = 0;
+    for (const Hit& hit : result) fmt::print("{},{},{},{}\n", csv_field(user), ++rank, csv_field(hit.id), hit.score);
+  }
+
+  std::string model_path_;
+  std::vector<std::string> history_;
+  std::optional<std::string> histories_path_, similar_to_, allow_path_, deny_path_;
+  std::string unknown_ = "skip";
+  std::string backend_ = "host";
+  RecommendOptions options_{.threads = 0};
+  bool json_ = false;
+  DataOptions data_;
+};
+
+}  // namespace
+
+void add_recommend(CLI::App& app) {
+  add_command<RecommendCommand>(app, "recommend", "Recommend items with a saved model");
+}
+
+}  // namespace cdib::cli

@@ -1,0 +1,164 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "backends.hpp"
+#include "commands.hpp"
+#include "data_options.hpp"
+#include "model_options.hpp"
+#include "outputs.hpp"
+#include "results.hpp"
+#include "watched_fit.hpp"
+
+namespace cdib::cli {
+namespace {
+
+class TrainCommand {
+ public:
+  void add_to(CLI::App& command) {
+    command.add_option("DATA", path_, "A file, a folder that is one log, or - for standard input")->required();
+    model_.add_to(command);
+    command.add_option("--out", out_, "Where to save the model")->type_name("MODEL");
+    command.add_flag("--refit", refit_, "Then train again on all events, for the epochs that validation chose");
+    command.add_option("--checkpoint", checkpoint_, "Save the run here after each epoch and each minute")
+        ->type_name("FILE");
+    command.add_flag("--resume", resume_, "Go on from the checkpoint, or from where Ctrl-C stopped a run with --out");
+    command.add_option("--from", from_, "Go on from this model, learning the events that are newer than it")
+        ->type_name("MODEL");
+    results_.add_to(command);
+    split_.add_to(command);
+    data_.add_to(command);
+  }
+
+  void run() {
+    const Backend backend = backend_named(model_.backend);
+    const FitOptions options = fit_options(backend);
+    const std::string name = !model_.model.empty() ? model_.model : options.from ? options.from->info().name : "cdib";
+    const Settings settings = model_.settings(inherited_settings(options.from));
+
+    Data data = data_.load(path_);
+    const std::optional<Data> everything = refit_ ? std::optional(data) : std::nullopt;
+    // An update is there to learn the newest events, which any other split would hold out.
+    if (options.from && !split_.chosen()) split_.name = "none";
+    const Split split = split_.apply(std::move(data));
+
+    const Trained model = watched_fit(backend, name, split, settings, options);
+    const bool held_out = !std::holds_alternative<NoSplit>(split.rule);
+    if (everything && held_out) {
+      save(refitted(backend, model, *everything, options));
+    } else {
+      save(model);
+      if (held_out && !out_.empty())
+        fmt::print(stderr, "  It has not learned the newest events, which were held out; --refit adds them.\n");
+    }
+    if (checkpoint_.empty() && !out_.empty() && (resume_ || refit_)) {
+      for (const std::string& stale : {stop_file(), stop_file() + ".refit"}) std::filesystem::remove(stale);
+    }
+    print(model, split);
+  }
+
+ private:
+  std::string stop_file() const { return out_ + ".checkpoint"; }
+
+  FitOptions fit_options(const Backend& backend) const {
+    require_output("--out", out_, {path_, checkpoint_, model_.config});
+    require_output("--checkpoint", checkpoint_, {path_, from_, model_.config});
+    FitOptions options{.checkpoint = checkpoint_, .resume = resume_};
+    if (checkpoint_.empty() && !out_.empty()) {
+      options.checkpoint = stop_file();
+      options.checkpoint_only_on_stop = !refit_;  // a stop during the refit must not lose the first stage
+    }
+    if (resume_ && options.checkpoint.empty()) throw InputError("--resume needs --checkpoint FILE");
+    if (resume_) {
+      const bool found = std::filesystem::exists(options.checkpoint);
+      fmt::print(stderr, "{} {}\n", found ? "Resuming from" : "Starting afresh: there is no",
+                 options.checkpoint.string());
+    }
+    if (!from_.empty()) options.from = backend.load_whole(from_);
+    return options;
+  }
+
+  static std::optional<Settings> inherited_settings(const std::optional<Trained>& previous) {
+    if (!previous) return std::nullopt;
+    Settings settings = previous->info().settings;
+    settings.epochs.reset();
+    settings.threads = 0;
+    return settings;
+  }
+
+  static Trained refitted(const Backend& backend, const Trained& first, const Data& everything, FitOptions options) {
+    Settings settings = first.info().settings;
+    settings.epochs = std::max(first.info().epochs, 1);
+    fmt::print(stderr, "Training again on all events, for {} epochs\n", *settings.epochs);
+    if (!options.checkpoint.empty()) options.checkpoint += ".refit";
+    return watched_fit(backend, first.info().name, split_and_report(everything, NoSplit{}), settings,
+                       std::move(options));
+  }
+
+  void save(const Trained& model) const {
+    if (out_.empty()) return;
+    model.save(out_);
+    fmt::print(stderr, "Saved {}\n", out_);
+  }
+
+  void print(const Trained& model, const Split& split) const {
+    const ModelInfo& info = model.info();
+    const TrainingReport& report = model.report();
+    const auto score = [&](const Cases& cases) {
+      return evaluate(model, info.updated_after ? cases_after(cases, *info.updated_after) : cases,
+                      {.threads = info.settings.threads});
+    };
+    const Metrics valid = score(split.valid);
+    const Metrics test = score(split.test);
+    if (!results_.json) {
+      if (!report.epochs.empty()) {
+        fmt::print("Trained {} for {} epochs in {:.1f} s, at {:.0f} targets a second, and kept epoch {}.\n", info.name,
+                   report.epochs.size(), report.seconds, report.targets_per_second, report.best_epoch);
+      }
+      results_.print_table({{"validation", valid}, {"test", test}});
+      return;
+    }
+    nlohmann::json history = nlohmann::json::array();
+    for (const EpochResult& epoch : report.epochs) {
+      nlohmann::json losses;
+      for (const LossTerm& term : epoch.losses) losses[term.name] = term.value;
+      history.push_back({{"epoch", epoch.epoch},
+                         {"losses", losses},
+                         {"valid_ndcg@10", epoch.valid_ndcg ? nlohmann::json(*epoch.valid_ndcg) : nullptr}});
+    }
+    print_json({{"data", counts_json(*split.log)},
+                {"model", info.name},
+                {"protocol", protocol_json(name_of(split.rule), info, info.excludes_seen, test)},
+                {"settings", nlohmann::json::parse(to_json(info.settings))},
+                {"train",
+                 {{"targets", report.targets},
+                  {"epochs", report.epochs.size()},
+                  {"best_epoch", report.best_epoch},
+                  {"seconds", report.seconds},
+                  {"targets_per_second", report.targets_per_second},
+                  {"history", history}}},
+                {"valid", results_.to_json(valid)},
+                {"test", results_.to_json(test)}});
+  }
+
+  std::string path_, out_, checkpoint_, from_;
+  bool refit_ = false;
+  bool resume_ = false;
+  ModelOptions model_;
+  ResultOptions results_;
+  SplitOptions split_;
+  DataOptions data_;
+};
+
+}  // namespace
+
+void add_train(CLI::App& app) {
+  add_command<TrainCommand>(app, "train", "Train a model, and score it on held-out events");
+}
+
+}  // namespace cdib::cli

@@ -1,0 +1,107 @@
+#include "watched_fit.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <stop_token>
+
+#include "commands.hpp"
+
+namespace cdib::cli {
+namespace {
+
+/// Notes SIGINT and SIGTERM while it lives. A second one ends the program at once.
+class SignalWatch {
+ public:
+  SignalWatch() { handle_with(note); }
+  ~SignalWatch() { handle_with(SIG_DFL); }
+  SignalWatch(const SignalWatch&) = delete;
+  SignalWatch& operator=(const SignalWatch&) = delete;
+
+  static int received() { return received_; }
+
+ private:
+  static void handle_with(void (*handler)(int)) {
+    std::signal(SIGINT, handler);
+    std::signal(SIGTERM, handler);
+  }
+
+  static void note(int signal) {
+    received_ = signal;
+    std::signal(signal, SIG_DFL);
+  }
+
+  static inline std::atomic<int> received_ = 0;
+};
+
+class ProgressDisplay {
+ public:
+  ProgressDisplay() = default;
+  ~ProgressDisplay() { clear(); }
+  ProgressDisplay(const ProgressDisplay&) = delete;
+  ProgressDisplay& operator=(const ProgressDisplay&) = delete;
+
+  void show(const Progress& progress) {
+    if (progress.result != nullptr) summary_ = summary(progress);
+    // Without a terminal, a long epoch still shows signs of life.
+    if (progress.result == nullptr && progress.seconds < shown_at_ + (terminal_ ? 0.1 : 60)) return;
+    shown_at_ = progress.seconds;
+    if (terminal_) {
+      constexpr int width = 12;
+      const int done = width * progress.batch / progress.batches;
+      fmt::print(stderr, "\r\033[Kepoch {} [{:#<{}}{:.<{}}] {:.0f} s  {}", progress.epoch, "", done, "", width - done,
+                 progress.seconds, summary_);
+    } else if (progress.result != nullptr) {
+      fmt::print(stderr, "epoch {:>3}  {:>6.1f} s  {}\n", progress.epoch, progress.seconds, summary_);
+    } else {
+      fmt::print(stderr, "epoch {:>3}  {:>6.1f} s  step {} of {}\n", progress.epoch, progress.seconds, progress.batch,
+                 progress.batches);
+    }
+  }
+
+  void clear() const {
+    if (terminal_) std::fputs("\r\033[K", stderr);
+  }
+
+ private:
+  static std::string summary(const Progress& progress) {
+    const EpochResult& result = *progress.result;
+    std::string text = fmt::format("loss {:.3f}", result.losses.front().value);
+    if (!result.valid_ndcg) return text;
+    return fmt::format("{}  valid NDCG@10 {:.4f}  best: {}", text, *result.valid_ndcg, progress.best_epoch);
+  }
+
+  bool terminal_ = isatty(STDERR_FILENO) != 0;
+  double shown_at_ = 0;
+  std::string summary_;
+};
+
+}  // namespace
+
+Trained watched_fit(const Backend& backend, const std::string& model, const Split& data, const Settings& settings,
+                    FitOptions options) {
+  const SignalWatch signals;
+  ProgressDisplay display;
+  std::stop_source stop;
+  options.stop = stop.get_token();
+  options.on_progress = [&](const Progress& progress) {
+    display.show(progress);
+    if (SignalWatch::received() != 0) stop.request_stop();
+  };
+  Trained trained = backend.fit(model, data, settings, options);
+  if (!trained.report().stopped) return trained;
+
+  display.clear();
+  if (options.checkpoint.empty()) {
+    fmt::print(stderr, "Stopped. Nothing was saved, since there is neither --checkpoint nor --out.\n");
+  } else {
+    fmt::print(stderr, "Stopped, and saved {}. Add --resume to the same command to go on.\n",
+               options.checkpoint.string());
+  }
+  throw Interrupted{SignalWatch::received()};
+}
+
+}  // namespace cdib::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cdib/io/log/line_reader.hpp"
+#include "cdib/io/log/text.hpp"
+
+namespace cdib {
+
+/// A list of ids, one a line. Empty lines, and spaces or quotes around an id, are ignored.
+inline std::vector<std::string> read_ids(const std::filesystem::path& path) {
+  detail::LineReader lines(path);
+  lines.stream();
+  std::vector<std::string> ids;
+  for (std::string_view line; lines.next(line);) {
+    line = detail::trimmed(line);
+    if (line.size() > 1 && line.starts_with('"') && line.ends_with('"')) line = line.substr(1, line.size() - 2);
+    if (!line.empty()) ids.emplace_back(line);
+  }
+  return ids;
+}
+
+}  // namespace cdib
