@@ -1,0 +1,85 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cdib/train.hpp"
+
+namespace cdib::test {
+
+/// Sizes that are no multiple of any tile.
+inline Settings tiny(Settings settings = {}) {
+  settings.epochs = 2;
+  settings.threads = 2;
+  settings.batch = 90;
+  settings.width = 12;
+  settings.feed_forward = 20;
+  settings.max_length = 9;
+  settings.denoiser_width = 10;
+  return settings;
+}
+
+inline const Split& tiny_shop() {
+  static const Split data = split(synthetic_shop({.users = 60, .items = 53, .mean_events = 14}), PerUserRatio{});
+  return data;
+}
+
+inline const Trained& tiny_cdib() {
+  static const Trained model = fit<Cdib>(tiny_shop(), tiny());
+  return model;
+}
+
+/// Calls `visit(variant)` for each variant that has weights to learn.
+template <class Visit>
+void for_each_learned_variant(const Visit& visit) {
+  for_each_variant([&]<class Model>(const Variant<Model>& variant) {
+    if constexpr (detail::Learned<Model>) visit(variant);
+  });
+}
+
+inline TrainingEvents training_events(const Split& data) { return detail::plan_job(data, {}, {}).events; }
+
+template <class Model>
+auto learner_for(const TrainingEvents& events, const Settings& settings) {
+  using Learner = detail::GradientLearner<typename Model::Backend::Device>;
+  return std::make_unique<Learner>(detail::blueprint_of<Model>(settings, *events.log), events, settings);
+}
+
+inline std::span<float> values_of(detail::StoredTensor& tensor) {
+  return {reinterpret_cast<float*>(tensor.bytes.data()), tensor.bytes.size() / sizeof(float)};
+}
+
+/// The largest difference, as a share of the largest expected value or of `floor`. NaN if any value is.
+inline double relative_gap(std::span<const float> found, std::span<const float> expected, double floor = 1e-30) {
+  if (found.size() != expected.size()) return NAN;
+  double gap = 0;
+  double scale = floor;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    if (std::isnan(found[i])) return NAN;
+    gap = std::max<double>(gap, std::abs(found[i] - expected[i]));
+    scale = std::max<double>(scale, std::abs(expected[i]));
+  }
+  return gap / scale;
+}
+
+inline double total_loss(detail::Learner& learner) {
+  double total = 0;
+  for (const LossTerm& term : learner.losses()) total += term.weight * term.value;
+  learner.clear_losses();
+  return total;
+}
+
+inline Ids raw_history(const Cases& cases, const Case& one) {
+  Ids history;
+  for (std::int32_t e = cases.log->offsets[one.user]; e < one.target; ++e)
+    history.push_back(cases.log->item_ids[cases.log->items[e]]);
+  return history;
+}
+
+}  // namespace cdib::test
