@@ -7,4 +7,9 @@ find_dependency(Threads)
 find_package(OpenMP QUIET COMPONENTS CXX)
 find_package(ZLIB QUIET)
 
+# cdib::cuda is for projects that have enabled the CUDA language.
+if(CMAKE_CUDA_COMPILER_LOADED)
+  find_package(CUDAToolkit QUIET)
+endif()
+
 include("${CMAKE_CURRENT_LIST_DIR}/cdib-targets.cmake")

@@ -13,7 +13,7 @@ file(GENERATE OUTPUT parse.flags CONTENT "${flags}\n")
 set(parse ${CMAKE_CXX_COMPILER} @${PROJECT_BINARY_DIR}/parse.flags -fsyntax-only)
 
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
-list(FILTER headers EXCLUDE REGEX "^cdib/(backend/cuda/|cuda\\.hpp)")
+list(FILTER headers EXCLUDE REGEX "^cdib/backend/cuda")
 set(includes "")
 foreach(header IN LISTS headers)
   string(REGEX REPLACE "^cdib/" "header/" name ${header})

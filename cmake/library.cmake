@@ -2,6 +2,7 @@
 #   cdib::serve    the headers, Eigen and nlohmann-json: enough to load a model and recommend, with no OpenMP runtime
 #   cdib::cdib     adds OpenMP and the log readers' libraries
 #   cdib::native   adds -march=native
+#   cdib::cuda     adds cuBLAS, for files that nvcc compiles: see cuda.cmake
 
 function(cdib_add_library name)
   add_library(cdib_${name} INTERFACE)

@@ -40,7 +40,8 @@ function(cdib_add_program target output)
   add_executable(${target} ${arg_SOURCES})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
   target_link_libraries(${target} PRIVATE ${arg_LINK})
-  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${cdib_warnings}>")
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:${cdib_warnings}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cdib_cuda_warnings}>")
 endfunction()
 
 function(cdib_sanitize target sanitizers)
@@ -60,6 +61,11 @@ function(cdib_add_command)
     # Most of a file's build time goes on the headers, so the subcommands are compiled as one, beside the variants.
     set_target_properties(cdib_command PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
     set_source_files_properties(examples/cli/host_variants.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    if(cdib_with_cuda)
+      target_sources(cdib_command PRIVATE examples/cli/cuda_variants.cu)
+      target_link_libraries(cdib_command PRIVATE cdib::cuda)
+      target_compile_definitions(cdib_command PRIVATE CDIB_WITH_CUDA)
+    endif()
   endif()
 endfunction()
 

@@ -1,0 +1,3 @@
+#include "backends.hpp"
+
+cdib::cli::Backend cdib::cli::cuda_backend() { return backend_of<Cuda>(); }

@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Usage: faults.sh plant FOLDER SOURCE_DIR     copies the CUDA backend's headers, with faults that can be switched on
+#        faults.sh find FOLDER PROGRAM         checks that the tests, built with that copy, fail under each fault
+#
+# Every barrier can be removed, and a few indices made wrong. One build serves them all: FAULT names a file and a line.
+set -euo pipefail
+folder=$2 headers=$2/cdib/backend/cuda
+
+# mistake HEADER RIGHT WRONG
+mistake() {
+  local text
+  text=$(<"$headers/$1")
+  [[ $text == *"$2"* ]] || { echo "$1 no longer has '$2': choose another place for the fault" >&2 && exit 1; }
+  printf '%s\n' "${text/"$2"/"(PLANTED ? $3 : $2)"}" >"$headers/$1"
+}
+
+plant() {
+  mkdir -p "$headers"
+  cp "$1"/include/cdib/backend/cuda/*.hpp "$headers"
+  sed -i 's/__syncthreads();/if (!PLANTED) __syncthreads();/' "$headers"/*.hpp
+  mistake tile.hpp 'c < from.cols' 'c <= from.cols'
+  mistake attention.hpp 'key > query' 'key > query + 1'
+  mistake cross_entropy.hpp 'first_row + block_x()' 'block_x()'
+  mistake product.hpp 'left.stored.cols' 'left.stored.rows'
+  cat >"$folder/operations.cpp" <<END
+#include <cstdlib>
+#include <string>
+#define PLANTED [] { static const bool on = (__FILE__ ":" + std::to_string(__LINE__)).ends_with(std::getenv("FAULT")); return on; }()
+#include "$1/tests/device/operations.cu"
+END
+}
+
+find_faults() {
+  local site subcases missed=0
+  FAULT=none "$1" --minimal
+  for site in $(cd "$headers" && grep -n PLANTED -- *.hpp | cut -d: -f1,2); do
+    case $site in
+      tile* | attention*) subcases=attention ;;
+      ranking* | top_items*) subcases=ranking ;;
+      cross_entropy*) subcases=cross_entropy ;;
+      *) subcases='*' ;;
+    esac
+    if (FAULT=/$site "$1" --abort-after=1 --subcase="$subcases" && :) >log 2>&1; then
+      echo "MISSED $site"
+      missed=1
+    else
+      echo "found  $site"
+    fi
+  done
+  return $missed
+}
+
+if [[ $1 == plant ]]; then plant "$3"; else find_faults "$3"; fi

@@ -1,0 +1,165 @@
+#include <doctest/doctest.h>
+
+#include <future>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "backend/fixture.hpp"
+#include "cdib/backend/cuda.hpp"
+#include "device/reference.hpp"
+
+namespace cdib::detail::testing {
+namespace {
+
+using Named = std::map<std::string, std::vector<float>>;
+
+/// A learner that tells each step's losses and gradients. Those are read from Adam's means, so replays are covered.
+class Watched {
+ public:
+  explicit Watched(std::unique_ptr<Learner> learner) : learner_(std::move(learner)) {}
+
+  Named step(std::span<const Window> batch, int number) {
+    learner_->clear_losses();
+    learner_->step(batch, number);
+    Named told;
+    for (const LossTerm& term : learner_->losses()) told["loss." + term.name] = {static_cast<float>(term.value)};
+    for (const auto& [name, tensor] : learner_->state().tensors) {
+      if (!name.starts_with("means.")) continue;
+      std::vector<float> means(tensor.bytes.size() / sizeof(float));
+      std::memcpy(means.data(), tensor.bytes.data(), tensor.bytes.size());
+      std::vector<float>& gradient = told["gradient" + name.substr(name.find('.'))] =
+          std::exchange(means_[name], means);
+      gradient.resize(means.size());
+      for (std::size_t i = 0; i < means.size(); ++i) {
+        gradient[i] = (means[i] - AdamOp::beta1 * gradient[i]) / (1 - AdamOp::beta1);
+      }
+    }
+    return told;
+  }
+
+ private:
+  std::unique_ptr<Learner> learner_;
+  Named means_;
+};
+
+std::vector<Named> ten_steps(std::unique_ptr<Learner> learner, const TrainingEvents& events, const Settings& settings) {
+  const EpochPlan plan(events, settings, 1);
+  REQUIRE(plan.batches() >= 10);
+  Watched watched(std::move(learner));
+  std::vector<Named> steps;
+  for (int number = 1; number <= 10; ++number) steps.push_back(watched.step(plan.batch(number - 1), number));
+  return steps;
+}
+
+TrainingEvents shop_events() { return plan_job(small_shop(), {}, std::nullopt).events; }
+
+void check_training(std::string_view name, const Settings& settings) {
+  REQUIRE(settings.dropout > 0);
+  const TrainingEvents events = shop_events();
+  const auto expected = ten_steps(host_learner(name, events, settings), events, settings);
+  const auto steps = ten_steps(learner_on<Cuda>(name, events, settings), events, settings);
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    REQUIRE(steps[i].size() == expected[i].size());
+    for (const auto& [what, values] : expected[i]) {
+      check_close(concat(name, ", step ", i + 1, ", ", what), steps[i].at(what), values, 1e-8);
+    }
+  }
+}
+
+void check_same_hits(const Recommendations& given, const Recommendations& expected) {
+  REQUIRE(given.size() == expected.size());
+  CHECK(given.fell_back == expected.fell_back);
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    CHECK(given[i].id == expected[i].id);
+    CHECK(given[i].score == doctest::Approx(expected[i].score).epsilon(1e-5));
+  }
+}
+
+void check_serves_alike(const Recommender& model, const Recommender& expected, const Cases& cases) {
+  for (const Seen seen : {Seen::keep, Seen::exclude}) {
+    const Metrics metrics = evaluate(model, cases, {.seen = seen});
+    const Metrics expected_metrics = evaluate(expected, cases, {.seen = seen});
+    CHECK(metrics.hr(10) == expected_metrics.hr(10));
+    CHECK(metrics.ndcg(50) == doctest::Approx(expected_metrics.ndcg(50)).epsilon(1e-4));
+  }
+  const Vocabulary& items = expected.items();
+  for (const Ids& history : {Ids{items[3]}, Ids{items[9], items[0], items[9], items[5]}, Ids{"unknown"}}) {
+    check_same_hits(model.recommend(history), expected.recommend(history));
+    check_close("scores", model.score(history, {items[1], items[9]}), expected.score(history, {items[1], items[9]}));
+  }
+  if (model.info().name != "popularity") check_same_hits(model.similar(items[2]), expected.similar(items[2]));
+}
+
+}  // namespace
+
+TEST_CASE("ten steps of each variant match the host's") {
+  for_each_variant([]<class M>(const Variant<M>& variant) {
+    if constexpr (Learned<M>) check_training(variant.name, small_settings());
+  });
+}
+
+TEST_CASE("ten steps of the published recipes match the host's") {
+  for (const char* recipe : {"released", "paper"}) {
+    INFO(std::string(recipe));
+    check_training("cdib", small_settings(preset(recipe)));
+  }
+}
+
+TEST_CASE("training repeats bit for bit, also beside another thread") {
+  const TrainingEvents events = shop_events();
+  const Settings settings = small_settings();
+  const auto train = [&] { return ten_steps(learner_on<Cuda>("sasrec", events, settings), events, settings); };
+  auto beside = std::async(std::launch::async, train);
+  const bool same = train() == beside.get();
+  CHECK(same);
+}
+
+TEST_CASE("a model saved on one backend serves alike on the other") {
+  const Split data = small_shop();
+  const std::filesystem::path path = "across_backends.safetensors";
+  const Trained from_host = fit_on_host(data, small_settings());
+  from_host.save(path);
+  check_serves_alike(Recommender::load<Cdib::on<Cuda>>(path), from_host, data.test);
+
+  for (const Trained& from_gpu : {fit<Cdib::on<Cuda>>(data, small_settings()), fit<Popularity::on<Cuda>>(data)}) {
+    from_gpu.save(path);
+    check_serves_alike(from_gpu, load_on_host(path), data.test);
+  }
+  std::filesystem::remove(path);
+}
+
+TEST_CASE("several threads may recommend at once") {
+  const std::filesystem::path path = "for_threads.safetensors";
+  fit_on_host(small_shop(), small_settings()).save(path);
+  const auto model = Recommender::load<Cdib::on<Cuda>>(path);
+  std::filesystem::remove(path);
+  const auto ask = [&](int item) { return model.recommend({model.items()[item], model.items()[item + 1]}); };
+  std::vector<std::future<Recommendations>> answers;
+  for (int item = 0; item < 6; ++item) answers.push_back(std::async(std::launch::async, ask, item));
+  for (int item = 0; item < 6; ++item) CHECK((answers[item].get() == ask(item)));
+}
+
+#ifndef __CUDACC__
+TEST_CASE("a steady step is one launch, and neither allocates nor waits") {
+  const TrainingEvents events = shop_events();
+  const Settings settings = small_settings();
+  const EpochPlan plan(events, settings, 1);
+  const auto learner = learner_on<Cuda>("cdib", events, settings);
+  int number = 0;
+  const auto round = [&] {
+    for (int i = 0; i < 3; ++i) learner->step(plan.batch(i), ++number);
+  };
+  round();
+  round();
+  const rig::Counts before = rig::counts();
+  round();
+  const rig::Counts after = rig::counts();
+  CHECK(after.replays == before.replays + 3);
+  CHECK(after.launches == before.launches);
+  CHECK(after.allocations == before.allocations);
+  CHECK(after.waits == before.waits);
+}
+#endif
+
+}  // namespace cdib::detail::testing

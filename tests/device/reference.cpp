@@ -1,0 +1,15 @@
+#include "device/reference.hpp"
+
+#include "cdib/backend/host.hpp"
+
+namespace cdib::detail::testing {
+
+std::unique_ptr<Learner> host_learner(std::string_view name, const TrainingEvents& events, const Settings& settings) {
+  return learner_on<Host>(name, events, settings);
+}
+
+Trained fit_on_host(const Split& data, const Settings& settings) { return fit<Cdib>(data, settings); }
+
+Recommender load_on_host(const std::filesystem::path& path) { return Recommender::load(path); }
+
+}  // namespace cdib::detail::testing

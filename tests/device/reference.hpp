@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+#include "cdib/train.hpp"
+
+// What the host backend makes of the same work. It is compiled apart, since nvcc must not see Eigen.
+namespace cdib::detail::testing {
+
+/// Null for a variant that takes no steps.
+template <class Backend>
+std::unique_ptr<Learner> learner_on(std::string_view name, const TrainingEvents& events, const Settings& settings) {
+  std::unique_ptr<Learner> learner;
+  for_each_variant([&]<class M>(const Variant<M>& variant) {
+    if constexpr (Learned<M>) {
+      if (variant.name != name) return;
+      learner = std::make_unique<GradientLearner<typename Backend::Device>>(
+          blueprint_of<typename M::template on<Backend>>(settings, *events.log), events, settings);
+    }
+  });
+  return learner;
+}
+
+std::unique_ptr<Learner> host_learner(std::string_view name, const TrainingEvents& events, const Settings& settings);
+Trained fit_on_host(const Split& data, const Settings& settings);
+Recommender load_on_host(const std::filesystem::path& path);
+
+inline Split small_shop() {
+  return split(synthetic_shop({.users = 60, .items = 83, .mean_events = 14}), PerUserRatio{});
+}
+
+inline Settings small_settings(Settings settings = {}) {
+  settings.epochs = 1;
+  settings.threads = 1;
+  settings.batch = settings.positions == Positions::all ? 45 : 5;
+  settings.width = 12;
+  settings.feed_forward = 21;
+  settings.max_length = 37;
+  settings.denoiser_width = 9;
+  return settings;
+}
+
+}  // namespace cdib::detail::testing
