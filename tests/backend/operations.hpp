@@ -83,6 +83,7 @@ void check_operations(Device& device) {
                                    .adds = adds});
     }
     check_cross_entropy(device, {.rows = 4201, .items = 2, .width = 3, .seen_bias = 1});
+    check_cross_entropy(device, {.rows = 301, .items = 300, .width = 2, .seen_bias = 120});
     check_cross_entropy(device, {.rows = 9, .items = 500, .width = 8, .item_bias = true, .spread = 50});
     check_cross_entropy(device, {.rows = 35, .items = 140009, .width = 1, .seen_bias = 6});
   }
