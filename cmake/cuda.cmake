@@ -17,6 +17,8 @@ if(CDIB_CUDA AND NOT CDIB_SANITIZE)
     endif()
     if(TARGET CUDA::cublas)
       set(cdib_with_cuda ON)
+      # nvcc always optimises kernels. Its -O is for the host's code, which only the command needs to be fast.
+      string(REGEX REPLACE "-O[0-3] ?" "" CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
     endif()
   endif()
 elseif(CMAKE_CUDA_COMPILER_LOADED)

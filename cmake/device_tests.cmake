@@ -28,7 +28,7 @@ endif()
 list(TRANSFORM device_tests REPLACE ".+" "${device_dir}/\\0.cu" OUTPUT_VARIABLE sources)
 cdib_add_program(cdib_gpu_tests tests/gpu
   SOURCES ${device_dir}/gpu_main.cpp ${device_dir}/reference.cpp ${sources} LINK cdib::cuda doctest::doctest)
-target_compile_options(cdib_gpu_tests PRIVATE -O0 $<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>) # nvcc's -O is the host's alone
+target_compile_options(cdib_gpu_tests PRIVATE $<IF:$<COMPILE_LANGUAGE:CUDA>,-lineinfo,-O0>)
 cdib_add_device_tests(gpu cdib_gpu_tests)
 
 if(TARGET cdib_command)

@@ -135,8 +135,8 @@ TEST_CASE("several threads may recommend at once") {
   const auto model = Recommender::load<Cdib::on<Cuda>>(path);
   std::filesystem::remove(path);
   const auto ask = [&](int item) { return model.recommend({model.items()[item], model.items()[item + 1]}); };
-  std::vector<std::future<Recommendations>> answers;
-  for (int item = 0; item < 6; ++item) answers.push_back(std::async(std::launch::async, ask, item));
+  std::vector<std::future<Recommendations>> answers(6);
+  for (int item = 0; item < 6; ++item) answers[item] = std::async(std::launch::async, ask, item);
   for (int item = 0; item < 6; ++item) CHECK((answers[item].get() == ask(item)));
 }
 

@@ -69,7 +69,7 @@ class DotScorer final : public Scorer {
       const auto lent = [&](auto flags) { return flags.empty() ? nullptr : device.lend(flags.data(), flags.size()); };
       const std::size_t count = static_cast<std::size_t>(op.queries.rows) * k;
       int* items = device.template take<int>(count);
-      float* scores = device.template take<float>(count);
+      auto* scores = device.template take<float>(count);
       top_items(device, op, Shortlist{k, lent(allowed), lent(denied), tie_order_.data()}, items, scores);
       device.download(items, count, top.items.data() + first * k);
       device.download(scores, count, top.scores.data() + first * k);
@@ -83,7 +83,7 @@ class DotScorer final : public Scorer {
     for_each_batch({{&history, 1}}, [&](Device& device, const ScoringOp& op, std::size_t /*first*/) {
       const int count = static_cast<int>(items.size());
       int* rows = device.template take<int>(count);
-      float* found = device.template take<float>(count);
+      auto* found = device.template take<float>(count);
       device.zero(rows, count);
       score_pairs(device, op, Indices{rows, count}, Indices{device.lend(items.data(), count), count}, found);
       device.download(found, count, scores.data());

@@ -39,44 +39,44 @@ const char* cublasGetStatusString(cublasStatus_t status) {
   return status == CUBLAS_STATUS_INVALID_VALUE ? "an invalid value" : "another status";
 }
 
-cublasStatus_t cublasCreate(cublasHandle_t* blas) {
-  *blas = new cublasContext;
+cublasStatus_t cublasCreate(cublasHandle_t* handle) {
+  *handle = new cublasContext;
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasDestroy(cublasHandle_t blas) {
+cublasStatus_t cublasDestroy(cublasHandle_t handle) {
   cudaDeviceSynchronize();
-  delete blas;
+  delete handle;
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSetStream(cublasHandle_t blas, cudaStream_t stream) {
-  blas->stream = stream;
-  blas->has_workspace = false;
+cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
+  handle->stream = stream;
+  handle->has_workspace = false;
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSetWorkspace(cublasHandle_t blas, void* workspace, std::size_t bytes) {
-  blas->has_workspace = rig::on_device(workspace, bytes) && reinterpret_cast<std::uintptr_t>(workspace) % 256 == 0;
-  return blas->has_workspace ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
+cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace, std::size_t bytes) {
+  handle->has_workspace = rig::on_device(workspace, bytes) && reinterpret_cast<std::uintptr_t>(workspace) % 256 == 0;
+  return handle->has_workspace ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
 }
 
-cublasStatus_t cublasSetMathMode(cublasHandle_t blas, cublasMath_t mode) {
-  blas->tf32 = mode == CUBLAS_TF32_TENSOR_OP_MATH;
+cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
+  handle->tf32 = mode == CUBLAS_TF32_TENSOR_OP_MATH;
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSgemm(cublasHandle_t blas, cublasOperation_t on_a, cublasOperation_t on_b, int m, int n, int k,
+cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t on_a, cublasOperation_t on_b, int m, int n, int k,
                            const float* alpha, const float* a, int lda, const float* b, int ldb, const float* beta,
                            float* c, int ldc) {
-  rig::require(blas->has_workspace, "cuBLAS would allocate a workspace");
-  const ByColumns left{a, lda, on_a == CUBLAS_OP_T, blas->tf32};
-  const ByColumns right{b, ldb, on_b == CUBLAS_OP_T, blas->tf32};
+  rig::require(handle->has_workspace, "cuBLAS would allocate a workspace");
+  const ByColumns left{a, lda, on_a == CUBLAS_OP_T, handle->tf32};
+  const ByColumns right{b, ldb, on_b == CUBLAS_OP_T, handle->tf32};
   if (std::min({m, n, k}) < 0 || !left.holds(m, k) || !right.holds(k, n) ||
       !ByColumns{c, ldc, false, false}.holds(m, n)) {
     return CUBLAS_STATUS_INVALID_VALUE;
   }
-  rig::enqueue(blas->stream, [=, times = *alpha, keep = *beta] {
+  rig::enqueue(handle->stream, [=, times = *alpha, keep = *beta] {
     for (std::ptrdiff_t j = 0; j < n; ++j) {
       for (int i = 0; i < m; ++i) {
         double sum = 0;

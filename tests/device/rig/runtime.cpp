@@ -1,3 +1,5 @@
+// The runtime's memory, streams, events and graphs. Parameters have the names that the toolkit declares.
+
 #include <cuda_runtime.h>
 
 #include <algorithm>
@@ -138,27 +140,27 @@ void rig::enqueue(cudaStream_t stream, std::function<void()> work) {
 
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 
-const char* cudaGetErrorString(cudaError_t status) {
-  return status >= cudaErrorStreamCaptureUnsupported ? "not permitted in a capture" : "refused by the rig";
+const char* cudaGetErrorString(cudaError_t error) {
+  return error >= cudaErrorStreamCaptureUnsupported ? "not permitted in a capture" : "refused by the rig";
 }
 
-cudaError_t cudaMalloc(void** memory, std::size_t bytes) { return allocate_in(device_memory, memory, bytes); }
-cudaError_t cudaMallocHost(void** memory, std::size_t bytes) { return allocate_in(pinned_memory, memory, bytes); }
-cudaError_t cudaFree(void* memory) { return free_in(device_memory, memory); }
-cudaError_t cudaFreeHost(void* memory) { return free_in(pinned_memory, memory); }
+cudaError_t cudaMalloc(void** devPtr, std::size_t size) { return allocate_in(device_memory, devPtr, size); }
+cudaError_t cudaMallocHost(void** ptr, std::size_t size) { return allocate_in(pinned_memory, ptr, size); }
+cudaError_t cudaFree(void* devPtr) { return free_in(device_memory, devPtr); }
+cudaError_t cudaFreeHost(void* ptr) { return free_in(pinned_memory, ptr); }
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
+cudaError_t cudaMemcpyAsync(void* dst, const void* src, std::size_t count, cudaMemcpyKind kind, cudaStream_t stream) {
   const std::scoped_lock lock(runtime_mutex);
   const bool up = kind == cudaMemcpyHostToDevice;
-  if (device_memory.hold(to, bytes) != up || device_memory.hold(from, bytes) == up) return cudaErrorInvalidValue;
-  if (!pinned_memory.hold(up ? from : to, bytes)) ++so_far.waits;  // or so it may
-  append(stream, [=] { std::memcpy(to, from, bytes); });
+  if (device_memory.hold(dst, count) != up || device_memory.hold(src, count) == up) return cudaErrorInvalidValue;
+  if (!pinned_memory.hold(up ? src : dst, count)) ++so_far.waits;  // or so it may
+  append(stream, [=] { std::memcpy(dst, src, count); });
   return cudaSuccess;
 }
 
-cudaError_t cudaMemsetAsync(void* memory, int value, std::size_t bytes, cudaStream_t stream) {
-  if (!rig::on_device(memory, bytes)) return cudaErrorInvalidValue;
-  rig::enqueue(stream, [=] { std::memset(memory, value, bytes); });
+cudaError_t cudaMemsetAsync(void* devPtr, int value, std::size_t count, cudaStream_t stream) {
+  if (!rig::on_device(devPtr, count)) return cudaErrorInvalidValue;
+  rig::enqueue(stream, [=] { std::memset(devPtr, value, count); });
   return cudaSuccess;
 }
 
@@ -230,19 +232,19 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   return *graph != nullptr ? cudaSuccess : cudaErrorStreamCaptureInvalidated;
 }
 
-cudaError_t cudaGraphInstantiate(cudaGraphExec_t* ready, cudaGraph_t graph, unsigned long long /*flags*/) {
-  *ready = new CUgraphExec_st{*graph};
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* pGraphExec, cudaGraph_t graph, unsigned long long /*flags*/) {
+  *pGraphExec = new CUgraphExec_st{*graph};
   return cudaSuccess;
 }
 
-cudaError_t cudaGraphLaunch(cudaGraphExec_t ready, cudaStream_t stream) {
+cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
   const std::scoped_lock lock(runtime_mutex);
   ++so_far.replays;
   append(stream, [=] {
-    for (const auto& work : ready->work) work();
+    for (const auto& work : graphExec->work) work();
   });
   return cudaSuccess;
 }
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph) { return destroy(graph); }
-cudaError_t cudaGraphExecDestroy(cudaGraphExec_t ready) { return destroy(ready); }
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec) { return destroy(graphExec); }

@@ -83,7 +83,7 @@ inline void score_pairs(Device& device, const ScoringOp& op, Indices rows, Indic
 }
 
 inline void rank_targets(Device& device, const ScoringOp& op, const int* targets, int* ranks) {
-  float* bars = device.take<float>(op.queries.rows);
+  auto* bars = device.take<float>(op.queries.rows);
   stream_scores(
       device, op,
       [&](int row) {
