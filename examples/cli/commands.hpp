@@ -23,6 +23,11 @@ void add_command(CLI::App& app, const std::string& name, const std::string& summ
   subcommand.callback([command] { command->run(); });
 }
 
+/// An unset shell variable must not pass for a path.
+inline CLI::Validator not_empty() {
+  return {[](const std::string& text) { return text.empty() ? "it is empty" : ""; }, ""};
+}
+
 inline void add_backend_option(CLI::App& app, std::string& backend) {
   app.add_option("--backend", backend, "Where to run")->check(CLI::IsMember({"host", "cuda"}))->capture_default_str();
 }

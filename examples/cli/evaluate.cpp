@@ -47,11 +47,20 @@ class EvaluateCommand {
   std::pair<std::string_view, Cases> choose_cases(const ModelInfo& info, Data data) const {
     if (!since_.empty()) {
       const std::int64_t since = parse_time(since_, data.log.time_unit);
-      return {"since", checked(info, cases_since(filter_and_report(std::move(data)), since))};
+      Cases cases = cases_since(filter_and_report(std::move(data)), since);
+      warn_of_old_cases(info, cases);
+      return {"since", std::move(cases)};
     }
     if (split_.chosen()) {
       const Split split = split_.apply(std::move(data));
-      return {name_of(split.rule), checked(info, split.test)};
+      if (split.fingerprint != info.fingerprint) {
+        warn_of_old_cases(info, split.test);
+      } else if (name_of(split.rule) != name_of(info.split) || split.filters != info.filters ||
+                 (!std::holds_alternative<GivenSplit>(split.rule) && split.rule != info.split)) {
+        fmt::print(stderr,
+                   "warning: the model was trained on another split of this log, so it may have learned these cases\n");
+      }
+      return {name_of(split.rule), split.test};
     }
     if (fingerprint(data.log) != info.fingerprint) {
       throw InputError(fmt::format(
@@ -70,16 +79,17 @@ class EvaluateCommand {
     return {name_of(info.split), info.updated_after ? cases_after(test, *info.updated_after) : test};
   }
 
-  /// Warns of cases that the model may have been trained on.
-  static Cases checked(const ModelInfo& info, Cases cases) {
-    if (info.time_unit != cases.log->time_unit || info.time_unit == TimeUnit::order) return cases;
-    const auto old = cases.warm.size() - cases_after(cases, info.last_time).warm.size();
-    if (old > 0) {
-      fmt::print(stderr,
-                 "warning: {} cases are no later than the model's last training event, {}; it may have learned them\n",
-                 old, format_time(info.last_time, info.time_unit));
+  static void warn_of_old_cases(const ModelInfo& info, const Cases& cases) {
+    const TimeUnit unit = cases.log->time_unit;
+    if (unit == TimeUnit::order || info.time_unit == TimeUnit::order) return;
+    const std::string last = format_time(info.last_time, info.time_unit);
+    const std::int64_t last_time = unit == info.time_unit ? info.last_time : parse_time(last, unit);
+    if (const auto old = cases.warm.size() - cases_after(cases, last_time).warm.size(); old > 0) {
+      fmt::print(
+          stderr,
+          "warning: {} cases are no later than the model's last training event, at {}, so it may have learned them\n",
+          old, last);
     }
-    return cases;
   }
 
   std::string model_path_, path_, since_;

@@ -33,9 +33,12 @@ class ExportCommand {
   void run() const {
     if (out_.empty() && items_.empty() && queries_.empty())
       throw InputError("say what to export: --out, --item-vectors or --query-vectors");
-    require_output("--out", out_, {model_path_, histories_, items_, queries_});
+    const auto ids_of = [](const std::string& path) { return path.empty() ? path : ids_path_of(path).string(); };
+    require_output("--out", out_, {model_path_, histories_, items_, queries_, ids_of(items_), ids_of(queries_)});
     require_output("--item-vectors", items_, {model_path_, histories_, queries_});
     require_output("--query-vectors", queries_, {model_path_, histories_});
+    require_output("the items' ids in", ids_of(items_), {model_path_, histories_, ids_of(queries_)});
+    require_output("the users' ids in", ids_of(queries_), {model_path_, histories_});
     const Trained model = host_backend().load_whole(model_path_);
 
     if (!queries_.empty()) save_queries(model, filter_and_report(data_.load(histories_)));

@@ -21,7 +21,12 @@ inline void require_output(std::string_view option, const std::string& path,
     return std::filesystem::weakly_canonical(std::filesystem::absolute(file), unresolvable);
   };
   for (const std::string& other : others) {
-    if (other.empty() || resolved(other) != resolved(path)) continue;
+    if (other.empty()) continue;
+    if (resolved(other) / "" == resolved(path).parent_path() / "") {
+      throw InputError(
+          fmt::format("{} {} lies in the folder {}, all of whose files are read as the log", option, path, other));
+    }
+    if (resolved(other) != resolved(path)) continue;
     throw InputError(fmt::format("{} {} would overwrite a file that this command needs", option, path));
   }
 }

@@ -23,13 +23,16 @@ class TrainCommand {
   void add_to(CLI::App& command) {
     command.add_option("DATA", path_, "A file, a folder that is one log, or - for standard input")->required();
     model_.add_to(command);
-    command.add_option("--out", out_, "Where to save the model")->type_name("MODEL");
-    command.add_flag("--refit", refit_, "Then train again on all events, for the epochs that validation chose");
+    command.add_option("--out", out_, "Where to save the model")->type_name("MODEL")->check(not_empty());
+    command.add_flag("--refit", refit_, "Then train again on all events, for the epochs that validation chose")
+        ->needs("--out");
     command.add_option("--checkpoint", checkpoint_, "Save the run here after each epoch and each minute")
-        ->type_name("FILE");
+        ->type_name("FILE")
+        ->check(not_empty());
     command.add_flag("--resume", resume_, "Go on from the checkpoint, or from where Ctrl-C stopped a run with --out");
     command.add_option("--from", from_, "Go on from this model, learning the events that are newer than it")
-        ->type_name("MODEL");
+        ->type_name("MODEL")
+        ->check(not_empty());
     results_.add_to(command);
     split_.add_to(command);
     data_.add_to(command);
@@ -51,6 +54,7 @@ class TrainCommand {
     const bool held_out = !std::holds_alternative<NoSplit>(split.rule);
     if (everything && held_out) {
       save(refitted(backend, model, *everything, options));
+      fmt::print(stderr, "  The metrics are those of the first model, which had not seen their cases.\n");
     } else {
       save(model);
       if (held_out && !out_.empty())
@@ -67,19 +71,29 @@ class TrainCommand {
 
   FitOptions fit_options(const Backend& backend) const {
     require_output("--out", out_, {path_, checkpoint_, model_.config});
-    require_output("--checkpoint", checkpoint_, {path_, from_, model_.config});
+
     FitOptions options{.checkpoint = checkpoint_, .resume = resume_};
     if (checkpoint_.empty() && !out_.empty()) {
       options.checkpoint = stop_file();
       options.checkpoint_only_on_stop = !refit_;  // a stop during the refit must not lose the first stage
     }
     if (resume_ && options.checkpoint.empty()) throw InputError("--resume needs --checkpoint FILE");
-    if (resume_) {
-      const bool found = std::filesystem::exists(options.checkpoint);
-      fmt::print(stderr, "{} {}\n", found ? "Resuming from" : "Starting afresh: there is no",
-                 options.checkpoint.string());
+    const std::string checkpoint = options.checkpoint.string();
+    require_output("the checkpoint", checkpoint, {path_, from_, model_.config});
+    if (refit_) require_output("the refit's checkpoint", checkpoint + ".refit", {path_, from_, model_.config, out_});
+    const bool goes_on = resume_ && std::filesystem::exists(checkpoint);
+    if (resume_) fmt::print(stderr, "{} {}\n", goes_on ? "Resuming from" : "Starting afresh: there is no", checkpoint);
+    if (refit_ && !goes_on) std::filesystem::remove(checkpoint + ".refit");  // it belongs to an earlier run
+    if (from_.empty()) return options;
+
+    options.from = backend.load_whole(from_);
+    const SplitRule& earlier = options.from->info().split;
+    if (!std::holds_alternative<NoSplit>(earlier) && !std::holds_alternative<AtTime>(earlier)) {
+      fmt::print(stderr,
+                 "warning: {} never learned the events that its split held out, and an update takes only newer ones; "
+                 "train it with --refit to include them\n",
+                 from_);
     }
-    if (!from_.empty()) options.from = backend.load_whole(from_);
     return options;
   }
 
@@ -117,8 +131,9 @@ class TrainCommand {
     const Metrics test = score(split.test);
     if (!results_.json) {
       if (!report.epochs.empty()) {
-        fmt::print("Trained {} for {} epochs in {:.1f} s, at {:.0f} targets a second, and kept epoch {}.\n", info.name,
-                   report.epochs.size(), report.seconds, report.targets_per_second, report.best_epoch);
+        fmt::print("Trained {} for {} epochs of {} targets in {:.1f} s, at {:.0f} a second, and kept epoch {}.\n",
+                   info.name, report.epochs.size(), report.targets, report.seconds, report.targets_per_second,
+                   report.best_epoch);
       }
       results_.print_table({{"validation", valid}, {"test", test}});
       return;

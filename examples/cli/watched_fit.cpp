@@ -69,7 +69,7 @@ class ProgressDisplay {
  private:
   static std::string summary(const Progress& progress) {
     const EpochResult& result = *progress.result;
-    std::string text = fmt::format("loss {:.3f}", result.losses.front().value);
+    std::string text = result.losses.empty() ? "" : fmt::format("loss {:.3f}", result.losses.front().value);
     if (!result.valid_ndcg) return text;
     return fmt::format("{}  valid NDCG@10 {:.4f}  best: {}", text, *result.valid_ndcg, progress.best_epoch);
   }

@@ -60,7 +60,7 @@ class Arena {
 #endif
   static constexpr std::size_t smallest_block = std::size_t{8} << 20;
 
-  void* take_bytes(std::size_t bytes) {
+  [[gnu::noinline]] void* take_bytes(std::size_t bytes) {
     if (checked) return blocks_.emplace_back(bytes).data();
     bytes = round_up(bytes, Memory::alignment);
     for (; current_ < blocks_.size() && used_ + bytes > blocks_[current_].size(); ++current_) used_ = 0;

@@ -29,9 +29,9 @@ struct Windows {
   int count = 0;
   int longest = 0;
   const int* offsets = nullptr;  // count + 1 of them
-  Indices last;                  // for each window, the row that stands for it: its final one, unless it was cropped
-  Indices window_of;             // for each row
-  Indices position_of;           // for each row
+  Indices last{};                // for each window, the row that stands for it: its final one, unless it was cropped
+  Indices window_of{};           // for each row
+  Indices position_of{};         // for each row
 
   CDIB_SHARED int rows() const { return window_of.count; }
   CDIB_SHARED int length(int window) const { return offsets[window + 1] - offsets[window]; }
@@ -164,7 +164,7 @@ struct AdamOp {
   static constexpr float beta2 = 0.999F;
   static constexpr float epsilon = 1e-8F;
 
-  std::ptrdiff_t size = 0;
+  std::ptrdiff_t size = 0;  // a multiple of 64
   float* weights = nullptr;
   float* gradients = nullptr;
   float* means = nullptr;

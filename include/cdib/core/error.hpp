@@ -5,8 +5,6 @@
 #include <stdexcept>
 #include <string>
 
-#include "cdib/core/portable.hpp"
-
 namespace cdib {
 
 /// Every failure that the library reports.
@@ -35,7 +33,7 @@ struct Printable {
       : value(text), print([](std::ostream& out, const void* p) { out << static_cast<const char*>(p); }) {}
 };
 
-CDIB_COLD inline std::string joined_text(std::initializer_list<Printable> parts) {
+[[gnu::cold]] inline std::string joined_text(std::initializer_list<Printable> parts) {
   std::ostringstream text;
   for (const Printable& part : parts) part.print(text, part.value);
   return text.str();

@@ -9,9 +9,6 @@
 #define CDIB_SHARED CDIB_INLINE
 #endif
 
-// CDIB_COLD marks code that runs once a file or a run. Optimising it for size keeps users' builds short.
-#define CDIB_COLD [[gnu::cold]]
-
 // CDIB_SIMD promises that the iterations of the next loop are independent.
 #if defined(_OPENMP) || defined(CDIB_OPENMP_SIMD)
 #define CDIB_SIMD _Pragma("omp simd")

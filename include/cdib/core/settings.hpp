@@ -130,7 +130,7 @@ inline int batch_of(const Settings& settings) {
 }  // namespace detail
 
 /// Throws InputError, naming the setting, unless all are within their limits.
-CDIB_COLD inline void check(const Settings& settings) {
+inline void check(const Settings& settings) {
   detail::for_each_setting(settings, [](const auto& value, const auto& info) { detail::check_range(value, info); });
   if (settings.width % settings.heads != 0) {
     throw InputError(

@@ -35,7 +35,7 @@ class EpochPlan {
     }
     const std::uint64_t order = subkey(key, "order");
     for (std::size_t i = windows_.size(); i > 1; --i) std::swap(windows_[i - 1], windows_[subkey(order, i) % i]);
-    group(batch_of(settings));
+    group(batch_of(settings), settings.positions);
   }
 
   int batches() const { return static_cast<int>(ends_.size()); }
@@ -65,12 +65,16 @@ class EpochPlan {
     }
   }
 
-  void group(int most_targets) {
-    int targets = 0;
-    for (std::size_t i = 0; i < windows_.size(); targets += windows_[i++].targets) {
-      if (i == 0 || targets + windows_[i].targets <= most_targets) continue;
-      ends_.push_back(i);
-      targets = 0;
+  /// Where every position is scored, a row of context costs as much as a target, and so counts as one.
+  void group(int most, Positions positions) {
+    int filled = 0;
+    for (std::size_t i = 0; i < windows_.size(); ++i) {
+      const int size = positions == Positions::all ? windows_[i].length : 1;
+      if (i > 0 && filled + size > most) {
+        ends_.push_back(i);
+        filled = 0;
+      }
+      filled += size;
     }
     if (!windows_.empty()) ends_.push_back(windows_.size());
   }

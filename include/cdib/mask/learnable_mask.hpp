@@ -65,7 +65,7 @@ class LearnableMask {
   };
 
   static float inner_dropout(const nn::Builder& builder) {
-    return builder.settings().equations == Equations::released ? builder.dropout() : 0;
+    return builder.settings().equations == Equations::paper ? 0 : builder.dropout();
   }
 
   /// Without this loss the mask would close, since an unchanged view is the easiest to predict from.

@@ -96,7 +96,7 @@ class Tape {
     int cols = 0;
   };
 
-  Tensor tracked(Tensor tensor, Node node) {
+  [[gnu::noinline]] Tensor tracked(Tensor tensor, Node node) {
     node.rows = tensor.rows;
     node.cols = tensor.cols;
     tensor.node = static_cast<int>(nodes_.size());
@@ -104,7 +104,7 @@ class Tape {
     return tensor;
   }
 
-  float* take_gradient(std::ptrdiff_t size) {
+  [[gnu::noinline]] float* take_gradient(std::ptrdiff_t size) {
     const auto found = std::find_if(spare_.rbegin(), spare_.rend(), [&](Matrix m) { return m.size() == size; });
     if (found == spare_.rend()) return for_backward(size);
     float* data = found->data;

@@ -33,10 +33,13 @@ using TensorOf = typename Step::Tensor;
 
 namespace cdib::detail {
 
+[[noreturn]] inline void refuse_shape(std::string_view operation, ConstMatrix given, int rows, int cols) {
+  throw Error(concat(operation, ": got ", given.rows, " x ", given.cols, " where ", rows, " x ", cols, " is needed"));
+}
+
 template <class Pass>
 void require_shape(std::string_view operation, const nn::Tensor<Pass>& given, int rows, int cols) {
-  if (given.rows == rows && given.cols == cols) return;
-  throw Error(concat(operation, ": got ", given.rows, " x ", given.cols, " where ", rows, " x ", cols, " is needed"));
+  if (given.rows != rows || given.cols != cols) refuse_shape(operation, given.view(), rows, cols);
 }
 
 template <class Device>

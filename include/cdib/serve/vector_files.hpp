@@ -12,13 +12,18 @@
 
 namespace cdib {
 
+/// NAME.ids.txt, for NAME.npy.
+inline std::filesystem::path ids_path_of(std::filesystem::path vectors) {
+  return vectors.replace_extension(".ids.txt");
+}
+
 /// Writes vectors as NAME.npy, and their ids, one a line, as NAME.ids.txt.
 inline void save_vectors(const std::filesystem::path& path, const Vectors& vectors, const Vocabulary& ids) {
   for (std::int32_t i = 0; i < ids.size(); ++i) {
     if (ids[i].find_first_of("\r\n") == std::string_view::npos) continue;
     throw InputError(detail::concat("cannot write ", path.string(), ": id number ", i + 1, " holds a line break"));
   }
-  const auto ids_path = std::filesystem::path(path).replace_extension(".ids.txt");
+  const auto ids_path = ids_path_of(path);
   detail::require_writable(ids_path);
   detail::write_npy(path, vectors.values, ids.size(), vectors.width);
   detail::write_whole(ids_path, [&](std::ostream& out) {

@@ -58,6 +58,7 @@ class Checkpoint {
     TensorFile file = learner.state();
     for (const auto& [name, tensor] : position.best.tensors) file.tensors[concat(best_prefix, name)] = tensor;
     nlohmann::json json{{"model", detail::to_json(job_.info)},
+                        {"origin", job_.origin},
                         {"targets_per_epoch", position.report.targets},
                         {"batch", position.batch},
                         {"steps", position.steps},
@@ -74,10 +75,12 @@ class Checkpoint {
   Position read(Learner& learner) const {
     TensorFile file = read_tensor_file(
         path_, {.check_metadata = [&](const auto& found) { checkpoint_format.require(found, path_.string()); }});
-    auto [position, info] = read_description(file, [](const nlohmann::json& json) {
-      return std::pair(position_from_json(json), model_info_from_json(json.at("model")));
-    });
-    require_same("", identity(job_.info, job_.events.targets()), identity(info, position.report.targets));
+    Position position = read_description(file, position_from_json);
+    require_same("", identity(job_.info, job_.events.targets(), job_.origin),
+                 read_description(file, [&](const nlohmann::json& json) {
+                   return identity(model_info_from_json(json.at("model")), position.report.targets,
+                                   integer_at<std::int64_t>(json, "origin"));
+                 }));
     if (position.epochs() > job_.epochs) {
       throw InputError(concat("cannot resume from ", path_.string(), ": it has trained ", position.epochs(),
                               " epochs, and epochs is ", job_.epochs));
@@ -87,7 +90,7 @@ class Checkpoint {
     for (auto& [name, tensor] : file.tensors) {
       if (name.starts_with(best_prefix)) position.best.tensors[name.substr(best_prefix.size())] = std::move(tensor);
     }
-    return std::move(position);
+    return position;
   }
 
  private:
@@ -112,15 +115,15 @@ class Checkpoint {
   }
 
   /// What a resumed run must share with the first. It may run for more epochs, and on other threads.
-  static nlohmann::json identity(ModelInfo info, std::int64_t targets) {
+  static nlohmann::json identity(ModelInfo info, std::int64_t targets, std::int64_t origin) {
     info.settings.epochs.reset();
     info.settings.threads = 0;
     return {{"data",
              {{"fingerprint", info.fingerprint},
               {"filters", detail::to_json(info.filters)},
               {"split", detail::to_json(info.split)},
-              {"targets", targets},
-              {"updated_after", detail::to_json(info).at("updated_after")}}},
+              {"targets", targets}}},
+            {"from", {{"checksum", origin}}},
             {"model", info.name},
             {"settings", detail::to_json(info.settings)}};
   }

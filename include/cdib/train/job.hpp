@@ -12,6 +12,7 @@
 #include "cdib/data/renumber.hpp"
 #include "cdib/data/split.hpp"
 #include "cdib/data/training_events.hpp"
+#include "cdib/io/crc32.hpp"
 #include "cdib/train/trained.hpp"
 
 namespace cdib {
@@ -32,7 +33,8 @@ struct Job {
   TrainingEvents events;
   Cases valid;
   std::shared_ptr<const Catalogue> catalogue;
-  int epochs = 0;  // at most
+  int epochs = 0;            // at most
+  std::uint32_t origin = 0;  // a checksum of the weights that an update starts from
 };
 
 /// Training events up to time `known_until` are only context. `counts` are those of the events before.
@@ -104,6 +106,9 @@ inline Job update_job(const Split& data, const ModelInfo& info, const Trained& p
     throw InputError(concat("nothing new to train on: ", file.source, " was trained up to time ", known_until,
                             ", and no later training event follows another of its user's"));
   }
+  Crc32 origin;
+  for (const auto& named : file.tensors) origin.add(named.second.bytes);
+  job.origin = origin.value();
   job.info.excludes_seen = previous.info().excludes_seen;
   job.epochs = job.valid.warm.empty() ? 3 : 300;
   return job;

@@ -14,8 +14,8 @@
 namespace cdib {
 
 struct EpochResult {
-  int epoch = 0;  ///< From 1.
-  std::vector<LossTerm> losses{};
+  int epoch = 0;                                   ///< From 1.
+  std::vector<LossTerm> losses{};                  ///< Means over its steps, or over those since it was resumed.
   std::optional<double> valid_hr{}, valid_ndcg{};  ///< At 10; none without validation cases.
 };
 

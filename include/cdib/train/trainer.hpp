@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <stop_token>
+#include <string>
 #include <utility>
 
 #include "cdib/eval/evaluate.hpp"
@@ -90,7 +91,7 @@ class Trainer {
       learner_.step(batch, ++position_.steps);
       for (const Window& window : batch) position_.targets += window.targets;
       notify(position_.epochs() + 1, nullptr);
-      if (position_.steps % steps_between_checks != 0) continue;
+      if (position_.steps % steps_between_checks != 0 || position_.batch == batches_) continue;
       catch_up();
       if (since_saved_.seconds() < seconds_between_checkpoints || options_.checkpoint_only_on_stop) continue;
       save();
@@ -103,10 +104,10 @@ class Trainer {
   void end_epoch() {
     EpochResult result{.epoch = position_.epochs() + 1, .losses = learner_.losses()};
     TensorFile weights = learner_.weights();
-    require_finite(weights);
+
     if (!job_.valid.warm.empty()) {
-      const Ranks ranks = rank_warm(*learner_.scorers(weights, job_.catalogue).model, job_.valid,
-                                    job_.info.excludes_seen, settings().threads);
+      const Ranks ranks =
+          rank_warm(*checked_scorers(weights).model, job_.valid, job_.info.excludes_seen, settings().threads);
       result.valid_hr = ranks.hr(10);
       result.valid_ndcg = ranks.ndcg(10);
     }
@@ -122,12 +123,17 @@ class Trainer {
   }
 
   /// The last step can spoil the weights without any loss showing it.
-  void require_finite(const TensorFile& weights) const {
-    for (const auto& [name, tensor] : weights.tensors) {
-      if (all_finite(tensor.as<float>())) continue;
-      throw Error(concat("the weight '", name, "' is no longer finite after step ", position_.steps,
-                         "; try a lower learning_rate"));
-    }
+  Scorers checked_scorers(const TensorFile& weights) const {
+    const auto require = [&](bool finite, const std::string& what) {
+      if (finite) return;
+      throw Error(concat(what, " no longer finite after step ", position_.steps, "; try a lower learning_rate"));
+    };
+    for (const auto& named : weights.tensors)
+      require(all_finite(named.second.as<float>()), concat("the weight '", named.first, "' is"));
+    Scorers scorers = learner_.scorers(weights, job_.catalogue);
+    const History any_item(job_.events.log->items.data(), 1);
+    require(all_finite(scorers.model->scores(any_item, any_item)), "the scores are");
+    return scorers;
   }
 
   void notify(int epoch, const EpochResult* result) {
@@ -147,7 +153,7 @@ class Trainer {
     ModelInfo info = job_.info;
     info.epochs = report().best_epoch;
     TensorFile file = info.epochs > 0 ? std::move(position_.best) : learner_.weights();
-    Scorers scorers = learner_.scorers(file, job_.catalogue);
+    Scorers scorers = checked_scorers(file);
     file.source = "the model";
     put_ids(file, item_ids_name, job_.catalogue->ids);
     put_list<std::int64_t>(file, item_counts_name, job_.catalogue->counts);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 
 #include "cdib/backend/host/device.hpp"
@@ -8,20 +7,20 @@
 
 namespace cdib::detail::host::inline CDIB_HOST_BUILD {
 
-/// Updates the `Width` weights from `i` on.
-template <int Width>
+/// Updates the `lanes` weights from `i` on.
 CDIB_INLINE void adam_run(const AdamOp& op, const AdamRates& rates, std::ptrdiff_t i) {
-  using Run = Eigen::Array<float, Width, 1>;
-  const auto at = [i](float* values) { return Eigen::Map<Run>(values + i); };
-  const Run gradient = at(op.gradients);
-  const Run mean = AdamOp::beta1 * at(op.means) + (1 - AdamOp::beta1) * gradient;
-  const Run square = AdamOp::beta2 * at(op.squares) + (1 - AdamOp::beta2) * gradient.square();
-  const Run weight = at(op.weights) - rates.step_size * mean / ((square * rates.square_scale).sqrt() + AdamOp::epsilon);
-  at(op.gradients).setZero();
-  at(op.means) = mean;
-  at(op.squares) = square;
-  at(op.weights) = weight;
-  at(op.averages) += rates.average_share * (weight - at(op.averages));
+  const Lanes gradient = Lanes::at(op.gradients + i);
+  const Lanes mean = (Lanes::at(op.means + i) * Lanes::of(AdamOp::beta1)).plus(1 - AdamOp::beta1, gradient);
+  const Lanes square =
+      (Lanes::at(op.squares + i) * Lanes::of(AdamOp::beta2)).plus(1 - AdamOp::beta2, gradient * gradient);
+  const Lanes deviation = (square * Lanes::of(rates.square_scale)).sqrt() + Lanes::of(AdamOp::epsilon);
+  const Lanes weight = Lanes::at(op.weights + i).plus(-rates.step_size, mean / deviation);
+  const Lanes average = Lanes::at(op.averages + i);
+  Lanes::of(0).store(op.gradients + i);
+  mean.store(op.means + i);
+  square.store(op.squares + i);
+  weight.store(op.weights + i);
+  average.plus(rates.average_share, weight - average).store(op.averages + i);
 }
 
 inline void adam(Device& device, const AdamOp& shared_op) {
@@ -29,8 +28,7 @@ inline void adam(Device& device, const AdamOp& shared_op) {
     const AdamOp op = shared_op;
     const AdamRates rates = *op.rates;
     const Range runs = member.share(static_cast<int>(op.size / lanes));
-    for (std::ptrdiff_t run = runs.begin; run < runs.end; ++run) adam_run<lanes>(op, rates, run * lanes);
-    for (std::ptrdiff_t i = op.size - op.size % lanes; member.index == 0 && i < op.size; ++i) adam_run<1>(op, rates, i);
+    for (std::ptrdiff_t run = runs.begin; run < runs.end; ++run) adam_run(op, rates, run * lanes);
   });
 }
 

@@ -108,20 +108,22 @@ class AttentionTiles {
   const float* weigh(const Tile& tile) const {
     float* weights = weights_;
     multiply(keys(tile), tile.keys, columns_of(queries(tile), tile.queries), into(weights, lanes));
-    Lanes top = Lanes::Constant(CrossEntropyOp::impossible);
+    const int size = tile.keys * lanes;
+    const float scale = scale_;
+    const float* bias = biases_ + distances(tile, 0);
+    Lanes top = Lanes::of(CrossEntropyOp::impossible);
     for (int key = 0; key < tile.keys; ++key) {
-      const Lanes logits = lanes_at(weights + key * lanes) * scale_ + lanes_at(biases_ + distances(tile, key));
-      lanes_at(weights + key * lanes) = logits;
+      const Lanes logits = Lanes::at(bias - key).plus(scale, Lanes::at(weights + key * lanes));
+      logits.store(weights + key * lanes);
       top = top.max(logits);
     }
-    for (int key = 0; key < tile.keys; ++key) lanes_at(weights + key * lanes) -= top;
-    const int size = tile.keys * lanes;
+    for (int i = 0; i < size; i += lanes) (Lanes::at(weights + i) - top).store(weights + i);
     CDIB_SIMD
     for (int i = 0; i < size; ++i) weights[i] = math::exp_negative(weights[i]);
-    Lanes total = Lanes::Zero();
-    for (int key = 0; key < tile.keys; ++key) total += lanes_at(weights + key * lanes);
-    const Lanes share = total.inverse();
-    for (int key = 0; key < tile.keys; ++key) lanes_at(weights + key * lanes) *= share;
+    Lanes total = Lanes::of(0);
+    for (int i = 0; i < size; i += lanes) total = total + Lanes::at(weights + i);
+    const Lanes share = Lanes::of(1) / total;
+    for (int i = 0; i < size; i += lanes) (Lanes::at(weights + i) * share).store(weights + i);
     if (!op_.dropout.active()) return weights;
 
     float* kept = kept_;
@@ -137,18 +139,18 @@ class AttentionTiles {
 
   /// Turns `gradients_` from the gradient of the kept weights into that of the dot products.
   void through_softmax(const Tile& tile, const float* kept, float* distance_sums) const {
-    Lanes expected = Lanes::Zero();
-    for (int key = 0; key < tile.keys; ++key) {
-      lanes_at(gradients_ + key * lanes) *= lanes_at(kept + key * lanes);
-      expected += lanes_at(gradients_ + key * lanes);
-    }
-    for (int key = 0; key < tile.keys; ++key)
-      lanes_at(gradients_ + key * lanes) -= lanes_at(weights_ + key * lanes) * expected;
+    float* gradients = gradients_;
+    Lanes expected = Lanes::of(0);
+    for (int i = 0; i < tile.keys * lanes; i += lanes)
+      expected = expected + Lanes::at(gradients + i) * Lanes::at(kept + i);
     // Neighbouring keys add to overlapping entries, and a load that straddles a recent store stalls: so stride.
+    float* sums = distance_sums + distances(tile, 0);
     for (int first = 0; first < packet_size; ++first) {
       for (int key = first; key < tile.keys; key += packet_size) {
-        lanes_at(distance_sums + distances(tile, key)) += lanes_at(gradients_ + key * lanes);
-        lanes_at(gradients_ + key * lanes) *= scale_;
+        const int i = key * lanes;
+        const Lanes logits = Lanes::at(gradients + i) * Lanes::at(kept + i) - Lanes::at(weights_ + i) * expected;
+        (Lanes::at(sums - key) + logits).store(sums - key);
+        (logits * Lanes::of(scale_)).store(gradients + i);
       }
     }
   }

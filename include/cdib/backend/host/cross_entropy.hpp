@@ -77,8 +77,9 @@ class CrossEntropyTeam {
              pack(states, width_, part.rows.size(), packed_states_.of(part.member)).columns(0, part.live_lanes()),
              into(part.tile, block));
     for (int item = part.items.begin; op_.item_bias != nullptr && item < part.items.end; ++item) {
-      for (int lane = 0; lane < part.live_lanes(); lane += lanes)
-        lanes_at(part.of_item(item) + lane) += op_.item_bias[item];
+      for (float* logits = part.of_item(item); logits < part.of_item(item) + part.live_lanes(); logits += lanes) {
+        (Lanes::at(logits) + Lanes::of(op_.item_bias[item])).store(logits);
+      }
     }
     for (int row = part.rows.begin; row < part.rows.end; ++row) {
       for_each_seen(part, row, [&](int item) { part.at(row, item) += *op_.seen_bias; });
@@ -96,7 +97,7 @@ class CrossEntropyTeam {
     for (int item = part.items.begin; item < part.items.end; ++item) {
       const float* logits = part.of_item(item);
       for (int lane = 0; lane < live; lane += lanes)
-        lanes_at(top + lane) = lanes_at(top + lane).max(lanes_at(logits + lane));
+        Lanes::at(top + lane).max(Lanes::at(logits + lane)).store(top + lane);
     }
     for (int item = part.items.begin; item < part.items.end; ++item) {
       float* logits = part.of_item(item);

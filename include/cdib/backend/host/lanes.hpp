@@ -8,32 +8,57 @@
 
 namespace cdib::detail::host::inline CDIB_HOST_BUILD {
 
-using Packet = Eigen::internal::packet_traits<float>::type;
-constexpr int packet_size = Eigen::internal::packet_traits<float>::size;
+namespace simd = Eigen::internal;
+
+using Packet = simd::packet_traits<float>::type;
+constexpr int packet_size = simd::packet_traits<float>::size;
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wignored-attributes"  // a vector type's may_alias, which a square doesn't need
-using PacketSquare = Eigen::internal::PacketBlock<Packet, packet_size>;
+using PacketSquare = simd::PacketBlock<Packet, packet_size>;
 #pragma GCC diagnostic pop
 
 /// Kernels work on two of the processor's vectors at a time.
 constexpr int lanes = 2 * packet_size;
-using Lanes = Eigen::Array<float, lanes, 1>;
 
-CDIB_INLINE Eigen::Map<Lanes> lanes_at(float* values) { return Eigen::Map<Lanes>(values); }
-CDIB_INLINE Eigen::Map<const Lanes> lanes_at(const float* values) { return Eigen::Map<const Lanes>(values); }
+/// Eigen's arrays would do, but their expression templates add seconds to every user's build.
+struct Lanes {
+  Packet low, high;
+
+  CDIB_INLINE static Lanes of(float x) { return {simd::pset1<Packet>(x), simd::pset1<Packet>(x)}; }
+  CDIB_INLINE static Lanes at(const float* from) {
+    return {simd::ploadu<Packet>(from), simd::ploadu<Packet>(from + packet_size)};
+  }
+  CDIB_INLINE void store(float* to) const {
+    simd::pstoreu(to, low);
+    simd::pstoreu(to + packet_size, high);
+  }
+
+  CDIB_INLINE Lanes operator+(Lanes b) const { return {simd::padd(low, b.low), simd::padd(high, b.high)}; }
+  CDIB_INLINE Lanes operator-(Lanes b) const { return {simd::psub(low, b.low), simd::psub(high, b.high)}; }
+  CDIB_INLINE Lanes operator*(Lanes b) const { return {simd::pmul(low, b.low), simd::pmul(high, b.high)}; }
+  CDIB_INLINE Lanes operator/(Lanes b) const { return {simd::pdiv(low, b.low), simd::pdiv(high, b.high)}; }
+  CDIB_INLINE Lanes max(Lanes b) const { return {simd::pmax(low, b.low), simd::pmax(high, b.high)}; }
+  CDIB_INLINE Lanes sqrt() const { return {simd::psqrt(low), simd::psqrt(high)}; }
+  CDIB_INLINE float sum() const { return simd::predux(simd::padd(low, high)); }
+
+  /// This plus factor * b, fused where the processor can.
+  CDIB_INLINE Lanes plus(float factor, Lanes b) const {
+    const auto spread = simd::pset1<Packet>(factor);
+    return {simd::pmadd(spread, b.low, low), simd::pmadd(spread, b.high, high)};
+  }
+};
 
 /// The sum of term(0) to term(count - 1), in an order that depends on the count alone.
 template <class Term>
 CDIB_INLINE float sum_over(int count, const Term& term) {
-  Lanes sums = Lanes::Zero();
-  float* sum = sums.data();
+  float sum[lanes] = {};
   int i = 0;
   for (; i + lanes <= count; i += lanes) {
     CDIB_SIMD
     for (int lane = 0; lane < lanes; ++lane) sum[lane] += term(i + lane);
   }
-  float total = sums.sum();
+  float total = Lanes::at(sum).sum();
   for (; i < count; ++i) total += term(i);
   return total;
 }

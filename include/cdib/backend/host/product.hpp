@@ -47,15 +47,15 @@ inline std::size_t packed_size(int depth, int cols) { return static_cast<std::si
 CDIB_INLINE void pack_transposed_square(Strided source, float* panel) {
   PacketSquare square;
   CDIB_UNROLL
-  for (int c = 0; c < packet_size; ++c) square.packet[c] = Eigen::internal::ploadu<Packet>(source.at(0, c));
-  Eigen::internal::ptranspose(square);
+  for (int c = 0; c < packet_size; ++c) square.packet[c] = simd::ploadu<Packet>(source.at(0, c));
+  simd::ptranspose(square);
   CDIB_UNROLL
-  for (int k = 0; k < packet_size; ++k) Eigen::internal::pstoreu(panel + k * lanes, square.packet[k]);
+  for (int k = 0; k < packet_size; ++k) simd::pstoreu(panel + k * lanes, square.packet[k]);
 }
 
 inline void pack_panel(Strided source, int depth, int width, float* panel) {
   if (source.col_stride == 1 && width == lanes) {
-    for (int k = 0; k < depth; ++k) lanes_at(panel + k * lanes) = lanes_at(source.at(k, 0));
+    for (int k = 0; k < depth; ++k) Lanes::at(source.at(k, 0)).store(panel + k * lanes);
     return;
   }
   if (width < lanes) std::fill_n(panel, depth * lanes, 0.F);
@@ -71,7 +71,7 @@ inline void pack_panel(Strided source, int depth, int width, float* panel) {
 }
 
 /// Copies a factor into `packed_size` floats of scratch, panel after panel.
-inline Panels pack(Strided source, int depth, int cols, float* scratch) {
+[[gnu::noinline]] inline Panels pack(Strided source, int depth, int cols, float* scratch) {
   for (int c = 0; c < cols; c += lanes) {
     pack_panel(source.from(0, c), depth, std::min(lanes, cols - c), scratch + std::ptrdiff_t{c} * depth);
   }
@@ -105,31 +105,19 @@ constexpr int tile_rows = 6;
 
 template <int Rows>
 CDIB_INLINE void multiply_tile(Strided left, const float* panel, std::ptrdiff_t depth_stride, int depth, Output out) {
-  namespace simd = Eigen::internal;
-  Packet sums[Rows][2];
+  Lanes sums[Rows];
   CDIB_UNROLL
-  for (int r = 0; r < Rows; ++r) {
-    sums[r][0] = sums[r][1] = simd::pset1<Packet>(0);
-    if (out.start == nullptr) continue;
-    sums[r][0] = simd::ploadu<Packet>(out.start + r * out.start_stride);
-    sums[r][1] = simd::ploadu<Packet>(out.start + r * out.start_stride + packet_size);
-  }
+  for (int r = 0; r < Rows; ++r)
+    sums[r] = out.start != nullptr ? Lanes::at(out.start + r * out.start_stride) : Lanes::of(0);
   const float* column = left.data;
-  _Pragma("GCC unroll 2") for (int k = 0; k < depth; ++k, column += left.col_stride, panel += depth_stride) {
-    const auto low = simd::ploadu<Packet>(panel);
-    const auto high = simd::ploadu<Packet>(panel + packet_size);
+#pragma GCC unroll 2
+  for (int k = 0; k < depth; ++k, column += left.col_stride, panel += depth_stride) {
+    const Lanes right = Lanes::at(panel);
     CDIB_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      const auto factor = simd::pset1<Packet>(column[r * left.row_stride]);
-      sums[r][0] = simd::pmadd(factor, low, sums[r][0]);
-      sums[r][1] = simd::pmadd(factor, high, sums[r][1]);
-    }
+    for (int r = 0; r < Rows; ++r) sums[r] = sums[r].plus(column[r * left.row_stride], right);
   }
   CDIB_UNROLL
-  for (int r = 0; r < Rows; ++r) {
-    simd::pstoreu(out.data + r * out.stride, sums[r][0]);
-    simd::pstoreu(out.data + r * out.stride + packet_size, sums[r][1]);
-  }
+  for (int r = 0; r < Rows; ++r) sums[r].store(out.data + r * out.stride);
 }
 
 template <int Rows>
@@ -150,7 +138,7 @@ template <int Rows>
 }
 
 /// out = start + left right
-inline void multiply(Strided left, int rows, const Panels& right, const Output& out) {
+[[gnu::noinline]] inline void multiply(Strided left, int rows, const Panels& right, const Output& out) {
   for (int r = 0; r < rows;) {
     // Fewer than four rows can't hide the latency of an addition, so seven to nine go as two middling tiles.
     const int rest = rows - r;
