@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Refitting, updating with a new day, and comparing two models on the day after.
+source "$(dirname "$0")/helpers.bash"
+shop 80 20 >monday.csv
+{ shop 90 21 && echo u1,novelty,1701728500; } >tuesday.csv
+{ shop 90 22 && echo u1,novelty,1701728500 && echo u2,novelty,1701814900; } >wednesday.csv
+
+"$cdib" train monday.csv "${small[@]}" --epochs 3 --refit --out monday --json >train.json
+"$cdib" train monday.csv "${small[@]}" --epochs "$(jq .train.best_epoch train.json)" --split none --out direct
+cmp monday direct
+refuses 2 "--since" evaluate monday monday.csv
+
+"$cdib" train tuesday.csv --from monday --out tuesday --json >train.json
+# One day of all 90 users, the novelty, and the last ten events of the day before, which are newer than the model.
+holds train.json '.train.targets == 101 and .train.epochs == 3 and .settings.width == 16'
+refuses 2 "'novelty'" recommend monday --history novelty --unknown fail
+"$cdib" recommend tuesday --history novelty --unknown fail
+refuses 2 "nothing new" train tuesday.csv --from tuesday
+
+for model in monday tuesday; do "$cdib" evaluate $model wednesday.csv --since 2023-12-05T20:00:00Z --json >$model.json 2>notes; done
+! grep -q warning notes || fail "$(cat notes)"
+holds monday.json '.test | .all.cases == 91 and .cold.cases == 1'
+holds tuesday.json '.test | .all.cases == 91 and .cold.cases == 0'
+"$cdib" evaluate tuesday wednesday.csv --since 2023-12-01 2>notes
+says notes "may have learned them"

@@ -1,0 +1,179 @@
+// Finite differences for every operation and every variant.
+#include <doctest/doctest.h>
+
+#include <cmath>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "support/files.hpp"
+#include "support/models.hpp"
+
+namespace cdib::test {
+namespace {
+
+/// Compares a gradient with the slope of `loss` along a random direction that goes uphill in every element.
+void check_slope(std::span<float> values, std::span<const float> gradient, const std::function<double()>& loss) {
+  const std::vector<float> start(values.begin(), values.end());
+  const detail::RandomRow draws(3, values.size());
+  const auto direction = [&](std::size_t i) {
+    return (gradient[i] < 0 ? -1.F : 1.F) * (0.2F + draws.uniform(static_cast<int>(i)));
+  };
+  const auto loss_at = [&](float distance) {
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = start[i] + distance * direction(i);
+    return loss();
+  };
+  double expected = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) expected += gradient[i] * direction(i);
+  const float distance = 0.01F / std::sqrt(static_cast<float>(values.size()));
+  const double slope = (loss_at(distance) - loss_at(-distance)) / (2 * distance);
+  const double rounding = 3e-7 * std::abs(loss_at(0)) / distance;
+  CHECK(std::abs(slope - expected) <= 0.01 * expected + rounding);
+}
+
+void scramble(std::span<float> values, std::uint64_t key, float deviation) {
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] += deviation * detail::RandomRow(key, i).normal(0);
+}
+
+/// Three windows of 1, 5 and 3 rows, and weights to operate on.
+struct OperationRig {
+  using Tape = detail::Tape<Host::Device>;
+  using Tensor = Tape::Tensor;
+
+  std::vector<int> offsets{0, 1, 6, 9}, last{0, 5, 8}, window_of{0, 1, 1, 1, 1, 1, 2, 2, 2},
+      position_of{0, 0, 1, 2, 3, 4, 0, 1, 2};
+  std::vector<float> shares{0.2F, 0.1F, 0, 0.1F, 0.1F, 0.2F, 0.1F, 0.1F, 0.1F};
+  nn::Windows windows{3, 5, offsets.data(), {last.data(), 3}, {window_of.data(), 9}, {position_of.data(), 9}};
+  nn::RowWeights row_weights{shares.data(), 9};
+
+  Settings settings{.dropout = 0.25, .width = 6, .max_length = 5};
+  detail::WeightLayout layout;
+  nn::Builder builder{layout, settings, 0, 0};
+  nn::Weight first = builder.weight("x", 9, 6), second = builder.weight("y", 9, 6),
+             column = builder.weight("column", 9, 1);
+
+  /// `make(x, y, column)` returns a tensor, of which a random projection is the loss, or a cross-entropy.
+  template <class Make>
+  void check(const std::string& operation, const Make& make) {
+    CAPTURE(operation);
+    std::vector<float> weights(layout.size()), gradients(layout.size());
+    scramble(weights, 1, 0.7F);
+    Host::Device device;
+    const std::uint64_t key = 5;
+    const std::int64_t step = 1;
+    Tape tape(device, weights.data(), gradients.data(), &key);
+    const auto loss = [&] {
+      tape.restart();
+      detail::Losses losses(device, &step);
+      losses.add("loss", 0.5, projected(make(tape[first], tape[second], tape[column])));
+      tape.backward();
+      return 0.5 * losses.means().front().value;
+    };
+    loss();
+    const std::vector<float> gradient = gradients;
+    REQUIRE(std::any_of(gradient.begin(), gradient.end(), [](float x) { return x != 0; }));
+    for (const auto& entry : layout.entries()) {
+      CAPTURE(entry.name);
+      const auto [offset, size] = std::pair(entry.weight.offset, entry.weight.size());
+      check_slope(std::span(weights).subspan(offset, size), std::span(gradient).subspan(offset, size), loss);
+    }
+  }
+
+  static nn::CrossEntropy<Tape> projected(const nn::CrossEntropy<Tape>& loss) { return loss; }
+
+  static Tensor projected(const Tensor& x) {
+    // Squares keep the loss as large as its terms, by which its rounding is judged.
+    const Tensor rows = nn::row_sums(nn::squared_difference(x, nn::noise_like(x)));
+    return nn::mean(rows, {nn::filled_column(rows, 1).data, rows.rows});
+  }
+};
+
+TEST_CASE("every operation's gradient matches finite differences") {
+  using Tensor = OperationRig::Tensor;
+  OperationRig rig;
+  const nn::Windows& windows = rig.windows;
+  rig.check("arithmetic",
+            [](Tensor x, Tensor y, Tensor) { return (x + y) * (2 * x - y + 0.5F) - nn::square(y - 1) + x * x; });
+  rig.check("per_row", [](Tensor x, Tensor y, Tensor column) {
+    return nn::blend(x, y, nn::sigmoid(column)) * nn::per_row(column);
+  });
+  rig.check("softplus and ln",
+            [](Tensor x, Tensor y, Tensor) { return nn::map(detail::GaussianDivergence{}, x, y, x); });
+  rig.check("reciprocal", [](Tensor x, Tensor, Tensor) { return nn::map(detail::Reciprocal{}, nn::square(x) + 1); });
+  rig.check("gather", [&](Tensor x, Tensor, Tensor) { return nn::gather(2 * x, windows.position_of); });
+  rig.check("row and stack", [](Tensor x, Tensor y, Tensor) { return nn::stack(nn::row(2 * x, 4), nn::stack(y, y)); });
+  rig.check("mean and sum", [&](Tensor x, Tensor, Tensor column) {
+    return nn::mean(nn::row_sums(x), rig.row_weights) + nn::sum(column, rig.row_weights);
+  });
+  rig.check("pooling",
+            [&](Tensor x, Tensor y, Tensor) { return nn::window_sums(x, windows) + nn::window_means(y, windows); });
+  rig.check("running_means", [&](Tensor x, Tensor, Tensor) { return nn::running_means(x, windows); });
+  rig.check("dropout", [](Tensor x, Tensor, Tensor) { return nn::dropout(x, 0.25F); });
+  rig.check("one_way_nce", [&](Tensor x, Tensor y, Tensor) { return nn::one_way_nce(x, y, rig.row_weights); });
+  rig.check("pooled_nce", [&](Tensor x, Tensor y, Tensor) { return nn::pooled_nce(x, y, rig.row_weights); });
+  rig.check("cross-entropy", [&](Tensor x, Tensor y, Tensor column) {
+    // Row r has seen the first position_of[r] items of a list without repeats.
+    static const std::vector<int> seen{2, 0, 7, 1}, begin(9, 0);
+    return nn::CrossEntropy<OperationRig::Tape>{
+        {x, y, nn::row(column, 0)},
+        {windows.window_of, rig.row_weights, {seen.data(), begin.data(), windows.position_of.data}}};
+  });
+
+  const nn::Mlp mlp(rig.builder / "mlp", 6, 7, 5, 0.25F);
+  const nn::LinearPart part(rig.builder / "part", 6, 6, nn::gelu());
+  const nn::LayerNorm norm(rig.builder / "norm", 0.25F);
+  const nn::Attention attention(rig.builder / "attention");
+  rig.check("mlp", [&](Tensor x, Tensor, Tensor) { return mlp(x); });
+  rig.check("linear part", [&](Tensor x, Tensor y, Tensor) { return part(2 * x, y); });
+  rig.check("linear residual", [&](Tensor x, Tensor, Tensor) {
+    const Tensor both = 2 * x;
+    return part(both, both);
+  });
+  rig.check("norm", [&](Tensor x, Tensor, Tensor) { return norm(x); });
+  rig.check("residual norm", [&](Tensor x, Tensor y, Tensor) { return norm(x, y); });
+  rig.check("attention", [&](Tensor x, Tensor, Tensor) { return attention(x, x, windows, nn::Outputs::every); });
+  rig.check("last attention", [&](Tensor x, Tensor, Tensor) {
+    return attention(nn::gather(x, windows.last), x, windows, nn::Outputs::last);
+  });
+}
+
+TEST_CASE("mismatched shapes name the operation and both shapes") {
+  using Tensor = OperationRig::Tensor;
+  CHECK(error_of([] { OperationRig().check("", [](Tensor x, Tensor, Tensor column) { return x + column; }); }) ==
+        "map: got 9 x 1 where 9 x 6 is needed");
+}
+
+TEST_CASE("every variant's gradient matches finite differences, under every preset, with dropout on") {
+  const TrainingEvents events = training_events(tiny_shop());
+  for_each_learned_variant([&]<class Model>(const Variant<Model>& variant) {
+    for (const std::string name : {"fast", "released", "paper"}) {
+      Settings settings = tiny(preset(name));
+      settings.threads = 1;
+      settings.batch = name == "fast" ? 24 : 4;
+      settings.dropout = 0.2;
+      settings.beta = 3;
+      settings.diffusion_steps = 3;
+      const detail::EpochPlan plan(events, settings, 1);
+      const auto learner = learner_for<Model>(events, settings);
+      detail::TensorFile weights = learner->weights();
+      for (auto& named : weights.tensors) scramble(values_of(named.second), detail::subkey(1, named.first), 0.25F);
+      const auto gradients = [&] {
+        learner->start_from(weights);
+        learner->clear_losses();
+        return learner->gradients(plan.batch(0), 1);
+      };
+
+      const detail::TensorFile found = gradients();
+      for (auto& named : weights.tensors) {
+        INFO(variant.name, " ", name, " ", named.first);
+        check_slope(values_of(named.second), found.at(named.first).template as<float>(), [&] {
+          gradients();
+          return total_loss(*learner);
+        });
+      }
+    }
+  });
+}
+
+}  // namespace
+}  // namespace cdib::test

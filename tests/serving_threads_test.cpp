@@ -1,0 +1,48 @@
+// Also built alone, under ThreadSanitizer.
+#include <doctest/doctest.h>
+
+#include <atomic>
+#include <thread>
+#include <vector>
+
+#include "cdib/serve.hpp"
+
+namespace cdib::test {
+namespace {
+
+TEST_CASE("eight threads get whole answers while the model is swapped under them") {
+  const auto load = [](int which) {
+    return Recommender::load(which % 2 == 0 ? CDIB_FIXTURE_DIR "/model-v1.safetensors"
+                                            : CDIB_FIXTURE_DIR "/popularity-v1.safetensors");
+  };
+  const Recommender first = load(0);
+  const Ids history{first.items()[1], first.items()[2], "unknown"};
+  const RecommendOptions options{.k = 5, .deny = ItemSet({first.items()[0]})};
+  const std::vector<Recommendations> expected{load(0).recommend(history, options), load(1).recommend(history, options)};
+  REQUIRE(expected[0] != expected[1]);
+  const Recommendations expected_similar = load(0).similar(first.items()[1]);
+
+  LiveRecommender live(first);
+  std::atomic<int> answers = 0, wrong = 0;
+  std::vector<std::jthread> threads(8);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&](const std::stop_token& stop) {
+      for (; !stop.stop_requested(); ++answers) {
+        const Recommender model = live.current();
+        const bool popular = model.info().name == "popularity";
+        if (model.recommend(history, options) != expected[popular ? 1 : 0]) ++wrong;
+        if (!popular && model.similar(first.items()[1]) != expected_similar) ++wrong;
+        std::this_thread::yield();
+      }
+    });
+  }
+  for (int swap = 1; swap <= 20; ++swap) {
+    for (const int until = answers + 50; answers < until;) std::this_thread::yield();
+    live.replace(load(swap));
+  }
+  threads.clear();
+  CHECK(wrong == 0);
+}
+
+}  // namespace
+}  // namespace cdib::test
