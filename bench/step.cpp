@@ -1,0 +1,67 @@
+// A training step of each variant, on a synthetic shop of MovieLens 100K's size. It also counts allocations, of which
+// a steady step should make none.
+#include <benchmark/benchmark.h>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <new>
+#include <string>
+
+#include "cdib/train.hpp"
+
+namespace {
+
+std::atomic<std::int64_t> allocations = 0;
+
+template <class Model>
+void training_step(benchmark::State& state) {
+  using namespace cdib;
+  const Settings settings{.threads = static_cast<int>(state.range(0))};
+  const Split data = split(synthetic_shop({.users = 943, .items = 1682, .mean_events = 106}), PerUserRatio{});
+  const TrainingEvents events = detail::plan_job(data, {}, {}).events;
+  const detail::EpochPlan plan(events, settings, 1);
+  detail::GradientLearner learner(detail::blueprint_of<Model>(settings, *events.log), events, settings);
+
+  std::int64_t steps = 0;
+  double targets = 0;
+  const auto step = [&] {
+    const auto batch = plan.batch(static_cast<int>(steps % plan.batches()));
+    learner.step(batch, ++steps);
+    for (const detail::Window& window : batch) targets += window.targets;
+  };
+  while (steps < 5) step();
+  targets = 0;
+  const std::int64_t before = allocations;
+  for ([[maybe_unused]] auto iteration : state) step();
+  const auto allocated = static_cast<double>(allocations - before);
+  state.counters["allocations"] = allocated;
+  state.counters["targets/s"] = {targets, benchmark::Counter::kIsRate};
+}
+
+}  // namespace
+
+[[gnu::noinline]] void* operator new(std::size_t size, std::align_val_t alignment) {
+  ++allocations;
+  const auto multiple = static_cast<std::size_t>(alignment);
+  if (void* memory = std::aligned_alloc(multiple, cdib::detail::round_up(size + 1, multiple))) return memory;
+  throw std::bad_alloc();
+}
+[[gnu::noinline]] void* operator new(std::size_t size) {
+  return operator new (size, std::align_val_t{alignof(std::max_align_t)});
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { std::free(memory); }
+
+int main(int argc, char** argv) {
+  cdib::for_each_variant([]<class Model>(const cdib::Variant<Model>& variant) {
+    if constexpr (cdib::detail::Learned<Model>) {
+      auto* step = benchmark::RegisterBenchmark(std::string(variant.name).c_str(), training_step<Model>);
+      step->ArgName("threads")->Arg(1)->Arg(2)->UseRealTime()->Unit(benchmark::kMillisecond);
+    }
+  });
+  benchmark::Initialize(&argc, argv);
+  benchmark::RunSpecifiedBenchmarks();
+}
