@@ -266,6 +266,8 @@ TEST_CASE("a split by time takes one given time, and refuses what can't work") {
   CHECK(split(log, AtTime{.test = 0}).test.warm.empty());
   CHECK_THROWS_WITH(split(log, AtTime{.valid_from = 9, .test_from = 5}), Contains("after the test"));
   CHECK_THROWS_WITH(split(log, AtTime{.valid_from = 0}), Contains("nothing to train on"));
+  CHECK_THROWS_WITH(split(log, AtTime{.test_from = 1000}), Contains("nothing to test on"));
+  CHECK(split(log, split(log, AtTime{.test = 0}).rule).test.warm.empty());
   CHECK_THROWS_WITH(split(events_from_columns(Strings{"u"}, Strings{"a"}), AtTime{}), Contains("only an order"));
 }
 

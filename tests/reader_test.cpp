@@ -14,6 +14,7 @@
 
 #include "cdib/data/split.hpp"
 #include "cdib/io/read_events.hpp"
+#include "cdib/io/read_ids.hpp"
 #include "cdib/io/time_text.hpp"
 #include "support/files.hpp"
 
@@ -242,6 +243,8 @@ TEST_CASE("a bad row stops the reading with its place and cause, or is skipped a
   for (const auto& [row, cause] : std::vector<std::pair<std::string, std::string>>{
            {",x,3", "the user id is empty"},
            {"a,NA,3", "the item id is 'NA'"},
+           {"a,(not set),3", "the item id is '(not set)'"},
+           {"undefined,x,3", "the user id is 'undefined'"},
            {"a,x", "the time is missing"},
            {"a,x,soon", "the time 'soon'"},
            {"a,x,y,3", "expected 3 fields but found 4"},
@@ -268,7 +271,7 @@ TEST_CASE("what is no log, or is beyond the limits, is refused by name") {
            {"PAR1\x15\x04\0"s, "read_parquet"},
            {"\xFF\xFEu\0s\0"s, "UTF-16"},
            {"PK\x03\x04", "spreadsheet"},
-           {"a,b\nc,\0\n"s, "zero bytes"},
+           {"a,b\nc,\0\n"s, "NUL bytes"},
            {R"([{"user":1,"item":2}])", "jq -c"},
            {"{\"user\":" + std::string(100, '['), "nested more than 64"},
            {std::string((16U << 20U) + 1, 'x'), "line 1: the line is longer than 16 MiB"}}) {
@@ -297,37 +300,51 @@ TEST_CASE("gzip is read from a file and from standard input, and noticed when cu
   CHECK_THROWS_WITH(read_events(path), Contains("cut short"));
 }
 
-TEST_CASE("a folder is one log, in the natural order of its names") {
-  const test::TempDir folder;
-  folder.write("day-10.csv", "item,user\njam,ann\n");
-  folder.write("day-2.csv", "user,item\nann,tea\n");
-  folder.write("more/day-1.jsonl", R"({"user": "ann", "item": "cup"})");
-  folder.write("README", "Not a log");
-  folder.write(".hidden/x", "Not a log");
-  const Reading reading = read_log(folder.path());
-  CHECK(spelled(reading.log) == "ann: tea jam cup");
-  CHECK_FALSE(reading.given);
-  folder.write("day-3.csv", "user,item,time\nann,pot,5\n");
-  CHECK_THROWS_WITH(read_log(folder.path()), Contains("only one of them has times"));
+TEST_CASE("the time column is never one of two equals, and a day is joined to its clock") {
+  const char* two = "user,signup_date,item,order_date\na,2020-01-01,x,2024-03-02\na,2020-01-01,y,2024-03-01\n";
+  CHECK_THROWS_WITH(read_text(two),
+                    Contains("both 'signup_date' and 'order_date' could be the time; pass --time 2 or"));
+  CHECK(spelled(two, {.time = "4"}) == "a: y x");
+  CHECK_THROWS_WITH(read_text("user,item,a_timestamp,b_timestamp\na,x,1,2\n"), Contains("could be the time"));
+  for (const char* text : {"user,birth_date,item,date,time\na,1960-01-01,x,1970-01-02,00:01\n",
+                           "user,item,order_date,order_time\na,x,1970-01-02,00:01:00\n",
+                           "user,item,date,time_of_day,duration\na,x,19700102,00:01,03:25\n",
+                           "user,item,date,time_of_day\na,x,1970-01-02 00:01,00:02\n"}) {
+    CAPTURE(std::string(text));
+    CHECK(read_text(text).log.times == Times{86'460});
+  }
+  CHECK(read_text("a,x,4006381333900,1700000000\n").log.times == Times{1'700'000'000});
 }
 
-TEST_CASE("train, valid and test files are a given split, unless they leak") {
-  const test::TempDir folder;
-  folder.write("shop.train.csv", "user,item,time\nann,b,2\nbob,a,1\nann,a,1\n");
-  folder.write("shop.valid.csv", "user,item,time\nann,c,2\n");
-  folder.write("shop.test.csv", "user,item,time\nbob,c,9\nann,d,3\n");
-  folder.write("titles.csv", "item,title\na,Tea\n");
-  const Reading reading = read_log(folder.path());
-  CHECK(spelled(reading.log) == "ann: a b c d; bob: a c");
-  CHECK(reading.given.value().parts ==
-        std::vector{Part::train, Part::train, Part::valid, Part::test, Part::train, Part::test});
-  CHECK(warns(reading, "titles.csv"));
-  folder.write("shop.test.csv", "user,item,time\nann,d,1\n");
-  CHECK_THROWS_WITH(read_log(folder.path()), Contains("user 'ann' has a held-out event at time 1"));
+TEST_CASE("numbers that spell dates, short years and stray small times are not taken on trust") {
+  CHECK(read_times({"19700102", "20240229"}).log.times == Times{86'400, 1'709'164'800});
+  CHECK(read_times({"20231114221320"}).log.times == Times{1'700'000'000});
+  CHECK(read_times({"20240310"}, {.time_unit = TimeUnit::seconds}).log.times == Times{20'240'310});
+  CHECK(warns(read_times({"2024031009"}), "look like YYYYMMDDhh but"));
+  CHECK(warns(read_times({"20240101", "20240231", "20240301"}), "look like YYYYMMDD but"));
+  CHECK_THROWS_WITH(read_times({"24/03/01", "24/02/13"}), Contains("years of two digits"));
+  CHECK(read_times({"14/11/23"}, {.date_order = DateOrder::day_first}).log.times == Times{1'699'920'000});
+  CHECK(warns(read_times({"1700000000", "0"}), "cut short"));
+}
 
-  folder.write("prefixes/train.txt", "1 4 5\n2 6 7 8\n");
-  folder.write("prefixes/test.txt", "1 4 5 6\n2 6 7 8 9\n");
-  CHECK_THROWS_WITH(read_log(folder / "prefixes"), Contains("repeat each user's training events"));
+TEST_CASE("columns that order nothing or only number the rows get a warning") {
+  std::string text = "user,item,sku,time,ts\n";
+  for (int row = 0; row < 20; ++row)
+    text += detail::concat("a,", row, ',', row % 3, ",1700000000,", 1'700'000'000 + row / 2, '\n');
+  CHECK(warns(read_text(text), "100% of a user's neighbouring events"));
+  CHECK(warns(read_text(text), "every item occurs once"));
+  CHECK(read_text(text, {.item = "sku", .time = "ts"}).report.warnings.empty());
+}
+
+TEST_CASE("rows between two stray quotes get a warning, and a note of several lines gets none") {
+  CHECK(warns(read_text("user,item,note\na,x,\na,y,\"red\na,z,\na,x,12\"\n"), "line 3: a quoted field holds lines"));
+  CHECK(read_text("user,item,note\na,x,\na,y,\"red,\nround\"\n").report.warnings.empty());
+}
+
+TEST_CASE("a list of ids is unquoted as a log is") {
+  const test::TempDir folder;
+  CHECK(read_ids(folder.write("ids", " a \n\n\"12\"\" pan\"\nb\"\"\n")) ==
+        std::vector<std::string>{"a", "12\" pan", "b\"\""});
 }
 
 }  // namespace

@@ -131,6 +131,11 @@ inline AtTime with_times(AtTime rule, const EventLog& log) {
   };
   const double train = 1 - rule.valid - rule.test;
   if (log.times.empty()) throw InputError("the log has no events");
+  const std::int64_t last = *std::max_element(log.times.begin(), log.times.end());
+  if (rule.test > 0 && rule.test_from && *rule.test_from > last) {
+    throw InputError(concat("the test starts at time ", *rule.test_from, ", after the last event at ", last,
+                            ", so there is nothing to test on"));
+  }
   if (!rule.valid_from && !rule.test_from) {
     rule.valid_from = time_at_share(log.times, train);
     rule.test_from = time_at_share(log.times, 1 - rule.test);

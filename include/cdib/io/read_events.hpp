@@ -38,6 +38,7 @@ inline Reading read_log(const std::filesystem::path& path, const ReadOptions& op
   if (!parts.empty()) reading.given = detail::parts_by_user(rows, parts, path.string());
   reading.log = detail::group_by_user(std::move(rows), unit);
   if (reading.given) detail::refuse_repeated_histories(reading.log, *reading.given, path.string());
+  detail::warn_of_ties(reading.log, reading.report.warnings);
   return reading;
 }
 

@@ -11,14 +11,18 @@
 namespace cdib {
 
 /// A list of ids, one a line. Empty lines, and spaces or quotes around an id, are ignored.
+/// Within quotes, a doubled quote stands for one, as in a log.
 inline std::vector<std::string> read_ids(const std::filesystem::path& path) {
   detail::LineReader lines(path);
   lines.stream();
   std::vector<std::string> ids;
   for (std::string_view line; lines.next(line);) {
     line = detail::trimmed(line);
-    if (line.size() > 1 && line.starts_with('"') && line.ends_with('"')) line = line.substr(1, line.size() - 2);
-    if (!line.empty()) ids.emplace_back(line);
+    const bool quoted = line.size() > 1 && line.starts_with('"') && line.ends_with('"');
+    if (quoted) line = line.substr(1, line.size() - 2);
+    if (line.empty()) continue;
+    std::string& id = ids.emplace_back();
+    for (; !line.empty(); line.remove_prefix(quoted && line.starts_with("\"\"") ? 2 : 1)) id += line.front();
   }
   return ids;
 }

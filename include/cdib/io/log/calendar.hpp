@@ -18,6 +18,7 @@
 #include <sstream>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "cdib/data/vocabulary.hpp"
@@ -31,6 +32,7 @@ namespace cdib::detail {
 struct Moment {
   std::optional<std::int64_t> day_first{}, month_first{};
   std::int64_t billionths = 0;
+  bool may_start_with_year = false;  ///< Of two digits, as in 24/03/01.
 
   bool valid() const { return day_first || month_first; }
 };
@@ -130,7 +132,8 @@ class Calendar {
             midnight_in(text, {"%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%a %d %b %Y", "%a %b %d %Y"})) {
       return {day, day};
     }
-    return {midnight_in(text, {"%d %m %Y", "%d %m %y"}), midnight_in(text, {"%m %d %Y", "%m %d %y"})};
+    return {midnight_in(text, {"%d %m %Y", "%d %m %y"}), midnight_in(text, {"%m %d %Y", "%m %d %y"}), 0,
+            midnight_in(text, {"%y %m %d"}).has_value()};
   }
 
   Vocabulary spellings_;
@@ -138,6 +141,18 @@ class Calendar {
 };
 
 inline bool is_date(std::string_view text) { return !decimal_in(text) && Calendar().read(text).valid(); }
+
+/// Seconds since 1970, if a number spells YYYYMMDD and perhaps HH, MM and SS, in the years 1900 to 2099.
+inline std::optional<std::int64_t> date_spelled_by(std::int64_t number) {
+  if (number < 19'000'000) return std::nullopt;
+  while (number < 1'000'000'000'000) number *= 100;
+  const auto take_pair = [&] { return static_cast<int>(std::exchange(number, number / 100) % 100); };
+  const int second = take_pair(), minute = take_pair(), hour = take_pair(), day = take_pair(), month = take_pair();
+  if (number < 1900 || number > 2099 || hour > 23 || minute > 59 || second > 60) return std::nullopt;
+  const date::year_month_day ymd = date::year(static_cast<int>(number)) / month / day;
+  if (!ymd.ok()) return std::nullopt;
+  return date::sys_seconds(date::sys_days(ymd)).time_since_epoch().count() + (hour * 3600 + minute * 60 + second);
+}
 
 /// A date, or a number as large as a Unix time after 1973.
 inline bool looks_like_time(std::string_view text) {

@@ -53,12 +53,13 @@ class ColumnChooser {
     if (options_.min_rating) columns.rating = required(rating_, "rating");
     for (const Condition& condition : options_.where)
       columns.where.push_back(required(given(condition.column), "where"));
-    if (time_ && layout_.sample.mostly(*time_, is_clock)) columns.day = free_column_of(is_date);
+    if (time_) join_day_and_clock(*time_, columns);
 
     columns.description = concat("user = ", label(columns.user), ", item = ", label(columns.item), ", ");
     if (columns.rating) columns.description += concat("rating = ", label(*columns.rating), ", ");
-    columns.description += time_ ? concat("time = ", columns.day ? label(*columns.day) + " and " : "", label(*time_))
-                                 : "no time column, so file order is time order";
+    columns.description +=
+        columns.time ? concat("time = ", columns.day ? label(*columns.day) + " and " : "", label(*columns.time))
+                     : "no time column, so file order is time order";
     if (const Column other = free_column_for(Role::user)) {
       columns.advice_on_user = concat("; to group by ", label(*other), " instead, pass --user ", *other + 1);
     }
@@ -72,12 +73,21 @@ class ColumnChooser {
  private:
   static bool is_clock(std::string_view text) { return text.find(':') <= 2 && clock_in(text); }
 
+  /// A date without a time of day.
+  static bool is_day(std::string_view text) {
+    return text.find(':') == std::string_view::npos && text.find('T') != 8 && Calendar().read(text).valid();
+  }
+
+  std::string name_of(std::size_t column) const {
+    return layout_.names.empty() ? "" : plain_name(layout_.names[column]);
+  }
+
   bool wants_time() const { return options_.time != "none"; }
 
   bool holds_times(std::size_t column) const { return layout_.sample.mostly(column, looks_like_time); }
 
   bool name_hints_at_time(std::size_t column) const {
-    const std::string name = layout_.names.empty() ? "" : plain_name(layout_.names[column]);
+    const std::string name = name_of(column);
     return name.ends_with("date") || name.ends_with("time") || name.ends_with("edat");
   }
 
@@ -86,11 +96,39 @@ class ColumnChooser {
   }
 
   template <class Test>
-  Column first_free(Test test) const {
-    for (std::size_t column = layout_.index_columns; column < layout_.width; ++column) {
+  Column first_free(Test test, std::size_t from = 0) const {
+    for (std::size_t column = std::max(from, layout_.index_columns); column < layout_.width; ++column) {
       if (is_free(column) && test(column)) return column;
     }
     return std::nullopt;
+  }
+
+  /// Of two that are equally good, the first is as likely to be a birthday as the time of the event.
+  template <class Test>
+  Column only_time(Test test) const {
+    const Column first = first_free(test);
+    const Column second = first ? first_free(test, *first + 1) : std::nullopt;
+    if (!first || !second) return first;
+    throw InputError(concat(file_, ": both ", label(*first), " and ", label(*second),
+                            " could be the time; pass --time ", *first + 1, " or --time ", *second + 1));
+  }
+
+  /// Whichever of the two `time` is, finds the other.
+  void join_day_and_clock(std::size_t time, Columns& columns) const {
+    const auto holds_days = [&](std::size_t column) { return layout_.sample.mostly(column, is_day); };
+    const auto holds_clocks = [&](std::size_t column) {
+      const std::string name = name_of(column);
+      return !name.ends_with("duration") && !name.ends_with("length") && layout_.sample.mostly(column, is_clock);
+    };
+    if (layout_.sample.mostly(time, is_clock)) {
+      columns.day =
+          first_free([&](std::size_t column) { return rank_of(name_of(column), Role::time) && holds_days(column); });
+      if (!columns.day) columns.day = only_time(holds_days);
+    } else if (const Column clock = first_free(holds_clocks);
+               clock && !first_free(holds_clocks, *clock + 1) && holds_days(time)) {
+      columns.day = time;
+      columns.time = clock;
+    }
   }
 
   Column free_column_of(bool (*kind)(std::string_view)) const {
@@ -117,10 +155,13 @@ class ColumnChooser {
     if (!item_) item_ = free_column_for(Role::item);
     if (!rating_) rating_ = free_column_for(Role::rating);
     if (time_ || !wants_time()) return;
-    time_ = free_column_for(Role::time);
-    if (time_) return;
+    if (const Column best = free_column_for(Role::time)) {
+      const auto rank = [&](std::size_t column) { return rank_of(layout_.names[column], Role::time); };
+      time_ = only_time([&](std::size_t column) { return rank(column) == rank(*best); });
+      return;
+    }
     // A name such as "order_date" counts only with values to match: "watch_time" is a duration.
-    time_ = first_free([&](std::size_t column) { return name_hints_at_time(column) && holds_times(column); });
+    time_ = only_time([&](std::size_t column) { return name_hints_at_time(column) && holds_times(column); });
   }
 
   /// User, item, rating, time. Dates are the time wherever they stand, and so are Unix times in the third of three.
@@ -129,9 +170,10 @@ class ColumnChooser {
     if (!time_) time_ = free_column_of(is_date);
     if (!user_) user_ = first_free(any);
     if (!item_) item_ = first_free(any);
+    const std::size_t fourth = layout_.index_columns + 3;
+    if (!time_ && is_free(fourth) && holds_times(fourth)) time_ = fourth;  // A barcode before it is as large.
     if (!time_) time_ = free_column_of(looks_like_time);
     if (!rating_) rating_ = first_free(any);
-    const std::size_t fourth = layout_.index_columns + 3;
     const auto is_word = [](std::string_view text) { return is_letter(text.front()); };
     if (!time_ && is_free(fourth) && !layout_.sample.mostly(fourth, is_word)) time_ = fourth;
     if (!wants_time()) time_.reset();

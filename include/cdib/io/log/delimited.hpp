@@ -65,6 +65,9 @@ class DelimitedRecords {
   /// Where the last record began.
   std::int64_t line_number() const { return line_number_; }
 
+  /// Where the first record began whose lines each look like a whole row, as between two stray quotes; or 0.
+  std::int64_t first_line_of_joined_rows() const { return joined_rows_; }
+
  private:
   static constexpr std::int64_t max_lines = 10'000;
 
@@ -100,6 +103,12 @@ class DelimitedRecords {
     }
     for (const auto& [begin, length] : spans_)
       fields.push_back(trimmed(std::string_view(record_).substr(begin, length)));
+    if (lines_.line_number() > line_number_ && joined_rows_ == 0 && narrowest_ >= fields.size())
+      joined_rows_ = line_number_;
+  }
+
+  std::size_t width_without_quoting(std::string_view line) const {
+    return 1 + std::count(line.begin(), line.end(), separator_.text.front()) / separator_.text.size();
   }
 
   std::size_t end_of_quoted_field(std::size_t begin) {
@@ -114,12 +123,14 @@ class DelimitedRecords {
 
   /// Running out is no mere bad row: skipping it would skip every line that the quote swallowed.
   void append_lines_up_to_a_closing_quote() {
+    if (lines_.line_number() == line_number_) narrowest_ = width_without_quoting(record_);
     std::string_view line;
     do {
       if (record_.size() > max_line_bytes || lines_.line_number() - line_number_ >= max_lines || !lines_.next(line)) {
         throw InputError(concat(lines_.place(line_number_), ": a quote opens a field and is not closed"));
       }
       record_.append("\n").append(line);
+      narrowest_ = std::min(narrowest_, width_without_quoting(line));
     } while (std::count(line.begin(), line.end(), '"') % 2 == 0);
   }
 
@@ -139,7 +150,8 @@ class DelimitedRecords {
   LineReader& lines_;
   Separator separator_;
   bool blanks_;
-  std::int64_t line_number_ = 0;
+  std::int64_t line_number_ = 0, joined_rows_ = 0;
+  std::size_t narrowest_ = 0;  ///< Of the lines of a record that has several.
   std::string record_;
   std::vector<std::pair<std::size_t, std::size_t>> spans_;
 };

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -51,7 +51,19 @@ inline std::optional<Part> part_named_in(std::string_view name) {
 inline bool is_not_data(const std::filesystem::path& path) {
   const std::string name = lowered(path.filename().string());
   return name.starts_with('.') || name.starts_with('_') || name.starts_with("readme") || name.starts_with("license") ||
-         name.ends_with(".md");
+         name.ends_with(".md") || name.starts_with("~$") || name == "desktop.ini" || name == "thumbs.db";
+}
+
+/// Such as events.csv.gz or events.csv.bak beside events.csv, but not part-10 beside part-1.
+inline void warn_of_copies(const std::vector<LogFile>& files, std::vector<std::string>& warnings) {
+  std::set<std::string> paths;
+  for (const LogFile& file : files) paths.insert(file.path.string());
+  for (const std::string& path : paths) {
+    for (std::size_t end = path.rfind('/') + 1; end < path.size(); ++end) {
+      if (is_digit(path[end]) || is_letter(path[end]) || !paths.contains(path.substr(0, end))) continue;
+      warnings.push_back(concat(path, " may be a copy of ", path.substr(0, end), ", and both are read"));
+    }
+  }
 }
 
 /// The files in the order to read them. Either all have a part or none has.
@@ -79,6 +91,7 @@ inline std::vector<LogFile> files_in(const std::filesystem::path& folder, std::v
   if (is_split) std::erase_if(files, [](const LogFile& file) { return !file.part; });
   const auto key = [](const LogFile& file) { return std::tuple(file.part, sort_key(file.path.string()), file.path); };
   std::sort(files.begin(), files.end(), [&](const LogFile& a, const LogFile& b) { return key(a) < key(b); });
+  warn_of_copies(files, warnings);
   return files;
 }
 
@@ -110,22 +123,58 @@ inline GivenSplit parts_by_user(const EventRows& rows, const std::vector<Part>& 
   return given;
 }
 
-/// Some data sets start each held-out sequence with the training sequence. Read as new events, those would be
-/// targets that the model has trained on.
-inline void refuse_repeated_histories(const EventLog& log, const GivenSplit& given, const std::string& folder) {
-  std::int32_t continued = 0, repeated = 0;
-  for (std::int32_t user = 0; user < log.user_count(); ++user) {
-    const auto parts = given.parts.begin() + log.offsets[user];
-    const auto items = log.items.begin() + log.offsets[user];
-    const std::ptrdiff_t all = log.offsets[user + 1] - log.offsets[user];
-    const std::ptrdiff_t trained = std::count(parts, parts + all, Part::train);
-    if (trained < 2 || trained == all) continue;
-    ++continued;
-    if (all > 2 * trained && std::equal(items, items + trained, items + trained)) ++repeated;
+/// Where a user's training, validation and test events begin, and where the last end.
+using PartBounds = std::array<std::int32_t, 4>;
+
+/// Whether a part has an item at the same time as an earlier part. Parts follow in time, so only a tie can hold one.
+inline bool repeats_an_event(const EventLog& log, const PartBounds& bounds, std::size_t part) {
+  const auto times = log.times.begin();
+  const auto [first, last] = std::equal_range(times + bounds[0], times + bounds[part + 1], times[bounds[part]]);
+  const auto items = log.items.begin();
+  const std::set<std::int32_t> earlier(items + (first - times), items + bounds[part]);
+  return std::any_of(items + bounds[part], items + (last - times),
+                     [&](std::int32_t item) { return earlier.contains(item); });
+}
+
+/// Whether a part starts as an earlier one ends. One item may be chance, unless it is all of either part.
+inline bool repeats_an_ending(const EventLog& log, const PartBounds& bounds, std::size_t part) {
+  const auto items = log.items.begin();
+  const std::int32_t size = bounds[part + 1] - bounds[part];
+  for (std::size_t earlier = 0; earlier < part; ++earlier) {
+    const std::int32_t end = bounds[earlier + 1];
+    const std::int32_t shortest = size == 1 || end - bounds[earlier] == 1 ? 1 : 2;
+    for (std::int32_t length = std::min(size, end - bounds[0]); length >= shortest; --length) {
+      if (std::equal(items + end - length, items + end, items + bounds[part])) return true;
+    }
   }
-  if (2 * repeated > continued) {
-    throw InputError(folder +
-                     ": the held-out files repeat each user's training events; they must hold only the later ones");
+  return false;
+}
+
+/// Some data sets repeat earlier events in their held-out files. Read as new events, those would be targets that the
+/// model has already seen.
+inline void refuse_repeated_histories(const EventLog& log, const GivenSplit& given, const std::string& folder) {
+  const auto parts = given.parts.begin();
+  for (const Part held_out : {Part::valid, Part::test}) {
+    const auto part = static_cast<std::size_t>(held_out);
+    std::int64_t continued = 0, repeated = 0;
+    for (std::int32_t user = 0; user < log.user_count(); ++user) {
+      const std::int32_t begin = log.offsets[user], end = log.offsets[user + 1];
+      const auto first_of = [&](Part wanted) {
+        return static_cast<std::int32_t>(std::lower_bound(parts + begin, parts + end, wanted) - parts);
+      };
+      const PartBounds bounds{begin, first_of(Part::valid), first_of(Part::test), end};
+      if (bounds[part] == begin || bounds[part] == bounds[part + 1]) continue;
+      ++continued;
+      if (repeats_an_event(log, bounds, part) ||
+          (log.time_unit == TimeUnit::order && repeats_an_ending(log, bounds, part)))
+        ++repeated;
+    }
+    if (2 * repeated > continued) {
+      throw InputError(concat(
+          folder, ": for ", repeated, " of ", continued, " users, the ",
+          held_out == Part::valid ? "validation" : "test",
+          " files repeat events of an earlier part, so the split would leak; they must hold only the later events"));
+    }
   }
 }
 

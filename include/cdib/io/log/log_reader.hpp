@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "cdib/core/error.hpp"
 #include "cdib/data/event_log.hpp"
@@ -55,6 +56,11 @@ class LogReader {
             lines, records, *layout,
             concat("separated by ", layout->separator.name, layout->names.empty() ? ", no header" : ", with a header"));
       }
+      if (const std::int64_t line = records.first_line_of_joined_rows(); line > 0) {
+        report_.warnings.push_back(
+            lines.place(line) +
+            ": a quoted field holds lines that look like rows; if its quotes are stray, those rows are lost");
+      }
     }
   }
 
@@ -71,6 +77,10 @@ class LogReader {
     warn_of_damaged_ids(rows_.items.ids, "item", report_.warnings);
     if (rows_.users.ids.size() == std::ssize(rows_.times) && rows_.times.size() > 1) {
       report_.warnings.emplace_back("every user has one event; is the user column the right one?");
+    }
+    if (rows_.items.ids.size() == std::ssize(rows_.times) && rows_.times.size() >= 10) {
+      report_.warnings.emplace_back(
+          "every item occurs once; if the item column only numbers the rows, name another with --item");
     }
     return kind_.timed ? times_.finish(place_of_doubt_, report_.warnings) : TimeUnit::order;
   }
@@ -93,6 +103,15 @@ class LogReader {
     lines.stream(layout.first_line);
   }
 
+  /// Ids from columns of different names may be of different kinds, such as customers and visits.
+  void compare_with_first_file(const std::string& name, std::string& first, std::string_view role,
+                               const std::string& file) {
+    if (first.empty()) first = name;
+    if (plain_name(name) == plain_name(first)) return;
+    report_.warnings.push_back(
+        concat("the ", role, " is ", shown(name), " in ", file, " but ", shown(first), " in ", kind_.file));
+  }
+
   template <class Records, class Use>
   void for_each_record(const LineReader& lines, Records& records, Use use) {
     for (Fields fields;;) {
@@ -111,6 +130,10 @@ class LogReader {
   void read_table(LineReader& lines, Records& records, const Layout& layout, const std::string& format) {
     const Columns columns = ColumnChooser(layout, options_, lines.name()).choose(report_.warnings);
     begin_file(lines, layout, columns.time.has_value(), format + ": " + columns.description);
+    if (!layout.names.empty()) {
+      compare_with_first_file(layout.names[columns.user], user_name_, "user", lines.name());
+      compare_with_first_file(layout.names[columns.item], item_name_, "item", lines.name());
+    }
     for_each_record(lines, records, [&](Fields& fields) {
       if (fields.size() != layout.width) fit(fields, layout);
       const std::string_view user = fields[columns.user], item = fields[columns.item];
@@ -169,7 +192,22 @@ class LogReader {
   RowFilter filter_;
   TimeColumn times_;
   Kind kind_;
+  std::string user_name_, item_name_;  ///< In the first file.
   std::string place_of_doubt_;
 };
+
+/// Dates alone leave about half of a shop's reviews tied. Nearly all means that the column orders nothing.
+inline void warn_of_ties(const EventLog& log, std::vector<std::string>& warnings) {
+  const std::int64_t neighbours = log.event_count() - log.user_count();
+  std::int64_t tied = 0;
+  for (std::int32_t user = 0; user < log.user_count(); ++user) {
+    for (std::int32_t e = log.offsets[user] + 1; e < log.offsets[user + 1]; ++e)
+      tied += log.times[e] == log.times[e - 1] ? 1 : 0;
+  }
+  if (neighbours < 10 || 10 * tied < 9 * neighbours) return;
+  warnings.push_back(
+      concat(100 * tied / neighbours, "% of a user's neighbouring events have the same time, so file order decides; ",
+             "if another column orders them, pass it as --time, with --time-unit order if it is no clock time"));
+}
 
 }  // namespace cdib::detail

@@ -64,12 +64,13 @@ constexpr std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-/// What R, pandas, databases and spreadsheets write for a missing value.
+/// What R, pandas, databases, spreadsheets and web trackers write for a missing value.
 inline bool is_missing(std::string_view text) {
-  static constexpr auto marks =
-      std::to_array<std::string_view>({"", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "null", "NULL", "None",
-                                       "\\N", "#N/A", "#REF!", "#NUM!", "#NAME?", "#VALUE!", "#DIV/0!"});
-  if (text.size() > 7 || (!text.empty() && is_digit(text.front()))) return false;
+  static constexpr auto marks = std::to_array<std::string_view>(
+      {"",        "NA",      "N/A",  "n/a",    "<NA>",   "NaN",       "nan",      "NaT",
+       "null",    "NULL",    "None", "\\N",    "#N/A",   "#REF!",     "#NUM!",    "#NAME?",
+       "#VALUE!", "#DIV/0!", "Null", "(null)", "[NULL]", "(not set)", "undefined"});
+  if (text.size() > 9 || (!text.empty() && is_digit(text.front()))) return false;
   return std::find(marks.begin(), marks.end(), text) != marks.end();
 }
 

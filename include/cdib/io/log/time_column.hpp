@@ -32,7 +32,7 @@ class TimeColumn {
  public:
   /// The caller appends each result of `read` to `times`.
   TimeColumn(std::vector<std::int64_t>& times, std::optional<TimeUnit> unit, DateOrder order)
-      : times_(times), unit_(unit), order_(order) {}
+      : times_(times), unit_(unit), order_(order), year_may_be_first_(order == DateOrder::automatic) {}
 
   std::int64_t read(std::string_view text) {
     const std::optional<Decimal> number = decimal_in(text);
@@ -55,6 +55,11 @@ class TimeColumn {
 
   /// Checks and converts the times once all are read, and gives their unit.
   TimeUnit finish(const std::string& place_of_doubt, std::vector<std::string>& warnings) {
+    if (dates_ && year_may_be_first_) {
+      throw InputError(
+          "the dates have years of two digits, which could come first or last; if last, pass --date-order day-first or "
+          "month-first, and if first, write the years in full");
+    }
     if (!doubts_.empty()) {
       throw InputError(concat(place_of_doubt, ": the date ", doubtful_text_, " could have the day or the month first, ",
                               "and no other row settles it; pass --date-order day-first or month-first"));
@@ -63,6 +68,7 @@ class TimeColumn {
       warnings.push_back(concat("times such as ", rounded_text_, " may have been rounded by a spreadsheet"));
     }
     if (unit_ == TimeUnit::order) return TimeUnit::order;
+    if (!dates_ && !unit_ && scale_ == 1) convert_spelled_dates(warnings);
     const TimeUnit whole = dates_ ? TimeUnit::seconds : unit_.value_or(unit_by_size(largest_));
     const auto unit = static_cast<TimeUnit>(static_cast<int>(whole) + refinements_);
     if (unit > TimeUnit::nanoseconds) throw InputError("the times mix units; convert them to one");
@@ -90,6 +96,7 @@ class TimeColumn {
   }
 
   std::int64_t read_date(const Moment& moment, std::string_view text) {
+    year_may_be_first_ = year_may_be_first_ && moment.may_start_with_year;
     if (order_ == DateOrder::automatic && !(moment.day_first && moment.month_first)) {
       settle(moment.day_first ? DateOrder::day_first : DateOrder::month_first);
     }
@@ -135,18 +142,38 @@ class TimeColumn {
     return number.whole * scale_ + number.billionths / (billion / scale_);
   }
 
+  /// No log has Unix times such as 20240310 or 20240310093000, but 2024031009 could be one.
+  void convert_spelled_dates(std::vector<std::string>& warnings) {
+    const std::size_t digits = std::to_string(largest_).size();
+    if (!date_spelled_by(smallest_) || !date_spelled_by(largest_) || std::to_string(smallest_).size() != digits) return;
+    dates_ = (digits == 8 || digits == 14) && std::all_of(times_.begin(), times_.end(), [](std::int64_t time) {
+               return date_spelled_by(time).has_value();
+             });
+    if (dates_) {
+      for (std::int64_t& time : times_) time = date_spelled_by(time).value();
+    } else {
+      warnings.push_back(
+          concat("times such as ", largest_, " look like ", std::string_view("YYYYMMDDhhmmss").substr(0, digits),
+                 " but are read as Unix times; write them as 2024-03-01T09:30, or pass --time-unit order"));
+    }
+  }
+
   void warn_of_doubtful_unit(std::vector<std::string>& warnings) const {
     if (largest_ < 100'000'000) {
       warnings.push_back(concat("the times reach only ", largest_, ", too little for Unix times; they are read as ",
                                 "seconds, and --time-unit order takes them as an order only"));
     } else if (unit_by_size(smallest_) != unit_by_size(largest_)) {
       warnings.push_back(concat("the times run from ", smallest_, " to ", largest_, ", so they may mix units"));
+    } else if (smallest_ < 100'000'000) {
+      warnings.push_back(concat("the times run from ", smallest_, " to ", largest_,
+                                ", so the smallest may be cut short or stand for a missing time"));
     }
   }
 
   std::vector<std::int64_t>& times_;
   std::optional<TimeUnit> unit_;
   DateOrder order_;
+  bool year_may_be_first_;  ///< Until a date or the option rules it out.
   Calendar calendar_;
   bool dates_ = false;
   std::int64_t scale_ = 1;  ///< 1000 to the power of `refinements_`.
