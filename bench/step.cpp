@@ -31,7 +31,7 @@ void training_step(benchmark::State& state) {
     learner.step(batch, ++steps);
     for (const detail::Window& window : batch) targets += window.targets;
   };
-  while (steps < 5) step();
+  for (int warm_up = 0; warm_up < 5; ++warm_up) step();
   targets = 0;
   const std::int64_t before = allocations;
   for ([[maybe_unused]] auto iteration : state) step();

@@ -50,7 +50,7 @@ TEST_CASE("metrics follow their definitions") {
 }
 
 TEST_CASE("any mix of filters gives exactly the best min(k, eligible) items, with their candidate scores") {
-  const Recommender model = tiny_cdib();
+  const Recommender& model = tiny_cdib();
   const std::vector<std::string> ids = all_ids(model);
   std::mt19937 random(1);
   const auto some_ids = [&](unsigned most) {
@@ -118,7 +118,7 @@ TEST_CASE("cases on items that the model lacks are counted as cold misses") {
 }
 
 TEST_CASE("unknown ids are skipped, or refused by name") {
-  const Recommender model = tiny_cdib();
+  const Recommender& model = tiny_cdib();
   const std::string_view known = model.items()[3];
   CHECK(model.recommend({"x", known, "y"}).hits == model.recommend({known}).hits);
   CHECK(error_of<InputError>([&] {
@@ -130,7 +130,7 @@ TEST_CASE("unknown ids are skipped, or refused by name") {
 }
 
 TEST_CASE("exported vectors reproduce scores and similar items") {
-  const Recommender model = tiny_cdib();
+  const Recommender& model = tiny_cdib();
   const std::vector<std::string> ids = all_ids(model);
   const Vectors items = model.item_vectors();
   const auto dot = [&](const float* vector, int item) {

@@ -92,6 +92,18 @@ TEST_CASE("test events have no effect on training") {
   CHECK(tensors_of(fit<Cdib>(data, tiny())) == tensors_of(tiny_cdib()));
 }
 
+TEST_CASE("validation events choose the epoch, but are never learned") {
+  EventLog changed = *tiny_shop().log;
+  for (const Case& one : tiny_shop().valid.warm) changed.items[one.target] = 0;
+  Split data = tiny_shop();
+  data.log = data.valid.log = std::make_shared<const EventLog>(changed);
+  Settings settings = tiny();
+  settings.epochs = 1;
+  const Trained model = fit<Cdib>(data, settings), original = fit<Cdib>(tiny_shop(), settings);
+  CHECK(tensors_of(model) == tensors_of(original));
+  CHECK(model.report().epochs[0].valid_ndcg != original.report().epochs[0].valid_ndcg);
+}
+
 TEST_CASE("seen items are excluded where under 1% of training events are repeats") {
   const auto excludes = [](int repeats, Seen seen) {
     std::vector<int> users(1000, 0), items(1000, 0);

@@ -118,6 +118,26 @@ Data DataOptions::load(const std::string& path) const {
   return {std::move(log), std::move(given), filters};
 }
 
+std::string DataOptions::row_filter() const {
+  std::string options;
+  for (const auto& [column, value] : read.where) options += fmt::format(" --where {}={}", column, value);
+  if (read.min_rating) options += fmt::format(" --min-rating {}", *read.min_rating);
+  return options.empty() ? options : options.substr(1);
+}
+
+void DataOptions::compare_filters(const ModelInfo& model) const {
+  if (model.row_filter == row_filter() && model.filters == filters) return;
+  std::string options = model.row_filter.empty() ? "" : " " + model.row_filter;
+  if (model.filters.drop_repeats) options += " --drop-repeats";
+  for (const auto& [name, count] :
+       {std::pair("max-user", model.filters.max_user_events), std::pair("min-user", model.filters.min_user_events),
+        std::pair("min-item", model.filters.min_item_events)}) {
+    if (count > 0) options += fmt::format(" --{}-events {}", name, count);
+  }
+  fmt::print(stderr, "warning: this log is filtered differently from the model's, which had{}\n",
+             options.empty() ? " no filters" : options);
+}
+
 void SplitOptions::add_to(CLI::App& app) {
   const std::string group = "Splitting";
   app.add_option("--split", name, "What to hold out; by default ratio, or a folder's own train, valid and test files")

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "cdib/data/split.hpp"
+#include "cdib/io/model_file.hpp"
 #include "cdib/io/read_options.hpp"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): declared here because its header is slow to compile.
@@ -31,6 +32,12 @@ struct DataOptions {
 
   /// Reads a file, a folder or "-", and says on standard error how.
   Data load(const std::string& path) const;
+
+  /// --where and --min-rating, as they would be typed.
+  std::string row_filter() const;
+
+  /// Warns if a model was trained on a log that was filtered in another way.
+  void compare_filters(const ModelInfo& model) const;
 };
 
 /// --split and its options. It must stay in place from `add_to` until parsing is over.

@@ -45,6 +45,7 @@ class EvaluateCommand {
 
  private:
   std::pair<std::string_view, Cases> choose_cases(const ModelInfo& info, Data data) const {
+    if (!since_.empty() || split_.chosen() || info.row_filter != data_.row_filter()) data_.compare_filters(info);
     if (!since_.empty()) {
       const std::int64_t since = parse_time(since_, data.log.time_unit);
       Cases cases = cases_since(filter_and_report(std::move(data)), since);
@@ -63,9 +64,10 @@ class EvaluateCommand {
       return {name_of(split.rule), split.test};
     }
     if (fingerprint(data.log) != info.fingerprint) {
-      throw InputError(fmt::format(
-          "{} is not the log that {} was trained on, so say which cases to score: --since TIME or --split NAME", path_,
-          model_path_));
+      throw InputError(
+          fmt::format("{} is not the log that {} was trained on, or was read with other options; say which cases to "
+                      "score: --since TIME or --split NAME",
+                      path_, model_path_));
     }
     if (std::holds_alternative<NoSplit>(info.split)) {
       throw InputError(fmt::format(

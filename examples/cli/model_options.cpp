@@ -48,7 +48,7 @@ void ModelOptions::add_to(CLI::App& app) {
       ->check(CLI::IsMember(names).description(""));
   app.add_option("--preset", preset_name, "The recipe; auto by default")
       ->check(CLI::IsMember({"auto", "fast", "released", "paper"}));
-  app.add_option("--config", config, "Settings as a JSON object")->type_name("FILE");
+  app.add_option("--config", config, "Settings as a JSON object")->type_name("FILE")->check(not_empty());
   app.add_option("--set", assignments, "One setting; may be repeated")->type_name("KEY=VALUE")->allow_extra_args(false);
 
   const auto shorthand = [&](const std::string& name, const char* type, const char* help) {

@@ -79,6 +79,12 @@ class RecommendCommand {
     const std::vector<std::string> ids = read_ids(*path);
     const auto unknown =
         std::count_if(ids.begin(), ids.end(), [&](const std::string& id) { return !model.items().find(id); });
+    if (ids.empty()) fmt::print(stderr, "warning: {} holds no ids\n", *path);
+    // Unknown ids are normal, but a line with separators in it is a table's row, which would match nothing.
+    if (unknown > 0 && unknown == std::ssize(ids) && ids.back().find_first_of(",;\t") != std::string::npos) {
+      throw InputError(
+          fmt::format("{} must have one id a line and no other columns, not '{}'", *path, ids.back().substr(0, 80)));
+    }
     if (unknown > 0)
       fmt::print(stderr, "warning: the model doesn't know {} of the {} ids in {}\n", unknown, ids.size(), *path);
     return ItemSet(ids);

@@ -72,7 +72,7 @@ class TrainCommand {
   FitOptions fit_options(const Backend& backend) const {
     require_output("--out", out_, {path_, checkpoint_, model_.config});
 
-    FitOptions options{.checkpoint = checkpoint_, .resume = resume_};
+    FitOptions options{.checkpoint = checkpoint_, .resume = resume_, .row_filter = data_.row_filter()};
     if (checkpoint_.empty() && !out_.empty()) {
       options.checkpoint = stop_file();
       options.checkpoint_only_on_stop = !refit_;  // a stop during the refit must not lose the first stage
@@ -87,6 +87,7 @@ class TrainCommand {
     if (from_.empty()) return options;
 
     options.from = backend.load_whole(from_);
+    data_.compare_filters(options.from->info());
     const SplitRule& earlier = options.from->info().split;
     if (!std::holds_alternative<NoSplit>(earlier) && !std::holds_alternative<AtTime>(earlier)) {
       fmt::print(stderr,

@@ -24,6 +24,7 @@ void check_operations(Device& device) {
     check_scatter_add(device, 1001, 9, 1);
     check_scatter_add(device, 517, 37, 17);
     check_scatter_add(device, 300, 3, 70001);
+    check_scatter_add(device, 6007, 2, 70001);  // more rows than CUB sorts in one kernel
   }
   SUBCASE("adam") {
     for (const int size : {64, 192, 9024}) check_adam(device, size);

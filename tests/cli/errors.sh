@@ -45,5 +45,7 @@ refuses 2 "checksum" recommend altered --history i1
 refuses 2 "not a safetensors file" evaluate shop.csv shop.csv
 refuses 2 "'nothing'" recommend model --history i1 nothing --unknown fail
 refuses 2 "--history" recommend model
+printf 'item,reason\ni1,recalled\n' >deny.csv
+refuses 2 "one id a line" recommend model --history i2 --deny deny.csv
 shop 40 13 >later.csv
 refuses 2 "--since" evaluate model later.csv

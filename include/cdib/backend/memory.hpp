@@ -59,12 +59,14 @@ class Arena {
   static constexpr bool checked = false;
 #endif
   static constexpr std::size_t smallest_block = std::size_t{8} << 20;
+  static constexpr std::size_t most_spare = std::size_t{256} << 20;
 
   [[gnu::noinline]] void* take_bytes(std::size_t bytes) {
     if (checked) return blocks_.emplace_back(bytes).data();
     bytes = round_up(bytes, Memory::alignment);
     for (; current_ < blocks_.size() && used_ + bytes > blocks_[current_].size(); ++current_) used_ = 0;
-    if (current_ == blocks_.size()) blocks_.emplace_back(std::max(4 * bytes, smallest_block));
+    if (current_ == blocks_.size())
+      blocks_.emplace_back(std::max(bytes + std::min(3 * bytes, most_spare), smallest_block));
     used_ += bytes;
     return blocks_[current_].data() + (used_ - bytes);
   }

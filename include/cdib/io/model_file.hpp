@@ -33,6 +33,7 @@ struct ModelInfo {
   std::string fingerprint{};  ///< Of the log that it was trained on, before filters.
   SplitRule split{};
   Filters filters{};
+  std::string row_filter{};  ///< As `FitOptions` gave it.
   TimeUnit time_unit = TimeUnit::order;
   std::int64_t last_time = 0;                   ///< Of the newest event that it was trained on.
   std::optional<std::int64_t> updated_after{};  ///< The `last_time` of the model that it went on from.
@@ -52,6 +53,7 @@ inline nlohmann::json to_json(const ModelInfo& info) {
           {"fingerprint", info.fingerprint},
           {"split", detail::to_json(info.split)},
           {"filters", detail::to_json(info.filters)},
+          {"row_filter", info.row_filter},
           {"time_unit", name_of(info.time_unit)},
           {"last_time", info.last_time},
           {"updated_after", info.updated_after ? nlohmann::json(*info.updated_after) : nlohmann::json()}};
@@ -80,6 +82,7 @@ inline ModelInfo model_info_from_json(const nlohmann::json& json) {
                  .fingerprint = json.at("fingerprint").get<std::string>(),
                  .split = split_rule_from_json(json.at("split")),
                  .filters = filters_from_json(json.at("filters")),
+                 .row_filter = json.at("row_filter").get<std::string>(),
                  .time_unit = time_unit_named(json.at("time_unit").get<std::string>()),
                  .last_time = integer_at<std::int64_t>(json, "last_time")};
   if (!json.at("updated_after").is_null()) info.updated_after = integer_at<std::int64_t>(json, "updated_after");

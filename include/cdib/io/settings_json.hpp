@@ -25,7 +25,9 @@ inline nlohmann::json parse_json(std::string_view text) {
   try {
     return nlohmann::json::parse(text, shallow);
   } catch (const nlohmann::json::exception& error) {
-    throw InputError(error.what());
+    const std::string_view message = error.what();
+    const std::size_t begin = message.find("] ") + 2;
+    throw InputError(concat("not JSON in UTF-8: ", message.substr(begin, message.find("; last read") - begin)));
   }
 }
 

@@ -13,7 +13,8 @@ namespace cdib {
 /// Trains a model until its NDCG@10 on the validation cases stops rising, and returns it as it was at its best.
 template <class Model>
 Trained fit(const Split& data, const Settings& settings = {}, const FitOptions& options = {}) {
-  ModelInfo info{.name = std::string(detail::variant_name<Model>()), .settings = settings};
+  ModelInfo info{
+      .name = std::string(detail::variant_name<Model>()), .settings = settings, .row_filter = options.row_filter};
   if constexpr (!detail::Learned<Model>) {
     detail::PopularityLearner<typename Model::Backend> learner;
     return detail::Trainer(detail::plan_job(data, info, options.from), learner, options).run();

@@ -35,6 +35,7 @@ struct FitOptions {
   bool checkpoint_only_on_stop = false;
   bool resume = false;            ///< Go on from the checkpoint, if there is one yet.
   std::optional<Trained> from{};  ///< Go on from this model, with the events that are newer than it as targets.
+  std::string row_filter{};       ///< How the log's rows were chosen, in words, for the model file to keep.
 };
 
 namespace detail {

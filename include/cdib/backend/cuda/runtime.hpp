@@ -56,8 +56,9 @@ struct Destroy {
   template <class Action>
   static void when_idle(const Action& action) noexcept {
     const auto turn = whole_gpu_turn();
-    cudaDeviceSynchronize();
-    action();
+    // A static owner can outlive the runtime, which has then freed everything itself.
+    if (cudaDeviceSynchronize() != cudaErrorCudartUnloading) action();
+    cudaGetLastError();  // or Thrust would blame a later launch
   }
 
  private:

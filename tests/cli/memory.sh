@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Neither prefixes nor logits are ever held whole, so these runs fit in little memory.
+source "$(dirname "$0")/helpers.bash"
+narrow=(--model sasrec --threads 1 --epochs 1 --set width=4 --set feed_forward=4 --set layers=1 --json)
+
+# The logits of this one batch would take 720 MB, and the scores of the test cases 240 MB.
+awk 'BEGIN { print "user,item"; for (i = 0; i < 60000; ++i) print (i < 6000 ? int(i / 6) : i) "," i }' >catalogue.csv
+# Its prefixes, padded to 50 items, would take 400 MB.
+shop 4000 500 >long.csv
+
+ulimit -d 200000 # KiB of writable memory
+"$cdib" train catalogue.csv "${narrow[@]}" --set batch=4000 >train.json
+holds train.json '.data.items == 60000 and .test.cases == 1000'
+"$cdib" train long.csv "${narrow[@]}" --split none >train.json
+holds train.json '.train.targets == 1996000'
