@@ -8,8 +8,16 @@ awk 'BEGIN { print "user,item"; for (i = 0; i < 60000; ++i) print (i < 6000 ? in
 # Its prefixes, padded to 50 items, would take 400 MB.
 shop 4000 500 >long.csv
 
-ulimit -d 200000 # KiB of writable memory
-"$cdib" train catalogue.csv "${narrow[@]}" --set batch=4000 >train.json
+# peak ARGUMENT...: the command's largest resident size in KiB. Its output goes to train.json.
+peak() {
+  command time --format=%M --output=peak.txt "$cdib" "$@" >train.json
+  cat peak.txt
+}
+limit=$(($(peak models) + 150000))
+
+used=$(peak train catalogue.csv "${narrow[@]}" --set batch=4000)
+((used < limit)) || fail "a large catalogue took $used KiB"
 holds train.json '.data.items == 60000 and .test.cases == 1000'
-"$cdib" train long.csv "${narrow[@]}" --split none >train.json
+used=$(peak train long.csv "${narrow[@]}" --split none)
+((used < limit)) || fail "long histories took $used KiB"
 holds train.json '.train.targets == 1996000'

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -11,13 +10,13 @@
 
 namespace cdib::detail {
 
-/// The rates of step number `step`, from 1. The average forgets faster at first, so that it soon loses the random
-/// start.
+/// The rates of step number `step`, from 1. The average is corrected for its start as Adam's moments are, so the random
+/// first weights have no part in it.
 inline AdamRates adam_rates(const Settings& settings, std::int64_t step) {
   const auto t = static_cast<double>(step);
   return {.step_size = static_cast<float>(settings.learning_rate / (1 - std::pow(double{AdamOp::beta1}, t))),
           .square_scale = static_cast<float>(1 / (1 - std::pow(double{AdamOp::beta2}, t))),
-          .average_share = static_cast<float>(1 - std::min(settings.averaging, (t - 1) / (t + 9)))};
+          .average_share = static_cast<float>((1 - settings.averaging) / (1 - std::pow(settings.averaging, t)))};
 }
 
 /// A model's weights, with their gradients, Adam's moments and the running average, all laid out alike.
