@@ -14,10 +14,7 @@ struct Backend {
   Trained (*load_whole)(const std::filesystem::path&);
 };
 
-Backend host_backend();
-Backend cuda_backend();
-
-/// Throws if the command was built without it.
+/// "host" or "cuda". Throws if the command was built without it.
 Backend backend_named(std::string_view name);
 
 template <class Tag>

@@ -1,3 +1,3 @@
 #include "backends.hpp"
 
-cdib::cli::Backend cdib::cli::cuda_backend() { return backend_of<Cuda>(); }
+extern "C" const cdib::cli::Backend cdib_cuda_backend = cdib::cli::backend_of<cdib::Cuda>();

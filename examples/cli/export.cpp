@@ -39,7 +39,7 @@ class ExportCommand {
     require_output("--query-vectors", queries_, {model_path_, histories_});
     require_output("the items' ids in", ids_of(items_), {model_path_, histories_, ids_of(queries_)});
     require_output("the users' ids in", ids_of(queries_), {model_path_, histories_});
-    const Trained model = host_backend().load_whole(model_path_);
+    const Trained model = backend_named("host").load_whole(model_path_);
 
     if (!queries_.empty()) save_queries(model, filter_and_report(data_.load(histories_)));
     if (!items_.empty()) save_vectors(items_, model.item_vectors(), model.items());

@@ -13,15 +13,6 @@
 
 namespace cdib::cli {
 
-Backend backend_named(std::string_view name) {
-  if (name == "host") return host_backend();
-#ifdef CDIB_WITH_CUDA
-  return cuda_backend();
-#else
-  throw Error("this cdib was built without CUDA; build it with -DCDIB_CUDA=ON where nvcc is installed");
-#endif
-}
-
 namespace {
 
 void add_models(CLI::App& app) {

@@ -38,7 +38,11 @@ class RecommendCommand {
   void add_to(CLI::App& command) {
     command.add_option("MODEL", model_path_, "A saved model")->required();
     CLI::App& query = *command.add_option_group("Query")->require_option(1);
-    query.add_option("--history", history_, "Item ids, oldest first")->type_name("ID")->expected(0, -1);
+    // With no upper bound, the parser would read an id in square brackets as a list.
+    query.add_option("--history", history_, "Item ids, oldest first")
+        ->type_name("ID")
+        ->expected(0, 1 << 20)
+        ->allow_extra_args(false);
     query.add_option("--histories", histories_path_, "A log, for all of whose users to recommend")->type_name("DATA");
     query.add_option("--similar-to", similar_to_, "An item, to find those most like it")->type_name("ID");
     command.add_option("-k", options_.k, "How many items")

@@ -44,6 +44,7 @@ cp model altered && printf 'oops' | dd of=altered bs=1 seek=20000 conv=notrunc s
 refuses 2 "checksum" recommend altered --history i1
 refuses 2 "not a safetensors file" evaluate shop.csv shop.csv
 refuses 2 "'nothing'" recommend model --history i1 nothing --unknown fail
+refuses 2 "'[i1]'" recommend model --history i2 '[i1]' --unknown fail
 refuses 2 "--history" recommend model
 printf 'item,reason\ni1,recalled\n' >deny.csv
 refuses 2 "one id a line" recommend model --history i2 --deny deny.csv

@@ -13,7 +13,7 @@ peak() {
   command time --format=%M --output=peak.txt "$cdib" "$@" >train.json
   cat peak.txt
 }
-limit=$(($(peak models) + 150000))
+limit=150000
 
 used=$(peak train catalogue.csv "${narrow[@]}" --set batch=4000)
 ((used < limit)) || fail "a large catalogue took $used KiB"

@@ -21,3 +21,8 @@ for model in $models; do
     [[ ! -e $model.safetensors ]]
   fi
 done
+
+# An input error keeps its exit code on its way out of the module.
+status=0
+"$cdib" recommend missing --history 1 --backend cuda || status=$?
+((status == 2))
