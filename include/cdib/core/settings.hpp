@@ -56,7 +56,7 @@ struct Settings {
   int diffusion_steps = 5;
   double first_noise = 1e-5;
   double last_noise = 2e-3;
-  double contrast = 0.1;
+  double contrast = 0.01;
 
   bool tf32 = false;
 

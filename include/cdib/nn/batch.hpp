@@ -21,7 +21,7 @@ struct Batch {
   RowWeights window_weights{};
   Outputs outputs = Outputs::every;  // the positions that have a target
   Targets every{};
-  Targets last{};
+  Targets last{};  // each weighs what it does in `every`, so that a few can't drown the rest in noise
 
   const Targets& targets(Outputs which) const { return which == Outputs::every ? every : last; }
 };
@@ -57,7 +57,7 @@ struct ExpandWindows {
   const int* seen_before;
   int windows, rows;
   int *offsets, *last_rows, *window_of, *position_of, *items, *users;
-  float* row_weights;
+  float *row_weights, *window_weights;
   TargetArrays every, last;
 
   /// Filler windows share the filler rows evenly.
@@ -75,9 +75,9 @@ struct ExpandWindows {
     const bool is_real = w < real->windows;
     const PlacedWindow window = is_real ? placed[w] : PlacedWindow{};
     const int event = is_real ? window.events.first + position : 0;
-    const auto set = [&](TargetArrays targets, int i, int count) {
+    const auto set = [&](TargetArrays targets, int i) {
       targets.items[i] = event_items[event + 1];
-      targets.weights[i] = end - row <= window.events.targets ? 1 / static_cast<float>(count) : 0;
+      targets.weights[i] = end - row <= window.events.targets ? 1 / static_cast<float>(real->targets) : 0;
       targets.seen_begin[i] = window.user_begin;
       targets.seen_count[i] = is_real ? seen_before[event + 1] : 0;
     };
@@ -86,13 +86,14 @@ struct ExpandWindows {
     position_of[row] = position;
     items[row] = event_items[event];
     row_weights[row] = is_real ? 1 / static_cast<float>(real->rows) : 0;
-    set(every, row, real->targets);
+    set(every, row);
     if (row + 1 < end) return;
     if (w == 0) offsets[0] = 0;
     offsets[w + 1] = end;
     last_rows[w] = row;
     users[w] = window.events.user;
-    set(last, w, real->windows);
+    window_weights[w] = is_real ? 1 / static_cast<float>(real->windows) : 0;
+    set(last, w);
   }
 };
 
@@ -147,7 +148,8 @@ class BatchMaker {
     const int windows = shape.windows;
     const ExpandWindows made{counts_.data(), placed_.data(),    items_.data(), seen_before_.data(), windows,
                              rows,           ints(windows + 1), ints(windows), ints(rows),          ints(rows),
-                             ints(rows),     ints(windows),     floats(rows),  arrays(rows),        arrays(windows)};
+                             ints(rows),     ints(windows),     floats(rows),  floats(windows),     arrays(rows),
+                             arrays(windows)};
     for_each(device_, windows, longest_, made);
 
     const auto targets = [&](ExpandWindows::TargetArrays from, int count) {
@@ -163,7 +165,7 @@ class BatchMaker {
             .items = {made.items, rows},
             .users = {made.users, windows},
             .row_weights = {made.row_weights, rows},
-            .window_weights = {made.last.weights, windows},
+            .window_weights = {made.window_weights, windows},
             .outputs = outputs_,
             .every = targets(made.every, rows),
             .last = targets(made.last, windows)};

@@ -5,7 +5,7 @@
 
 namespace cdib::nn {
 
-/// A weight for each row, summing to 1. Rows that only fill a batch up, or are only context, weigh nothing. Policies
+/// Each row's share in a mean. Rows that only fill a batch up, or are only context, weigh nothing. Policies
 /// average with these and never divide by a count, which a replayed step would freeze.
 using RowWeights = detail::List<float>;
 
