@@ -70,7 +70,8 @@ inline bool is_missing(std::string_view text) {
       {"",        "NA",      "N/A",  "n/a",    "<NA>",   "NaN",       "nan",      "NaT",
        "null",    "NULL",    "None", "\\N",    "#N/A",   "#REF!",     "#NUM!",    "#NAME?",
        "#VALUE!", "#DIV/0!", "Null", "(null)", "[NULL]", "(not set)", "undefined"});
-  if (text.size() > 9 || (!text.empty() && is_digit(text.front()))) return false;
+  // This runs for every id, and most end in a digit, which no mark does.
+  if (text.size() > 9 || (!text.empty() && is_digit(text.back()))) return false;
   return std::find(marks.begin(), marks.end(), text) != marks.end();
 }
 
