@@ -23,7 +23,7 @@ class Vocabulary {
   /// The number of `id`, which is the next free one if `id` is new.
   std::int32_t add(std::string_view id) { return add(id, hash_of(id)); }
 
-  /// Adds each of a few dozen ids and appends its number. In a large vocabulary a look-up waits for three cache
+  /// Adds each of a few dozen ids and appends its number. In a large vocabulary a look-up waits for two cache
   /// misses in a row; here the ids wait for theirs together.
   void add_all(std::span<const std::string_view> ids, std::vector<std::int32_t>& numbers) {
     if (slots_.empty()) grow();
@@ -31,14 +31,14 @@ class Vocabulary {
     std::transform(ids.begin(), ids.end(), hashes.begin(), hash_of);
     const std::size_t mask = slots_.size() - 1;
     for (const std::uint32_t hash : hashes) __builtin_prefetch(&slots_[hash & mask]);
-    std::vector<std::int32_t> likely;
-    likely.reserve(ids.size());
     for (const std::uint32_t hash : hashes) {
       std::size_t place = hash & mask;
       while (slots_[place].number != vacant && slots_[place].hash != hash) place = (place + 1) & mask;
-      if (slots_[place].number != vacant) __builtin_prefetch(&starts_[likely.emplace_back(slots_[place].number)]);
+      // A comparison reads a whole vector of text, which often reaches into the next cache line.
+      const std::size_t start = slots_[place].start;
+      __builtin_prefetch(text_.data() + start);
+      __builtin_prefetch(text_.data() + std::min(start + 31, text_.size()));
     }
-    for (const std::int32_t number : likely) __builtin_prefetch(&text_[starts_[number]]);
     for (std::size_t i = 0; i < ids.size(); ++i) numbers.push_back(add(ids[i], hashes[i]));
   }
 
@@ -61,10 +61,11 @@ class Vocabulary {
  private:
   static constexpr std::int32_t vacant = -1;
 
-  /// The hash sits beside the number so that a probe rarely has to fetch the text.
+  /// With the hash a probe rarely has to fetch the text, and with its place it fetches nothing else.
   struct Slot {
     std::uint32_t hash = 0;
     std::int32_t number = vacant;
+    std::uint32_t start = 0, length = 0;
   };
 
   static std::uint32_t hash_of(std::string_view id) {
@@ -81,7 +82,7 @@ class Vocabulary {
       const std::int32_t number = size();
       starts_.push_back(static_cast<std::uint32_t>(text_.size()));
       text_.append(id);
-      slot = {hash, number};
+      slot = {hash, number, starts_.back(), static_cast<std::uint32_t>(id.size())};
     }
     return slot.number;
   }
@@ -91,7 +92,8 @@ class Vocabulary {
     const std::size_t mask = slots_.size() - 1;
     for (std::size_t place = hash & mask;; place = (place + 1) & mask) {
       const Slot& slot = slots_[place];
-      if (slot.number == vacant || (slot.hash == hash && (*this)[slot.number] == id)) return place;
+      if (slot.number == vacant) return place;
+      if (slot.hash == hash && std::string_view(text_.data() + slot.start, slot.length) == id) return place;
     }
   }
 
