@@ -61,7 +61,7 @@ void ResultOptions::print_table(const std::vector<std::pair<std::string, Metrics
   }
   fmt::print("Protocol: {}.\n", last.protocol);
   if (last.unreachable() > 0)
-    fmt::print("{} of these targets repeat a seen item, and so count as misses.\n", last.unreachable());
+    fmt::print("Targets that were excluded as seen, and so count as misses: {}.\n", last.unreachable());
 }
 
 nlohmann::json protocol_json(std::string_view cases, const ModelInfo& model, bool excludes_seen, const Metrics& test) {
