@@ -104,7 +104,7 @@ TEST_CASE("settings survive JSON, and bad ones are refused by name") {
   const auto refusal = [&](const char* name, const char* value) {
     return error_of<InputError>([&] { set(settings, name, value); });
   };
-  CHECK(refusal("widht", "3").starts_with("unknown setting 'widht'; the settings are epochs, "));
+  CHECK(refusal("widht", "three").starts_with("unknown setting 'widht'; the settings are epochs, "));
   CHECK(refusal("width", "3.5") == "the setting width must be a whole number, not 3.5");
   CHECK(refusal("width", "1e30") == "the setting width is 1e+30, but must be from 2 to 4096");
   CHECK(refusal("dropout", "nan") == R"(the setting dropout must be a number, not "nan")");

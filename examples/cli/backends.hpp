@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string_view>
+#include <vector>
 
 #include "cdib/train.hpp"
 
@@ -10,6 +11,7 @@ namespace cdib::cli {
 /// The library's templates, instantiated for one backend in a file of their own.
 struct Backend {
   Trained (*fit)(std::string_view variant, const Split&, const Settings&, const FitOptions&);
+  std::vector<detail::OwnSetting> (*own_settings)(std::string_view variant, const Settings&);
   Recommender (*load)(const std::filesystem::path&);
   Trained (*load_whole)(const std::filesystem::path&);
 };
@@ -28,8 +30,18 @@ Trained fit_variant(std::string_view name, const Split& data, const Settings& se
 }
 
 template <class Tag>
+std::vector<detail::OwnSetting> own_settings_of_variant(std::string_view name, const Settings& settings) {
+  std::vector<detail::OwnSetting> own;
+  for_each_variant([&]<class Model>(const Variant<Model>& variant) {
+    if (variant.name == name) own = detail::own_settings_of<typename Model::template on<Tag>>(settings);
+  });
+  return own;
+}
+
+template <class Tag>
 Backend backend_of() {
-  return {&fit_variant<Tag>, &Recommender::load<SasRec::on<Tag>>, &Trained::load<SasRec::on<Tag>>};
+  return {&fit_variant<Tag>, &own_settings_of_variant<Tag>, &Recommender::load<SasRec::on<Tag>>,
+          &Trained::load<SasRec::on<Tag>>};
 }
 
 }  // namespace cdib::cli

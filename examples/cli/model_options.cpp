@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <string_view>
 
-#include "cdib/model/variants.hpp"
+#include "backends.hpp"
 #include "commands.hpp"
 
 namespace cdib::cli {
@@ -22,6 +22,11 @@ std::string settings_help() {
     help +=
         fmt::format("  {:<26}  {}\n",
                     fmt::format("{}={}", name, value.is_string() ? value.get<std::string>() : value.dump()), meaning);
+  });
+  for_each_variant([&](const auto& variant) {
+    for (const detail::OwnSetting& own : backend_named("host").own_settings(variant.name, defaults))
+      help +=
+          fmt::format("  {:<26}  {}: {}\n", fmt::format("{}={}", own.name, own.fallback), variant.name, own.meaning);
   });
   return help;
 }

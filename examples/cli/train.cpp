@@ -42,7 +42,8 @@ class TrainCommand {
     const Backend backend = backend_named(model_.backend);
     const FitOptions options = fit_options(backend);
     const std::string name = !model_.model.empty() ? model_.model : options.from ? options.from->info().name : "cdib";
-    const Settings settings = model_.settings(inherited_settings(options.from));
+    const Settings given = model_.settings(inherited_settings(options.from));
+    const Settings settings = detail::completed(given, backend.own_settings(name, given));
 
     Data data = data_.load(path_);
     const std::optional<Data> everything = refit_ ? std::optional(data) : std::nullopt;

@@ -4,7 +4,9 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <type_traits>
 
@@ -60,6 +62,9 @@ struct Settings {
 
   bool tf32 = false;
 
+  /// Settings that policies declare with `nn::Builder::setting`, by name. `fit` refuses one that its model lacks.
+  std::map<std::string, double> own{};
+
   bool operator==(const Settings&) const = default;
 };
 
@@ -75,6 +80,13 @@ struct SettingInfo {
   std::string_view meaning;
   double least = 0;
   double most = std::numeric_limits<int>::max();
+};
+
+/// A setting that a policy has declared.
+struct OwnSetting {
+  std::string name;
+  std::string meaning;
+  double fallback = 0;
 };
 
 /// The one list of settings, which files, `--set`, `--config` and the checks all read.

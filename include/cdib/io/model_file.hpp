@@ -44,10 +44,13 @@ struct ModelInfo {
 namespace detail {
 
 inline nlohmann::json to_json(const ModelInfo& info) {
+  std::vector<std::string> own_names;
+  for (const auto& own : info.settings.own) own_names.push_back(own.first);
   return {{"name", info.name},
           {"encoder", info.encoder},
           {"head", info.head},
           {"settings", detail::to_json(info.settings)},
+          {"own_settings", own_names},
           {"excludes_seen", info.excludes_seen},
           {"epochs", info.epochs},
           {"fingerprint", info.fingerprint},
@@ -87,6 +90,10 @@ inline ModelInfo model_info_from_json(const nlohmann::json& json) {
                  .last_time = integer_at<std::int64_t>(json, "last_time")};
   if (!json.at("updated_after").is_null()) info.updated_after = integer_at<std::int64_t>(json, "updated_after");
   assign_settings(info.settings, json.at("settings"));
+  const auto own_names = json.value("own_settings", std::vector<std::string>());
+  for (const auto& own : info.settings.own) {
+    if (std::count(own_names.begin(), own_names.end(), own.first) == 0) throw InputError(unknown_setting(own.first));
+  }
   check(info.settings);
   return info;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -71,16 +72,24 @@ void assign_setting(Value& value, const nlohmann::json& given, const SettingInfo
   }
 }
 
-inline void assign_setting(Settings& settings, std::string_view name, const nlohmann::json& given) {
+inline std::string unknown_setting(std::string_view name) {
   std::string known;
+  for_each_setting_name(
+      [&](std::string_view one, auto /*meaning*/) { known += concat(known.empty() ? "" : ", ", one); });
+  return concat("unknown setting '", name.substr(0, 80), "'; the settings are ", known);
+}
+
+/// Any other name is taken for a policy's own, which only the model can confirm.
+inline void assign_setting(Settings& settings, std::string_view name, const nlohmann::json& given) {
   bool found = false;
   for_each_setting(settings, [&](auto& value, const SettingInfo& info) {
-    known += concat(known.empty() ? "" : ", ", info.name);
     if (info.name != name) return;
     assign_setting(value, given, info);
     found = true;
   });
-  if (!found) throw InputError(concat("unknown setting '", name.substr(0, 80), "'; the settings are ", known));
+  if (found) return;
+  if (!given.is_number()) throw InputError(unknown_setting(name) + "; a model's own settings are numbers");
+  settings.own[std::string(name)] = given.get<double>();
 }
 
 inline nlohmann::json to_json(const Settings& settings) {
@@ -88,6 +97,10 @@ inline nlohmann::json to_json(const Settings& settings) {
   for_each_setting(settings, [&](const auto& value, const SettingInfo& info) {
     json[std::string(info.name)] = setting_json(value);
   });
+  for (const auto& [name, value] : settings.own) {
+    const bool whole = value == std::floor(value) && std::abs(value) < 1e15;
+    json[name] = whole ? nlohmann::json(static_cast<std::int64_t>(value)) : nlohmann::json(value);
+  }
   return json;
 }
 
@@ -98,7 +111,7 @@ inline void assign_settings(Settings& settings, const nlohmann::json& given) {
 
 }  // namespace detail
 
-/// Changes one setting by its name, as `--set` does.
+/// Changes one setting by its name, as `--set` does. A name that no policy of the model declares is refused by `fit`.
 inline void set(Settings& settings, std::string_view name, std::string_view value) {
   const std::string text = value.starts_with('.') ? detail::concat('0', value) : std::string(value);
   const auto literal = nlohmann::json::parse(std::string_view(text), nullptr, /*allow_exceptions=*/false);

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -92,6 +94,20 @@ class WeightLayout {
   const std::vector<Entry>& entries() const { return entries_; }
   std::ptrdiff_t size() const { return size_; }
 
+  /// Policies may share a setting, if they agree on its default.
+  void declare(OwnSetting setting) {
+    bool taken = false;
+    for_each_setting_name([&](std::string_view name, std::string_view /*meaning*/) { taken |= name == setting.name; });
+    for (const OwnSetting& earlier : own_settings) {
+      if (earlier.name == setting.name && earlier.fallback == setting.fallback) return;
+      taken |= earlier.name == setting.name;
+    }
+    if (taken) throw Error(concat("two settings are named '", setting.name, "'"));
+    own_settings.push_back(std::move(setting));
+  }
+
+  std::vector<OwnSetting> own_settings;
+
  private:
   std::vector<Entry> entries_;
   std::ptrdiff_t size_ = 0;
@@ -122,6 +138,20 @@ class Builder {
   int width() const { return settings_->width; }
   float dropout() const { return static_cast<float>(settings_->dropout); }
   int items() const { return items_; }
+
+  /// Declares a setting of the policy's own, and gives its value. An `int` default makes it a whole number.
+  template <class Number>
+  Number setting(const std::string& name, Number fallback, std::pair<double, double> range,
+                 const std::string& meaning) const {
+    static_assert(std::is_same_v<Number, int> || std::is_same_v<Number, double>, "cdib: a setting is int or double");
+    layout_->declare({name, meaning, static_cast<double>(fallback)});
+    const auto given = settings_->own.find(name);
+    const double value = given != settings_->own.end() ? given->second : fallback;
+    detail::check_range(value, {name, meaning, range.first, range.second});
+    if (std::is_integral_v<Number> && value != std::floor(value))
+      throw InputError(detail::concat("the setting ", name, " must be a whole number, not ", value));
+    return static_cast<Number>(value);
+  }
 
   Weight weight(std::string_view name, int rows, int cols, Init init = normal_with(0.02F)) const {
     return layout_->add(prefix_ + std::string(name), rows, cols, true, std::move(init));

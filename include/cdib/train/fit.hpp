@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "cdib/model/own_settings.hpp"
 #include "cdib/model/slots.hpp"
 #include "cdib/model/variants.hpp"
 #include "cdib/train/gradient_learner.hpp"
@@ -16,9 +17,11 @@ Trained fit(const Split& data, const Settings& settings = {}, const FitOptions& 
   ModelInfo info{
       .name = std::string(detail::variant_name<Model>()), .settings = settings, .row_filter = options.row_filter};
   if constexpr (!detail::Learned<Model>) {
+    info.settings = detail::completed(settings, {});
     detail::PopularityLearner<typename Model::Backend> learner;
     return detail::Trainer(detail::plan_job(data, info, options.from), learner, options).run();
   } else if constexpr (detail::policies_fit<Model>()) {
+    info.settings = detail::completed(settings, detail::own_settings_of<Model>(settings));
     info.encoder = Model::Encoder::name;
     info.head = Model::Head::name;
     if (!Model::Encoder::causal) info.settings.positions = Positions::last;
