@@ -1,11 +1,10 @@
-"""Times RecBole's own SASRec on a MovieLens u.data file, through its trainer and evaluator. Prints one JSON object."""
+"""Times RecBole's own SASRec on a log, through its trainer and evaluator. Prints one JSON object."""
 
 import argparse
 import contextlib
 import itertools
 import json
 import os
-import resource
 import sys
 import tempfile
 import time
@@ -19,9 +18,12 @@ import recbole
 import torch
 from recbole.config import Config
 from recbole.data import create_dataset, data_preparation
+from recbole.data.dataloader import FullSortEvalDataLoader
 from recbole.model.sequential_recommender import SASRec
 from recbole.trainer import Trainer
 from recbole.utils import init_seed
+
+from histories import read_histories
 
 WARM_UP_STEPS = 2
 SETTINGS = {
@@ -34,6 +36,7 @@ SETTINGS = {
     "loss_type": "CE",
     "train_neg_sample_args": None,
     "train_batch_size": 512,
+    "eval_batch_size": 256,  # faster on a processor than the default of 4096
     "MAX_ITEM_LIST_LENGTH": 50,
     "load_col": {"inter": ["user_id", "item_id", "timestamp"]},
     "eval_args": {"split": {"RS": [0.8, 0.1, 0.1]}, "group_by": "user", "order": "TO", "mode": "full"},
@@ -53,8 +56,12 @@ def restore_numpy_aliases() -> None:
 def load(data: Path) -> tuple[Any, Any, Any]:
     """RecBole's settings and its training and test loaders, from a copy of the log in the current folder."""
     Path("log").mkdir()
-    header = "user_id:token\titem_id:token\trating:float\ttimestamp:float\n"
-    Path("log/log.inter").write_text(header + data.read_text())
+    events = (
+        f"{user}\t{item}\t{order}\n"
+        for user, history in enumerate(read_histories(data))
+        for order, item in enumerate(history)
+    )
+    Path("log/log.inter").write_text("user_id:token\titem_id:token\ttimestamp:float\n" + "".join(events))
     config = Config(model="SASRec", dataset="log", config_dict={**SETTINGS, "data_path": "."})
     init_seed(config["seed"], reproducibility=False)
     train, _, test = data_preparation(config, create_dataset(config))
@@ -78,18 +85,21 @@ def time_training(trainer: Any, loader: Any, seconds: float) -> dict[str, float]
     return {"targets": len(loader.dataset), "steps": len(sizes), "targets_per_second": sum(sizes) / elapsed}
 
 
-def time_evaluation(trainer: Any, loader: Any) -> dict[str, float]:
+def time_evaluation(trainer: Any, loader: Any, cases: int) -> dict[str, float]:
+    """Times the first cases only. Each is padded to the same length, so they all cost the same."""
+    sample = loader.dataset.copy(loader.dataset.inter_feat[:cases])
+    sample_loader = FullSortEvalDataLoader(trainer.config, sample, None)
     start = time.perf_counter()
-    trainer.evaluate(loader, load_best_model=False)
-    elapsed = time.perf_counter() - start
-    return {"cases": len(loader.dataset), "seconds": elapsed, "cases_per_second": len(loader.dataset) / elapsed}
+    trainer.evaluate(sample_loader, load_best_model=False)
+    return {"cases": len(sample), "seconds": time.perf_counter() - start}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="tab-separated user, item, rating and time, with no header")
+    parser.add_argument("data", type=Path, help="u.data, or a user and then their items on each line")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=20, help="how long to time training for")
+    parser.add_argument("--cases", type=int, default=4096, help="how many test cases to time")
     options = parser.parse_args()
     data = options.data.resolve()
     if not data.is_file():
@@ -98,17 +108,19 @@ def main() -> None:
     del sys.argv[1:]  # RecBole would read them as its own settings
     warnings.simplefilter("ignore")  # about its use of newer pandas and PyTorch
     restore_numpy_aliases()
+    torch.set_flush_denormal(True)
     torch.set_num_threads(options.threads)
 
     with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(sys.stderr):
         os.chdir(scratch)  # it writes logs where it runs
         config, train, test = load(data)
         trainer = Trainer(config, SASRec(config, train.dataset))
-        timings = {"train": time_training(trainer, train, options.seconds), "test": time_evaluation(trainer, test)}
-
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    versions = {"recbole": recbole.__version__, "torch": torch.__version__}
-    print(json.dumps({**versions, "threads": options.threads, **timings, "peak_bytes": peak}))
+        report = {
+            "versions": {"RecBole": recbole.__version__, "PyTorch": torch.__version__},
+            "train": time_training(trainer, train, options.seconds),
+            "test": time_evaluation(trainer, test, options.cases),
+        }
+    print(json.dumps(report))
 
 
 if __name__ == "__main__":

@@ -6,12 +6,12 @@ histories are brief.
 
 import itertools
 import random
-from collections import defaultdict
-from pathlib import Path
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+
+from histories import training_part
 
 WINDOW = 50
 ROWS = 26  # 1300 slots a batch
@@ -22,24 +22,6 @@ class Batch(NamedTuple):
     position: Tensor  # [ROWS, WINDOW] how far a slot is from the start of its window
     real: Tensor  # [ROWS, WINDOW] false for filler
     last_slot: Tensor  # [windows] where each window ends in the flattened batch, then -1 as filler
-
-
-def read_histories(path: Path) -> list[list[str]]:
-    """Each user's items, oldest first, from u.data or from a file with a user and then their items on each line."""
-    lines = [line for line in path.read_text().splitlines() if line.strip()]
-    if any(line.count("\t") != 3 for line in lines):
-        return [line.split()[1:] for line in lines]
-    histories = defaultdict(list)
-    for user, item, _, _ in sorted((line.split("\t") for line in lines), key=lambda row: int(row[3])):
-        histories[user].append(item)
-    return list(histories.values())
-
-
-def training_length(events: int) -> int:
-    """How many of a user's events the per-user 8:1:1 split trains on."""
-    cases = events - 1
-    held_out = 2 * (cases // 10) or min(2, cases - 1)
-    return events - max(held_out, 0)
 
 
 def cut(inputs: range, rng: random.Random) -> list[range]:
@@ -64,7 +46,7 @@ class TrainingLog:
 
     def __init__(self, histories: list[list[str]], device: torch.device) -> None:
         number = {item: n for n, item in enumerate(dict.fromkeys(itertools.chain.from_iterable(histories)))}
-        kept = [history[: training_length(len(history))] for history in histories]
+        kept = training_part(histories)
         starts = list(itertools.accumulate(map(len, kept), initial=0))
 
         self.users, self.items, self.longest = len(kept), len(number), max(map(len, kept))
@@ -72,6 +54,8 @@ class TrainingLog:
         self.targets = sum(map(len, self.inputs))
         self.item = torch.tensor([number[item] for history in kept for item in history], device=device)
         self.user = torch.tensor([user for user, history in enumerate(kept) for _ in history], device=device)
+        firsts = [history.index(item) == n for history in kept for n, item in enumerate(history)]
+        self.first_time = torch.tensor(firsts, device=device)
         self.start = torch.tensor(starts, device=device)
         targets = self.item[1:][self.user[1:] == self.user[:-1]]
         self.target_share = torch.bincount(targets, minlength=self.items) / self.targets
@@ -81,6 +65,12 @@ class TrainingLog:
         history = self.start[self.user[event], None] + torch.arange(self.longest, device=event.device)
         seen = torch.zeros(event.shape[0], self.items, dtype=torch.bool, device=event.device)
         return seen.scatter(1, self.item[torch.minimum(history, event[:, None])], True)
+
+    def seen_list(self, event: Tensor) -> tuple[Tensor, Tensor]:
+        """The same as [events, longest] items, and which of them count: each seen item once."""
+        history = self.start[self.user[event], None] + torch.arange(self.longest, device=event.device)
+        earlier = torch.minimum(history, event[:, None])
+        return self.item[earlier], self.first_time[earlier] & (history == earlier)
 
     def batches(self, count: int, rng: random.Random) -> list[Batch]:
         """The first batches of training, over as many epochs as they take."""

@@ -33,7 +33,7 @@ def perceptron(inputs: int, hidden: int, outputs: int, dropout: float = 0) -> nn
 def initialise(module: nn.Module) -> None:
     if isinstance(module, nn.Linear | nn.Embedding):
         nn.init.normal_(module.weight, std=0.02)
-    if isinstance(module, nn.Linear):
+    if isinstance(module, nn.Linear) and module.bias is not None:
         nn.init.zeros_(module.bias)
 
 
@@ -96,14 +96,21 @@ class SasRec(nn.Module):
             x = layer(x, visible)
         return x
 
+    def add_repeat_bias(self, scores: Tensor, event: Tensor, views: int) -> Tensor:
+        """The compiler fuses a dense mask into the softmax. Without it, touching only the seen items is faster."""
+        bias = 10 * self.repeat_bias
+        if torch.compiler.is_compiling():
+            return (scores.unflatten(0, (views, -1)) + bias * self.log.seen(event)).flatten(0, 1)
+        items, counted = self.log.seen_list(event)
+        return scores.scatter_add_(1, items.repeat(views, 1), (bias * counted).repeat(views, 1))
+
     def cross_entropy(self, states: Tensor, batch: Batch) -> Tensor:
         """The sum of the mean losses of one or more views, stacked along the rows."""
         event = batch.event.flatten()
-        scores = states.view(-1, event.shape[0], WIDTH) @ self.items.weight.T
-        scores = scores + 10 * self.repeat_bias * self.log.seen(event)
-        targets = self.log.item[event + 1].repeat(scores.shape[0])
-        losses = functional.cross_entropy(scores.flatten(0, 1), targets, reduction="none")
-        return mean_of_real(losses.view(scores.shape[0], -1).sum(0), batch.real)
+        views = states.shape[0] // batch.event.shape[0]
+        scores = self.add_repeat_bias(states.flatten(0, 1) @ self.items.weight.T, event, views)
+        losses = functional.cross_entropy(scores, self.log.item[event + 1].repeat(views), reduction="none")
+        return mean_of_real(losses.view(views, -1).sum(0), batch.real)
 
     def forward(self, batch: Batch) -> Tensor:
         return self.cross_entropy(self.encode(self.items(self.log.item[batch.event]), visibility(batch)), batch)
@@ -128,8 +135,9 @@ class LearnableMask(nn.Module):
 class Diffusion(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.time = nn.Linear(WIDTH, WIDTH)
-        self.denoiser = perceptron(2 * WIDTH, DENOISER_WIDTH, WIDTH)
+        self.time = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, DENOISER_WIDTH))
+        self.up = nn.Linear(WIDTH, DENOISER_WIDTH, bias=False)
+        self.down = nn.Linear(DENOISER_WIDTH, WIDTH)
         self.drop = nn.Dropout(DROPOUT)
 
         angles = torch.arange(DIFFUSION_STEPS)[:, None] * 10000 ** (-torch.arange(WIDTH // 2) / (WIDTH // 2))
@@ -142,7 +150,8 @@ class Diffusion(nn.Module):
         self.state_weight = ((1 - before) * (1 - beta).sqrt() / (1 - signal)).tolist()
 
     def denoise(self, x: Tensor, time: Tensor) -> Tensor:
-        return self.denoiser(torch.cat([self.drop(x), time.expand_as(x)], -1))
+        """As in cdib, the time's share of the first layer is computed once for each step, and serves as its bias."""
+        return self.down(functional.gelu(self.up(self.drop(x)) + time))
 
     def forward(self, clean: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
         """The regenerated tokens, and the denoising loss."""

@@ -5,6 +5,7 @@ Compiling and preparing batches are left out of the time, which favours PyTorch.
 
 import argparse
 import json
+import math
 import random
 import time
 from pathlib import Path
@@ -12,7 +13,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from torch_data import Batch, TrainingLog, read_histories
+from histories import read_histories
+from torch_data import Batch, TrainingLog
 from torch_models import Cdib, SasRec
 
 MODELS = {"sasrec": SasRec, "cdib": Cdib}
@@ -38,13 +40,14 @@ class Trainer:
             torch._foreach_lerp_(self.averaged, self.weights, 1 - AVERAGING)
         return loss.detach()
 
-    def run(self, batches: list[Batch]) -> tuple[float, float]:
-        """The seconds that these steps take, and the last one's loss."""
-        start = time.perf_counter()
-        for batch in batches:
-            loss = self.step(batch)
+    def run(self, batches: list[Batch], limit: float = math.inf) -> tuple[int, float, float]:
+        """How many of these steps were begun within the limit, the seconds that they took, and the last one's loss."""
+        start, steps = time.perf_counter(), 0
+        while steps == 0 or (steps < len(batches) and time.perf_counter() - start < limit):
+            loss = self.step(batches[steps])
+            steps += 1
         last_loss = loss.item()  # the only wait for the device
-        return time.perf_counter() - start, last_loss
+        return steps, time.perf_counter() - start, last_loss
 
 
 def parse_options() -> argparse.Namespace:
@@ -56,6 +59,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--tf32", action="store_true", help="allow TF32 matrix products on a GPU")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--steps", type=int, default=200, help="how many steps to time")
+    parser.add_argument("--seconds", type=float, default=math.inf, help="time fewer steps, if they take this long")
     parser.add_argument("--warm-up", type=int, default=10, help="how many steps to take first")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
@@ -71,6 +75,7 @@ def parse_options() -> argparse.Namespace:
 def main() -> None:
     options = parse_options()
     torch.manual_seed(options.seed)
+    torch.set_flush_denormal(True)
     torch.set_num_threads(options.threads)
     torch.set_float32_matmul_precision("high" if options.tf32 else "highest")
     device = torch.device(options.device)
@@ -80,21 +85,21 @@ def main() -> None:
         raise SystemExit(f"{options.data} has no user with two events")
     batches = log.batches(options.warm_up + options.steps, random.Random(options.seed))
     warm_up, timed = batches[: options.warm_up], batches[options.warm_up :]
-    targets = sum(int(batch.real.sum()) for batch in timed)
 
     trainer = Trainer(MODELS[options.model](log), device, options.compile)
-    warm_up_seconds, _ = trainer.run(warm_up)
-    seconds, loss = trainer.run(timed)
+    _, warm_up_seconds, _ = trainer.run(warm_up)
+    steps, seconds, loss = trainer.run(timed, options.seconds)
+    targets = sum(int(batch.real.sum()) for batch in timed[:steps])
 
     report = {
         "model": options.model,
-        "torch": torch.__version__,
+        "versions": {"PyTorch": torch.__version__},
         "device": torch.cuda.get_device_name() if device.type == "cuda" else "cpu",
         "compiled": options.compile,
         "train": {
             "targets": log.targets,
-            "steps": options.steps,
-            "targets_per_step": targets / options.steps,
+            "steps": steps,
+            "targets_per_step": targets / steps,
             "targets_per_second": targets / seconds,
             "warm_up_seconds": warm_up_seconds,
             "loss": loss,
