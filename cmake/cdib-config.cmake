@@ -7,6 +7,8 @@ find_dependency(Threads)
 find_package(OpenMP QUIET COMPONENTS CXX)
 find_package(ZLIB QUIET)
 
+# cdib::mpi is for projects that call find_package(MPI) themselves.
+
 # cdib::cuda is for projects that have enabled the CUDA language.
 if(CMAKE_CUDA_COMPILER_LOADED)
   find_package(CUDAToolkit QUIET)

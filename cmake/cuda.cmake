@@ -17,6 +17,8 @@ if(CDIB_CUDA AND NOT CDIB_SANITIZE)
     endif()
     if(TARGET CUDA::cublas)
       set(cdib_with_cuda ON)
+      find_path(CDIB_NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+      find_library(CDIB_NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR})
       # nvcc always optimises kernels. Its -O is for the host's code, which only the command needs to be fast.
       string(REGEX REPLACE "-O[0-3] ?" "" CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
     endif()

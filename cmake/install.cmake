@@ -3,7 +3,7 @@ set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/cdib)
 
 install(DIRECTORY include/cdib TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
-install(TARGETS cdib_serve cdib_cdib cdib_native cdib_cuda EXPORT cdib)
+install(TARGETS cdib_serve cdib_cdib cdib_native cdib_cuda cdib_mpi EXPORT cdib)
 if(TARGET cdib_command)
   install(TARGETS cdib_command)
 endif()

@@ -56,12 +56,16 @@ struct OperationRig {
   template <class Make>
   void check(const std::string& operation, const Make& make) {
     CAPTURE(operation);
-    std::vector<float> weights(layout.size()), gradients(layout.size());
-    scramble(weights, 1, 0.7F);
+    std::vector<std::vector<float>> weights, gradients;
+    std::vector<detail::WeightPlace> places;
+    for (const auto& entry : layout.entries()) {
+      scramble(weights.emplace_back(entry.weight.size()), entry.weight.number, 0.7F);
+      places.push_back({weights.back().data(), gradients.emplace_back(entry.weight.size()).data()});
+    }
     Host::Device device;
     const std::uint64_t key = 5;
     const std::int64_t step = 1;
-    Tape tape(device, weights.data(), gradients.data(), &key);
+    Tape tape(device, places.data(), &key);
     const auto loss = [&] {
       tape.restart();
       detail::Losses losses(device, &step);
@@ -70,12 +74,12 @@ struct OperationRig {
       return 0.5 * losses.means().front().value;
     };
     loss();
-    const std::vector<float> gradient = gradients;
-    REQUIRE(std::any_of(gradient.begin(), gradient.end(), [](float x) { return x != 0; }));
+    const auto found = gradients;
+    REQUIRE(
+        std::any_of(found.begin(), found.end(), [](const auto& one) { return one != std::vector<float>(one.size()); }));
     for (const auto& entry : layout.entries()) {
       CAPTURE(entry.name);
-      const auto [offset, size] = std::pair(entry.weight.offset, entry.weight.size());
-      check_slope(std::span(weights).subspan(offset, size), std::span(gradient).subspan(offset, size), loss);
+      check_slope(weights[entry.weight.number], found[entry.weight.number], loss);
     }
   }
 
@@ -146,10 +150,10 @@ TEST_CASE("mismatched shapes name the operation and both shapes") {
 TEST_CASE("every variant's gradient matches finite differences, under every preset, with dropout on") {
   const TrainingEvents events = training_events(tiny_shop());
   for_each_learned_variant([&]<class Model>(const Variant<Model>& variant) {
-    for (const std::string name : {"fast", "released", "paper"}) {
-      Settings settings = tiny(preset(name));
+    for (const std::string name : {"fast", "sampled", "released", "paper"}) {
+      Settings settings = tiny(name == "sampled" ? Settings{.negatives = 5} : preset(name));
       settings.threads = 1;
-      settings.batch = name == "fast" ? 24 : 4;
+      settings.batch = settings.positions == Positions::all ? 24 : 4;
       settings.dropout = 0.2;
       settings.beta = 3;
       settings.diffusion_steps = 3;

@@ -16,9 +16,11 @@ struct ScoreSpy : Softmax {
   using Rows = std::vector<std::vector<float>>;
   static inline std::vector<Rows> scored;
 
-  template <class Tensor>
-  auto loss(const Tensor& states, const Tensor& items, const nn::Targets& targets) const {
-    const auto loss = Softmax::loss(states, items, targets);
+  template <class Step, class Tensor>
+  auto loss(const Step& step, const Tensor& states, nn::Outputs outputs) const {
+    const auto loss = Softmax::loss(step, states, outputs);
+    const Tensor& items = loss.logits.table;
+    const nn::Targets& targets = loss.targets;
     for (int r = 0; auto& scores : scored.emplace_back(states.rows)) {
       for (int item = 0; item < items.rows; ++item) {
         scores.push_back(

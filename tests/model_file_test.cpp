@@ -74,7 +74,7 @@ TEST_CASE("a file that is intact but wrong is refused with the reason") {
   refused("last_time", [](auto&, auto& description) { description.erase("last_time"); });
   refused("the encoder 'gru'", [](auto&, auto& description) { description["encoder"] = "gru"; });
   refused("empty, cut or repeated",
-          [](auto& file, auto&) { file.tensors["catalogue.ids.ends"].bytes[3] = std::byte{1}; });
+          [](auto& file, auto&) { file.tensors["catalogue.ids.ends"].bytes.edit()[3] = std::byte{1}; });
 }
 
 struct RenamedEncoder : Transformer {

@@ -178,7 +178,8 @@ TEST_CASE("the released models have the published numbers of parameters on ML-10
     const Settings settings = preset("released");
     const detail::Network<Model> network(nn::Builder(layout, settings, 1683, 944));
     std::ptrdiff_t count = 0;
-    for (const auto& entry : layout.entries()) count += entry.weight.learned ? entry.weight.size() : 0;
+    for (const auto& entry : layout.entries())
+      count += entry.learning != detail::Learning::none ? entry.weight.size() : 0;
     return count;
   };
   CHECK(parameters(SasRec{}) == 211008);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -8,6 +9,7 @@
 #include "cdib/io/time_text.hpp"
 #include "commands.hpp"
 #include "data_options.hpp"
+#include "ranks.hpp"
 #include "results.hpp"
 
 namespace cdib::cli {
@@ -20,6 +22,10 @@ class EvaluateCommand {
     command.add_option("DATA", path_, "A file, a folder that is one log, or - for standard input")->required();
     command.add_option("--since", since_, "Score every event from this time on: a date, or a number in the log's unit")
         ->type_name("TIME");
+    command
+        .add_option("--cases", most_cases_,
+                    "Score a fixed sample of this many, or with 0 all; by default as in training")
+        ->check(CLI::NonNegativeNumber.description(""));
     add_seen_option(command, options_.seen);
     add_threads_option(command, options_.threads);
     add_backend_option(command, backend_);
@@ -28,7 +34,15 @@ class EvaluateCommand {
     data_.add_to(command);
   }
 
-  void run() const {
+  void run() {
+    run_as_rank([this](const Rank& rank) {
+      options_.cluster = rank.cluster;
+      score();
+    });
+  }
+
+ private:
+  void score() const {
     if (!since_.empty() && split_.chosen())
       throw InputError("--since and --split each choose the cases: give one of them");
     const Recommender model = backend_named(backend_).load(model_path_);
@@ -36,21 +50,22 @@ class EvaluateCommand {
     const auto [kind, cases] = choose_cases(info, data_.load(path_));
     const Metrics test = evaluate(model, cases, options_);
     if (!results_.json) return results_.print_table({{"test", test}});
-    const bool excludes_seen = options_.seen == Seen::automatic ? info.excludes_seen : options_.seen == Seen::exclude;
+
     print_json({{"data", counts_json(*cases.log)},
                 {"model", info.name},
-                {"protocol", protocol_json(kind, info, excludes_seen, test)},
+                {"protocol", protocol_json(kind, info, info.excludes(options_.seen), test)},
                 {"test", results_.to_json(test)}});
   }
 
- private:
   std::pair<std::string_view, Cases> choose_cases(const ModelInfo& info, Data data) const {
+    Settings settings = info.settings;
+    if (most_cases_) settings.eval_cases = most_cases_;
     if (!since_.empty() || split_.chosen() || info.row_filter != data_.row_filter()) data_.compare_filters(info);
     if (!since_.empty()) {
       const std::int64_t since = parse_time(since_, data.log.time_unit);
       Cases cases = cases_since(filter_and_report(std::move(data)), since);
       warn_of_old_cases(info, cases);
-      return {"since", std::move(cases)};
+      return {"since", sample(std::move(cases), most_cases_.value_or(0))};
     }
     if (split_.chosen()) {
       const Split split = split_.apply(std::move(data));
@@ -61,7 +76,7 @@ class EvaluateCommand {
         fmt::print(stderr,
                    "warning: the model was trained on another split of this log, so it may have learned these cases\n");
       }
-      return {name_of(split.rule), split.test};
+      return {name_of(split.rule), affordable(split.test, split, settings)};
     }
     if (fingerprint(data.log) != info.fingerprint) {
       throw InputError(
@@ -77,8 +92,9 @@ class EvaluateCommand {
       throw InputError("the stored split has other filters; leave the filters out, or give --split");
     }
     data.filters = info.filters;
-    const Cases test = split_and_report(std::move(data), info.split).test;
-    return {name_of(info.split), info.updated_after ? cases_after(test, *info.updated_after) : test};
+    const Split split = split_and_report(std::move(data), info.split);
+    const Cases test = info.updated_after ? cases_after(split.test, *info.updated_after) : split.test;
+    return {name_of(info.split), affordable(test, split, settings)};
   }
 
   static void warn_of_old_cases(const ModelInfo& info, const Cases& cases) {
@@ -96,6 +112,7 @@ class EvaluateCommand {
 
   std::string model_path_, path_, since_;
   std::string backend_ = "host";
+  std::optional<int> most_cases_;
   EvaluateOptions options_;
   ResultOptions results_;
   SplitOptions split_;

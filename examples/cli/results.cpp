@@ -70,6 +70,7 @@ nlohmann::json protocol_json(std::string_view cases, const ModelInfo& model, boo
           {"seen", excludes_seen ? "exclude" : "keep"},
           {"repeat_bias", model.has_repeat_bias()},
           {"positions", model.settings.positions == Positions::all ? "all" : "last"},
+          {"negatives", model.encoder.empty() ? 0 : model.settings.negatives.value_or(0)},
           {"text", test.protocol}};
 }
 

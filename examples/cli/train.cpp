@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,6 +13,7 @@
 #include "data_options.hpp"
 #include "model_options.hpp"
 #include "outputs.hpp"
+#include "ranks.hpp"
 #include "results.hpp"
 #include "watched_fit.hpp"
 
@@ -33,12 +35,30 @@ class TrainCommand {
     command.add_option("--from", from_, "Go on from this model, learning the events that are newer than it")
         ->type_name("MODEL")
         ->check(not_empty());
+    command
+        .add_option("--time-limit", time_limit_,
+                    "End training after this long, as 90, 15m or 2h, and keep the best so far")
+        ->type_name("TIME")
+        ->transform(
+            CLI::AsNumberWithUnit(std::map<std::string, double>{{"s", 1}, {"m", 60}, {"h", 3600}}).description(""))
+        ->check(CLI::PositiveNumber.description(""))
+        ->excludes("--refit");
     results_.add_to(command);
     split_.add_to(command);
     data_.add_to(command);
   }
 
   void run() {
+    run_as_rank([this](const Rank& rank) {
+      rank_ = rank;
+      train();
+    });
+  }
+
+ private:
+  void train() {
+    if (rank_.cluster != nullptr && path_ == "-")
+      throw InputError("every rank must read the log, so it can't be standard input");
     const Backend backend = backend_named(model_.backend);
     const FitOptions options = fit_options(backend);
     const std::string name = !model_.model.empty() ? model_.model : options.from ? options.from->info().name : "cdib";
@@ -61,30 +81,35 @@ class TrainCommand {
       if (held_out && !out_.empty())
         fmt::print(stderr, "  It has not learned the newest events, which were held out; --refit adds them.\n");
     }
-    if (checkpoint_.empty() && !out_.empty() && (resume_ || refit_)) {
+    if (rank_.leads && checkpoint_.empty() && !out_.empty() && (resume_ || refit_)) {
       for (const std::string& stale : {stop_file(), stop_file() + ".refit"}) std::filesystem::remove(stale);
     }
     print(model, split);
   }
 
- private:
   std::string stop_file() const { return out_ + ".checkpoint"; }
 
   FitOptions fit_options(const Backend& backend) const {
-    require_output("--out", out_, {path_, checkpoint_, model_.config});
+    if (rank_.leads) require_output("--out", out_, {path_, checkpoint_, model_.config});
 
-    FitOptions options{.checkpoint = checkpoint_, .resume = resume_, .row_filter = data_.row_filter()};
+    FitOptions options{.checkpoint = checkpoint_,
+                       .resume = resume_,
+                       .row_filter = data_.row_filter(),
+                       .time_limit = time_limit_,
+                       .cluster = rank_.cluster};
     if (checkpoint_.empty() && !out_.empty()) {
       options.checkpoint = stop_file();
       options.checkpoint_only_on_stop = !refit_;  // a stop during the refit must not lose the first stage
     }
     if (resume_ && options.checkpoint.empty()) throw InputError("--resume needs --checkpoint FILE");
     const std::string checkpoint = options.checkpoint.string();
-    require_output("the checkpoint", checkpoint, {path_, from_, model_.config});
-    if (refit_) require_output("the refit's checkpoint", checkpoint + ".refit", {path_, from_, model_.config, out_});
+    if (rank_.leads) require_output("the checkpoint", checkpoint, {path_, from_, model_.config});
+    if (rank_.leads && refit_)
+      require_output("the refit's checkpoint", checkpoint + ".refit", {path_, from_, model_.config, out_});
     const bool goes_on = resume_ && std::filesystem::exists(checkpoint);
     if (resume_) fmt::print(stderr, "{} {}\n", goes_on ? "Resuming from" : "Starting afresh: there is no", checkpoint);
-    if (refit_ && !goes_on) std::filesystem::remove(checkpoint + ".refit");  // it belongs to an earlier run
+    if (rank_.leads && refit_ && !goes_on)
+      std::filesystem::remove(checkpoint + ".refit");  // it belongs to an earlier run
     if (from_.empty()) return options;
 
     options.from = backend.load_whole(from_);
@@ -117,7 +142,7 @@ class TrainCommand {
   }
 
   void save(const Trained& model) const {
-    if (out_.empty()) return;
+    if (out_.empty() || !rank_.leads) return;
     model.save(out_);
     fmt::print(stderr, "Saved {}\n", out_);
   }
@@ -126,8 +151,9 @@ class TrainCommand {
     const ModelInfo& info = model.info();
     const TrainingReport& report = model.report();
     const auto score = [&](const Cases& cases) {
-      return evaluate(model, info.updated_after ? cases_after(cases, *info.updated_after) : cases,
-                      {.threads = info.settings.threads});
+      const Cases newer = info.updated_after ? cases_after(cases, *info.updated_after) : cases;
+      return evaluate(model, affordable(newer, split, info.settings),
+                      {.threads = info.settings.threads, .cluster = rank_.cluster});
     };
     const Metrics valid = score(split.valid);
     const Metrics test = score(split.test);
@@ -157,6 +183,7 @@ class TrainCommand {
                   {"epochs", report.epochs.size()},
                   {"best_epoch", report.best_epoch},
                   {"seconds", report.seconds},
+                  {"out_of_time", report.out_of_time},
                   {"targets_per_second", report.targets_per_second},
                   {"history", history}}},
                 {"valid", results_.to_json(valid)},
@@ -166,6 +193,8 @@ class TrainCommand {
   std::string path_, out_, checkpoint_, from_;
   bool refit_ = false;
   bool resume_ = false;
+  double time_limit_ = 0;
+  Rank rank_;
   ModelOptions model_;
   ResultOptions results_;
   SplitOptions split_;

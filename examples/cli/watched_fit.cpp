@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdio>
 #include <stop_token>
+#include <utility>
 
 #include "commands.hpp"
 
@@ -45,6 +46,7 @@ class ProgressDisplay {
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
 
   void show(const Progress& progress) {
+    if (!std::exchange(introduced_, true)) introduce(progress);
     if (progress.result != nullptr) summary_ = summary(progress);
     // Without a terminal, a long epoch still shows signs of life.
     if (progress.result == nullptr && progress.seconds < shown_at_ + (terminal_ ? 0.1 : 60)) return;
@@ -67,6 +69,16 @@ class ProgressDisplay {
   }
 
  private:
+  static void introduce(const Progress& progress) {
+    if (const int negatives = progress.settings->negatives.value_or(0); negatives > 0) {
+      fmt::print(stderr,
+                 "Training with a sampled softmax: each batch's targets and {} uniform draws (--set negatives=0 for "
+                 "all items)\n",
+                 negatives);
+    }
+    if (!progress.valid->warm.empty()) fmt::print(stderr, "Choosing the epoch on the {}\n", progress.valid->protocol);
+  }
+
   static std::string summary(const Progress& progress) {
     const EpochResult& result = *progress.result;
     std::string text = result.losses.empty() ? "" : fmt::format("loss {:.3f}", result.losses.front().value);
@@ -75,6 +87,7 @@ class ProgressDisplay {
   }
 
   bool terminal_ = isatty(STDERR_FILENO) != 0;
+  bool introduced_ = false;
   double shown_at_ = 0;
   std::string summary_;
 };
@@ -92,16 +105,17 @@ Trained watched_fit(const Backend& backend, const std::string& model, const Spli
     if (SignalWatch::received() != 0) stop.request_stop();
   };
   Trained trained = backend.fit(model, data, settings, options);
-  if (!trained.report().stopped) return trained;
-
   display.clear();
+  if (trained.report().out_of_time)
+    fmt::print(stderr, "The time limit ended training; the model is that of epoch {}.\n", trained.report().best_epoch);
+  if (!trained.report().stopped) return trained;
   if (options.checkpoint.empty()) {
     fmt::print(stderr, "Stopped. Nothing was saved, since there is neither --checkpoint nor --out.\n");
   } else {
     fmt::print(stderr, "Stopped, and saved {}. Add --resume to the same command to go on.\n",
                options.checkpoint.string());
   }
-  throw Interrupted{SignalWatch::received()};
+  throw Interrupted{SignalWatch::received() != 0 ? SignalWatch::received() : SIGTERM};  // or another rank got it
 }
 
 }  // namespace cdib::cli

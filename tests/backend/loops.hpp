@@ -58,6 +58,19 @@ void check_scatter_add(Device& device, int rows, int cols, int table_rows) {
 }
 
 template <class Device>
+void check_first_places(Device& device, int count, int table_rows) {
+  Fixture make(device);
+  const auto indices = make.integers(count, table_rows);
+  std::vector<int> expected(table_rows, -7);
+  const auto places = make.mirror(expected);
+  first_places(device, indices.list(), places.data());
+  for (int r = 0; r < count; ++r) {
+    if (expected[indices[r]] < 0) expected[indices[r]] = r;
+  }
+  CHECK(places.read() == expected);
+}
+
+template <class Device>
 void check_adam(Device& device, int size) {
   INFO("size ", size);
   Fixture make(device);

@@ -26,6 +26,10 @@ void check_operations(Device& device) {
     check_scatter_add(device, 300, 3, 70001);
     check_scatter_add(device, 6007, 2, 70001);  // more rows than CUB sorts in one kernel
   }
+  SUBCASE("first_places") {
+    check_first_places(device, 1, 1);
+    check_first_places(device, 777, 300);
+  }
   SUBCASE("adam") {
     for (const int size : {64, 192, 9024}) check_adam(device, size);
   }
@@ -83,6 +87,8 @@ void check_operations(Device& device) {
                                    .seen_bias = CrossEntropyOp::impossible,
                                    .adds = adds});
     }
+    check_cross_entropy(device,
+                        {.rows = 99, .items = 307, .width = 5, .item_bias = true, .seen_bias = 1, .unbiased = true});
     check_cross_entropy(device, {.rows = 4201, .items = 2, .width = 3, .seen_bias = 1});
     check_cross_entropy(device, {.rows = 301, .items = 300, .width = 2, .seen_bias = 120});
     check_cross_entropy(device, {.rows = 9, .items = 500, .width = 8, .item_bias = true, .spread = 50});

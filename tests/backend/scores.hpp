@@ -10,7 +10,8 @@ struct CrossEntropyCase {
   float seen_bias = 0;  // 0: none
   bool lists = true;    // of seen items
   bool adds = false;
-  float spread = 1;  // of the states
+  float spread = 1;       // of the states
+  bool unbiased = false;  // lists of items whose bias is waived
 };
 
 template <class Device>
@@ -27,14 +28,18 @@ void check_cross_entropy(Device& device, const CrossEntropyCase& with) {
   for (int r = 3; r < with.rows; r += 4) some[r] = 0;
   const auto weights = make.mirror(some);
   some = make.uniform(with.items);
-  for (int i = 2; i < with.items; i += 5) some[i] = CrossEntropyOp::impossible;
+  for (int i = 2; i < with.items && !with.unbiased; i += 5) some[i] = CrossEntropyOp::impossible;
   const auto item_bias = make.mirror(some);
 
-  const auto logits_of = [&](int r) {
+  const auto unbiased = make.histories(with.rows, with.items);
+
+  const auto logits_of = [&](int r, int target) {
+    const std::vector<bool> waived = unbiased.flags(r, with.items);
     const std::vector<bool> seen = histories.flags(r, with.items);
     std::vector<double> logits(with.items);
     for (int i = 0; i < with.items; ++i) {
-      logits[i] = (with.item_bias ? item_bias[i] : 0.0) + (with.lists && seen[i] ? with.seen_bias : 0);
+      const bool biased = with.item_bias && !(with.unbiased && waived[i] && i != target);
+      logits[i] = (biased ? item_bias[i] : 0.0) + (with.lists && seen[i] ? with.seen_bias : 0);
       for (int c = 0; c < with.width; ++c) logits[i] += states(r, c) * table(i, c);
     }
     return logits;
@@ -46,10 +51,10 @@ void check_cross_entropy(Device& device, const CrossEntropyCase& with) {
   std::vector<int> answers(with.rows);
   for (int r = 0; r < with.rows; ++r) {
     const std::vector<bool> seen = histories.flags(r, with.items);
-    const std::vector<double> logits = logits_of(r);
-    const std::vector<double> chances = softmax(logits);
+    const std::vector<double> possible = softmax(logits_of(r, -1));
     int& target = answers[r] = make.below(with.items);
-    while (chances[target] == 0) target = make.below(with.items);
+    while (possible[target] == 0) target = make.below(with.items);
+    const std::vector<double> chances = softmax(logits_of(r, target));
     losses.should(r, 0) = -std::log(chances[target]);
     for (int i = 0; i < with.items; ++i) {
       const double to_logit = scale * weights[r] * (chances[i] - (i == target ? 1 : 0));
@@ -64,7 +69,7 @@ void check_cross_entropy(Device& device, const CrossEntropyCase& with) {
   const auto targets = make.mirror(answers);
   cross_entropy(device,
                 {states.view(), table.view(), targets.data(), weights.data(), scale, item_bias.data_if(with.item_bias),
-                 histories.lists(with.lists), seen_bias.data_if(with.seen_bias != 0)},
+                 histories.lists(with.lists), seen_bias.data_if(with.seen_bias != 0), unbiased.lists(with.unbiased)},
                 losses.data(), {to_states.gradient(), to_table.data(), to_seen_bias.data_if(learns_bias)});
   losses.check("losses");
   to_states.check("state gradient");

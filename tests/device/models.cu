@@ -8,13 +8,14 @@
 #include "backend/fixture.hpp"
 #include "cdib/backend/cuda.hpp"
 #include "device/reference.hpp"
+#include "support/thread_cluster.hpp"
 
 namespace cdib::detail::testing {
 namespace {
 
 using Named = std::map<std::string, std::vector<float>>;
 
-/// A learner that tells each step's losses and gradients. Those are read from Adam's means, so replays are covered.
+/// A learner that tells each step's losses and gradients. Those are read from Adam's moments, so replays are covered.
 class Watched {
  public:
   explicit Watched(std::unique_ptr<Learner> learner) : learner_(std::move(learner)) {}
@@ -24,10 +25,14 @@ class Watched {
     learner_->step(batch, number);
     Named told;
     for (const LossTerm& term : learner_->losses()) told["loss." + term.name] = {static_cast<float>(term.value)};
-    for (const auto& [name, tensor] : learner_->state().tensors) {
+    const TensorFile state = learner_->state();
+    for (const auto& [name, tensor] : state.tensors) {
+      const std::span<const float> values = tensor.bytes.as<float>();
+      // A table that learns by rows has only second moments.
+      if (name.starts_with("squares.") && state.tensors.contains("touched" + name.substr(name.find('.'))))
+        told[name].assign(values.begin(), values.end());
       if (!name.starts_with("means.")) continue;
-      std::vector<float> means(tensor.bytes.size() / sizeof(float));
-      std::memcpy(means.data(), tensor.bytes.data(), tensor.bytes.size());
+      const std::vector<float> means(values.begin(), values.end());
       std::vector<float>& gradient = told["gradient" + name.substr(name.find('.'))] =
           std::exchange(means_[name], means);
       gradient.resize(means.size());
@@ -62,7 +67,8 @@ void check_training(std::string_view name, const Settings& settings) {
   for (std::size_t i = 0; i < steps.size(); ++i) {
     REQUIRE(steps[i].size() == expected[i].size());
     for (const auto& [what, values] : expected[i]) {
-      check_close(concat(name, ", step ", i + 1, ", ", what), steps[i].at(what), values, 1e-8);
+      check_close(concat(name, ", step ", i + 1, ", ", what), steps[i].at(what), values,
+                  what.starts_with("squares.") ? 1e-16 : 1e-8);
     }
   }
 }
@@ -105,6 +111,33 @@ TEST_CASE("ten steps of the published recipes match the host's") {
     check_training("cdib", small_settings(preset(recipe)));
   }
 }
+
+TEST_CASE("ten steps with a sampled softmax match the host's") {
+  for (const char* name : {"cdib", "cdib-random"}) check_training(name, small_settings({.negatives = 11}));
+}
+
+#if defined(CDIB_WITH_NCCL) && !defined(__CUDACC__)
+TEST_CASE("two ranks on the device match two on the host") {
+  const TrainingEvents events = shop_events();
+  const Settings settings = small_settings({.negatives = 11});
+  const auto train = [&](const auto& make) {
+    return test::on_ranks(2, [&](const Cluster* cluster) {
+      const auto learner = make("cdib", events, settings, cluster);
+      for (int number = 1; number <= 4; ++number) learner->step(EpochPlan(events, settings, 1).batch(number), number);
+      return learner->weights();
+    });
+  };
+  const std::vector<TensorFile> found = train(learner_on<Cuda>), expected = train(host_learner);
+  CHECK((found[0].tensors == found[1].tensors));
+  for (const char* name : {"items", "training.users", "encoder.0.feed_forward.up.weight"}) {
+    const auto values = [&](const TensorFile& file) {
+      const std::span<const float> stored = file.at(name).as<float>();
+      return std::vector(stored.begin(), stored.end());
+    };
+    check_close(name, values(found[1]), values(expected[1]), 1e-4);
+  }
+}
+#endif
 
 TEST_CASE("training repeats bit for bit, also beside another thread") {
   const TrainingEvents events = shop_events();

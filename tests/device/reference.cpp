@@ -4,8 +4,9 @@
 
 namespace cdib::detail::testing {
 
-std::unique_ptr<Learner> host_learner(std::string_view name, const TrainingEvents& events, const Settings& settings) {
-  return learner_on<Host>(name, events, settings);
+std::unique_ptr<Learner> host_learner(std::string_view name, const TrainingEvents& events, const Settings& settings,
+                                      const Cluster* cluster) {
+  return learner_on<Host>(name, events, settings, cluster);
 }
 
 Trained fit_on_host(const Split& data, const Settings& settings) { return fit<Cdib>(data, settings); }

@@ -11,19 +11,21 @@ namespace cdib::detail::testing {
 
 /// Null for a variant that takes no steps.
 template <class Backend>
-std::unique_ptr<Learner> learner_on(std::string_view name, const TrainingEvents& events, const Settings& settings) {
+std::unique_ptr<Learner> learner_on(std::string_view name, const TrainingEvents& events, const Settings& settings,
+                                    const Cluster* cluster = nullptr) {
   std::unique_ptr<Learner> learner;
   for_each_variant([&]<class M>(const Variant<M>& variant) {
     if constexpr (Learned<M>) {
       if (variant.name != name) return;
       learner = std::make_unique<GradientLearner<typename Backend::Device>>(
-          blueprint_of<typename M::template on<Backend>>(settings, *events.log), events, settings);
+          blueprint_of<typename M::template on<Backend>>(settings, *events.log), events, settings, cluster);
     }
   });
   return learner;
 }
 
-std::unique_ptr<Learner> host_learner(std::string_view name, const TrainingEvents& events, const Settings& settings);
+std::unique_ptr<Learner> host_learner(std::string_view name, const TrainingEvents& events, const Settings& settings,
+                                      const Cluster* cluster = nullptr);
 Trained fit_on_host(const Split& data, const Settings& settings);
 Recommender load_on_host(const std::filesystem::path& path);
 

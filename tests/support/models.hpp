@@ -46,14 +46,12 @@ void for_each_learned_variant(const Visit& visit) {
 inline TrainingEvents training_events(const Split& data) { return detail::plan_job(data, {}, {}).events; }
 
 template <class Model>
-auto learner_for(const TrainingEvents& events, const Settings& settings) {
+auto learner_for(const TrainingEvents& events, const Settings& settings, const detail::Cluster* cluster = nullptr) {
   using Learner = detail::GradientLearner<typename Model::Backend::Device>;
-  return std::make_unique<Learner>(detail::blueprint_of<Model>(settings, *events.log), events, settings);
+  return std::make_unique<Learner>(detail::blueprint_of<Model>(settings, *events.log), events, settings, cluster);
 }
 
-inline std::span<float> values_of(detail::StoredTensor& tensor) {
-  return {reinterpret_cast<float*>(tensor.bytes.data()), tensor.bytes.size() / sizeof(float)};
-}
+inline std::span<float> values_of(detail::StoredTensor& tensor) { return tensor.bytes.edit<float>(); }
 
 /// The largest difference, as a share of the largest expected value or of `floor`. NaN if any value is.
 inline double relative_gap(std::span<const float> found, std::span<const float> expected, double floor = 1e-30) {

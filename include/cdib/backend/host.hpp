@@ -10,6 +10,7 @@
 #include "cdib/backend/host/cross_entropy.hpp"
 #include "cdib/backend/host/device.hpp"
 #include "cdib/backend/host/linear.hpp"
+#include "cdib/backend/host/link.hpp"
 #include "cdib/backend/host/loops.hpp"
 #include "cdib/backend/host/norm.hpp"
 #include "cdib/backend/host/ranking.hpp"

@@ -6,6 +6,10 @@
 #include <new>
 #include <vector>
 
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
 #include "cdib/core/matrix.hpp"
 
 namespace cdib::detail {
@@ -13,7 +17,16 @@ namespace cdib::detail {
 struct HostMemory {
   static constexpr std::size_t alignment = 64;
 
-  static void* allocate(std::size_t bytes) { return ::operator new (bytes, std::align_val_t{alignment}); }
+  static void* allocate(std::size_t bytes) {
+    void* memory = ::operator new (bytes, std::align_val_t{alignment});
+#ifdef __linux__
+    // With small pages, a step spends much of its time translating addresses.
+    constexpr std::size_t huge_page = std::size_t{2} << 20;
+    if (void* start = memory; std::align(huge_page, huge_page, start, bytes) != nullptr)
+      madvise(start, bytes - bytes % huge_page, MADV_HUGEPAGE);
+#endif
+    return memory;
+  }
   static void release(void* memory) noexcept { ::operator delete (memory, std::align_val_t{alignment}); }
 };
 

@@ -14,6 +14,8 @@
 //   for_each(device, rows, cols, f)                 calls f(r, c) in any order
 //   sum_rows(device, rows, cols, term, store)       calls store(r, the sum over c of term(r, c))
 //   scatter_add(device, Indices, ConstMatrix rows, Matrix table)     table[indices[r]] += rows[r]
+//   first_places(device, Indices, int* places)      places[i] = the first r with indices[r] == i; others stay as they
+//   are
 namespace cdib::detail {
 
 /// Where a gradient goes. The first writer overwrites, which saves clearing the memory. Null if nobody needs it.
@@ -37,7 +39,7 @@ struct Windows {
   CDIB_SHARED int length(int window) const { return offsets[window + 1] - offsets[window]; }
 };
 
-/// For each row, the distinct items that its user had met before. Null lists are empty.
+/// A list of distinct items for each row, such as those that its user had met before. Null lists are empty.
 struct SeenItems {
   const int* items = nullptr;
   const int* begin = nullptr;
@@ -107,6 +109,7 @@ struct AttentionGradients {
 
 /// cross_entropy(device, op, float* losses, CrossEntropyGradients): each row's loss under the softmax of
 ///   states[r] . table[i] + item_bias[i] + (seen_bias if r has seen i),
+/// where `item_bias` is waived for the items in r's list `unbiased`, unless that is its target;
 /// and at once the gradient of scale * sum of weights[r] * losses[r], since the logits are never kept.
 struct CrossEntropyOp {
   static constexpr float impossible = -1e30F;  // a bias that takes an item out of the softmax
@@ -119,6 +122,7 @@ struct CrossEntropyOp {
   const float* item_bias = nullptr;  // optional
   SeenItems seen;
   const float* seen_bias = nullptr;  // one number; optional
+  SeenItems unbiased{};
 };
 
 struct CrossEntropyGradients {

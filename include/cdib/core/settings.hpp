@@ -41,6 +41,8 @@ struct Settings {
   double learning_rate = 2e-3;
   double averaging = 0.995;
   double dropout = 0.5;
+  std::optional<int> negatives{};
+  std::optional<int> eval_cases{};
 
   int width = 64;
   int layers = 2;
@@ -105,6 +107,11 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
   field(s.averaging,
         {"averaging", "the share of the averaged weights kept at each step; 0: no averaging", 0, 0.999999});
   field(s.dropout, {"dropout", "the rate, everywhere", 0, 0.99});
+  field(s.negatives,
+        {"negatives", "uniform draws of a sampled softmax; 0: the full softmax; null: 512 from 30000 items up", 0,
+         1 << 20});
+  field(s.eval_cases,
+        {"eval_cases", "the most validation or test cases; 0: all; null: all, unless they cost more than an epoch"});
   field(s.width, {"width", "of item vectors and states", 2, 4096});
   field(s.layers, {"layers", "of the encoder", 1, 64});
   field(s.heads, {"heads", "of attention; they divide the width", 1, 64});
@@ -139,6 +146,10 @@ inline int batch_of(const Settings& settings) {
   return settings.batch.value_or(settings.positions == Positions::all ? 1300 : 512);
 }
 
+inline int negatives_of(const Settings& settings, int items) {
+  return settings.negatives.value_or(items >= 30'000 ? 512 : 0);
+}
+
 }  // namespace detail
 
 /// Throws InputError, naming the setting, unless all are within their limits.
@@ -160,13 +171,15 @@ void for_each_setting_name(const Visit& visit) {
 /// The settings of a named recipe. `auto` is the best that we have and may improve between releases; `fast` is frozen;
 /// `released` is the code of CDIB's authors, and `paper` their printed equations.
 inline Settings preset(std::string_view name) {
-  if (name == "auto" || name == "fast") return {};
+  if (name == "auto") return {};
+  if (name == "fast") return {.negatives = 0};
   Settings settings{.patience = 30,
                     .positions = Positions::last,
                     .seen = Seen::keep,
                     .repeat_bias = false,
                     .learning_rate = 1e-3,
                     .averaging = 0,
+                    .negatives = 0,
                     .order = Order::absolute};
   if (name == "released") {
     settings.equations = Equations::released;

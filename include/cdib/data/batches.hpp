@@ -21,6 +21,29 @@ struct Window {
   std::int32_t targets = 0;
 };
 
+/// One rank's windows of a batch, and their share of its targets.
+struct Shard {
+  std::span<const Window> windows;
+  double share = 1;
+};
+
+/// The ranks get about as many rows each. One that is left without a window repeats the first, at a share of 0.
+inline Shard shard_of(std::span<const Window> batch, int rank, int ranks) {
+  std::int64_t rows = 0, targets = 0, my_targets = 0, before = 0;
+  for (const Window& window : batch) rows += window.length;
+  std::size_t first = 0, count = 0;
+  for (const Window& window : batch) {
+    const std::int64_t owner = (2 * before + window.length) * ranks / (2 * rows);
+    first += owner < rank ? 1 : 0;
+    count += owner == rank ? 1 : 0;
+    my_targets += owner == rank ? window.targets : 0;
+    targets += window.targets;
+    before += window.length;
+  }
+  if (count == 0) return {batch.first(1), 0};
+  return {batch.subspan(first, count), static_cast<double>(my_targets) / static_cast<double>(targets)};
+}
+
 /// One epoch's batches. They follow from the settings and the epoch's number, so a checkpoint needs only a position.
 class EpochPlan {
  public:

@@ -1,8 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
+#include <cstddef>
+#include <span>
+#include <utility>
 #include <vector>
 
+#include "cdib/core/cluster.hpp"
 #include "cdib/data/cases.hpp"
 #include "cdib/eval/metrics.hpp"
 #include "cdib/serve/recommender.hpp"
@@ -11,7 +16,8 @@ namespace cdib {
 
 struct EvaluateOptions {
   Seen seen = Seen::automatic;
-  int threads = 0;  ///< 0: all.
+  int threads = 0;                           ///< 0: all.
+  const detail::Cluster* cluster = nullptr;  ///< A `cdib::Mpi`, whose ranks share the cases and all get the result.
 };
 
 namespace detail {
@@ -24,15 +30,22 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-inline Ranks rank_warm(const Scorer& scorer, const Cases& cases, bool exclude_seen, int threads) {
+inline Ranks rank_warm(const Scorer& scorer, const Cases& cases, bool exclude_seen, int threads,
+                       const Cluster* cluster = nullptr) {
+  const std::size_t share = (cases.warm.size() + size_of(cluster) - 1) / size_of(cluster);
+  const std::size_t first = std::min(share * rank_in(cluster), cases.warm.size());
   std::vector<History> histories;
   std::vector<int> targets;
-  for (const auto [user, target] : cases.warm) {
+  for (const auto [user, target] : std::span(cases.warm).subspan(first, std::min(share, cases.warm.size() - first))) {
     const EventLog& log = *cases.log;
     histories.emplace_back(log.items.data() + log.offsets[user], log.items.data() + target);
     targets.push_back(log.items[target]);
   }
-  return {scorer.ranks({histories, exclude_seen, threads}, targets)};
+  std::vector<int> ranks = scorer.ranks({histories, exclude_seen, threads}, targets);
+  ranks.resize(share);
+  ranks = gathered(cluster, std::move(ranks));
+  ranks.resize(cases.warm.size());
+  return {std::move(ranks)};
 }
 
 inline Ranks rank_cold(const Scorer& popularity, const Cases& cases, int threads) {
@@ -56,9 +69,9 @@ inline Metrics evaluate(const Recommender& model, const Cases& cases, const Eval
   const detail::Stopwatch clock;
   const detail::ServedModel& served = detail::served(model);
   const Cases known = detail::translate(cases, model.items());
-  const bool exclude_seen = served.excludes(options.seen);
+  const bool exclude_seen = model.info().excludes(options.seen);
 
-  Metrics metrics{detail::rank_warm(*served.scorers.model, known, exclude_seen, options.threads),
+  Metrics metrics{detail::rank_warm(*served.scorers.model, known, exclude_seen, options.threads, options.cluster),
                   detail::rank_cold(*served.scorers.popularity, known, options.threads)};
   metrics.protocol = detail::concat(cases.protocol, "; all ", model.items().size(), " items ranked; seen items ",
                                     exclude_seen ? "excluded" : "kept",

@@ -7,7 +7,8 @@
 
 namespace cdib {
 
-/// Scores are dot products with the item vectors, and the loss is the cross-entropy of their softmax.
+/// Scores are dot products with the item vectors, and the loss is the cross-entropy of their softmax: over
+/// all items, or with the setting `negatives` over a sample.
 class Softmax {
  public:
   static constexpr std::string_view name = "softmax";
@@ -19,10 +20,10 @@ class Softmax {
     return terms_.added_to<Pass>({states, items});
   }
 
-  template <class Pass>
-  nn::CrossEntropy<Pass> loss(const nn::Tensor<Pass>& states, const nn::Tensor<Pass>& items,
-                              const nn::Targets& targets) const {
-    return {logits(states, items), targets};
+  template <class Step, class Pass>
+  nn::CrossEntropy<Pass> loss(const Step& step, const nn::Tensor<Pass>& states, nn::Outputs outputs) const {
+    const auto& [vectors, targets, corrections] = step.candidates(outputs);
+    return {terms_.added_to<Pass>({.states = states, .table = vectors, .item_bias = corrections}), targets};
   }
 
  private:

@@ -38,6 +38,7 @@ struct ModelInfo {
   std::int64_t last_time = 0;                   ///< Of the newest event that it was trained on.
   std::optional<std::int64_t> updated_after{};  ///< The `last_time` of the model that it went on from.
 
+  bool excludes(Seen seen) const { return seen == Seen::automatic ? excludes_seen : seen == Seen::exclude; }
   bool has_repeat_bias() const { return !encoder.empty() && settings.repeat_bias; }
 };
 
@@ -141,7 +142,9 @@ inline Vocabulary ids_in(const TensorFile& file, const std::string& name) {
 }
 
 inline bool all_finite(std::span<const float> values) {
-  return std::all_of(values.begin(), values.end(), [](float x) { return math::is_finite(x); });
+  int faults = 0;  // a loop that never leaves early is vectorised
+  for (const float x : values) faults |= math::is_finite(x) ? 0 : 1;
+  return faults == 0;
 }
 
 /// A weight's values, checked against its shape. A table may have fewer rows if `may_grow`.

@@ -157,9 +157,9 @@ class TensorStream {
     if (remaining_ > size) throw TensorHeader::damaged(source_, remaining_ - size, " bytes follow its last tensor");
   }
 
-  std::vector<std::byte> read_data(std::uint64_t size, FileChecksum& checksum) {
-    std::vector<std::byte> bytes(size);
-    read(bytes.data(), size);
+  Bytes read_data(std::uint64_t size, FileChecksum& checksum) {
+    Bytes bytes(size);
+    read(bytes.edit().data(), size);
     checksum.add(bytes);
     return bytes;
   }

@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "cdib/backend/bytes.hpp"
 #include "cdib/core/error.hpp"
 
 namespace cdib::detail {
@@ -61,18 +62,17 @@ inline std::optional<std::uint64_t> tensor_size(std::string_view dtype, std::spa
 struct StoredTensor {
   std::string dtype;
   std::vector<std::int64_t> shape;
-  std::vector<std::byte> bytes;
+  Bytes bytes;
 
   template <class T>
   static StoredTensor of(std::span<const T> values, std::vector<std::int64_t> extents) {
-    const auto raw = std::as_bytes(values);
-    return {std::string(dtype_of<T>()), std::move(extents), {raw.begin(), raw.end()}};
+    return {std::string(dtype_of<T>()), std::move(extents), Bytes::copy_of(std::as_bytes(values))};
   }
 
   template <class T>
   std::span<const T> as() const {
     if (dtype != dtype_of<T>()) throw InputError(concat("a tensor holds ", dtype, " in place of ", dtype_of<T>()));
-    return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+    return bytes.as<T>();
   }
 
   bool operator==(const StoredTensor&) const = default;

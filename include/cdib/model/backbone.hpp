@@ -15,7 +15,8 @@ struct Backbone {
   Head head;
 
   explicit Backbone(const nn::Builder& builder)
-      : items(builder.weight("items", builder.items(), builder.width())),
+      : items(builder.negatives() > 0 ? builder.table("items", builder.items(), builder.width())
+                                      : builder.weight("items", builder.items(), builder.width())),
         encoder(builder / "encoder"),
         head(builder / "head") {}
 

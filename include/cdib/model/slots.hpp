@@ -52,7 +52,7 @@ constexpr bool policies_fit() {
     using Device = typename Model::Backend::Device;
     using Tensor = nn::Tensor<Tape<Device>>;
     constexpr bool encoder_fits = EncoderPolicy<Encoder, Tensor>;
-    constexpr bool head_fits = HeadPolicy<Head, Tensor>;
+    constexpr bool head_fits = HeadPolicy<Head, Step<Device, Encoder, Head>>;
     static_assert(encoder_fits, "cdib: the Encoder slot needs an EncoderPolicy: see cdib/encoder/encoder.hpp");
     static_assert(head_fits, "cdib: the Head slot needs a HeadPolicy: see cdib/head/head.hpp");
     if constexpr (encoder_fits && head_fits) {

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <array>
+#include <optional>
 #include <string_view>
 
 #include "cdib/generator/generator.hpp"
 #include "cdib/model/backbone.hpp"
 #include "cdib/nn/batch.hpp"
+#include "cdib/nn/candidates.hpp"
 #include "cdib/nn/losses.hpp"
 #include "cdib/nn/tape.hpp"
 #include "cdib/objective/objective.hpp"
@@ -18,9 +21,10 @@ struct Workbench {
   Losses<Device>& losses;
   const nn::Batch& batch;
   const Settings& settings;
+  const std::optional<NegativeSampler>& sampler;
 };
 
-/// The `step` that masks, generators and objectives are given.
+/// The `step` that masks, generators, objectives and heads are given.
 template <class Device, class Encoder, class Head>
 class Step {
  public:
@@ -46,9 +50,21 @@ class Step {
     return {states, outputs, outputs == nn::Outputs::last ? states : nn::gather(states, view.windows.last)};
   }
 
+  /// What the batch's targets at `outputs` are picked from. All views of a step get the same sample.
+  const nn::Candidates<Tensor>& candidates(nn::Outputs outputs) const {
+    const bool every = outputs == nn::Outputs::every;
+    std::optional<nn::Candidates<Tensor>>& known = candidates_[every ? 0 : 1];
+    if (known) return *known;
+    const Tensor table = (*this)[backbone_.items];
+    if (!bench_.sampler) return known.emplace(nn::Candidates<Tensor>{table, batch().targets(outputs)});
+    const Windows& windows = batch().windows;
+    return known.emplace(
+        (*bench_.sampler)(table, batch().targets(outputs), windows.count, every ? windows.offsets : nullptr));
+  }
+
   /// The head's loss for predicting the batch's targets from these states.
   auto prediction_loss(const Encoded<Tensor>& encoded) const {
-    return backbone_.head.loss(encoded.states, (*this)[backbone_.items], batch().targets(encoded.outputs));
+    return backbone_.head.loss(*this, encoded.states, encoded.outputs);
   }
 
   /// Adds `weight` times a loss, which is a tensor of one element or a cross-entropy, to what is minimised.
@@ -61,6 +77,7 @@ class Step {
   Workbench<Device> bench_;
   const Backbone<Encoder, Head>& backbone_;
   Tensor item_vectors_;
+  mutable std::array<std::optional<nn::Candidates<Tensor>>, 2> candidates_;
 };
 
 }  // namespace cdib::detail

@@ -20,6 +20,9 @@ struct Targets {
   Indices items{};
   RowWeights weights{};
   detail::SeenItems seen{};
+  /// Among sampled candidates, the targets of the row's own window. They are there for certain, and so need no
+  /// correction; with one, a user's other items would each count as thousands.
+  detail::SeenItems certain{};
 };
 
 /// The mean softmax cross-entropy. It is only a description until it is added to a step's losses: its weight is known
@@ -39,7 +42,7 @@ struct CrossEntropy {
     if (to_states.data == nullptr) to_states.data = tape.gradient_sum(states);
     cross_entropy(tape.device(),
                   {states.view(), table.view(), targets.items.data, targets.weights.data, weight, item_bias,
-                   targets.seen, seen_bias.data},
+                   targets.seen, seen_bias.data, targets.certain},
                   losses.data,
                   {to_states, tape.gradient_sum(table), seen_bias.node >= 0 ? tape.gradient_sum(seen_bias) : nullptr});
     return tape.constant(mean(tape.constant(losses), targets.weights).view());

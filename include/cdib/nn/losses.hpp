@@ -62,12 +62,12 @@ class Losses {
   void add(std::string_view name, double weight, const Tensor& loss) {
     require_shape("a loss", loss, 1, 1);
     for_each(device_, 1, 1,
-             NoteLoss{totals_.data(), step_, term_named(name, weight), loss.data, static_cast<float>(weight),
+             NoteLoss{totals_.data(), step_, term_named(name, weight), loss.data, static_cast<float>(share_ * weight),
                       loss.pass->gradient(loss)});
   }
 
   void add(std::string_view name, double weight, const nn::CrossEntropy<Tape<Device>>& loss) {
-    add(name, weight, loss.minimise(static_cast<float>(weight)));
+    add(name, weight, loss.minimise(static_cast<float>(share_ * weight)));
   }
 
   /// The means since the last `clear`. This waits for the device, and throws if a loss was not finite.
@@ -83,6 +83,9 @@ class Losses {
     }
     return terms;
   }
+
+  /// Scales the gradients of later terms, for a rank that has only this share of a batch.
+  void scale_by(double share) { share_ = share; }
 
   void clear() { device_.zero(totals_.data(), 1); }
 
@@ -100,6 +103,7 @@ class Losses {
   const std::int64_t* step_;
   BufferOn<LossTotals, Device> totals_;
   std::vector<LossTerm> terms_;
+  double share_ = 1;
 };
 
 }  // namespace detail

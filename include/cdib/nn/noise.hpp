@@ -32,14 +32,6 @@ struct Dropped {
   CDIB_SHARED float operator()(int r, int c) const { return x(r, c) * dropout.row(r)(c); }
 };
 
-template <class Term>
-struct Assign {
-  Term term;
-  Matrix out;
-
-  CDIB_SHARED void operator()(int r, int c) const { out(r, c) = term(r, c); }
-};
-
 }  // namespace cdib::detail
 
 namespace cdib::nn {
@@ -67,7 +59,8 @@ Tensor<Pass> dropout(const Tensor<Pass>& x, float rate) {
   const detail::Dropout mask = pass.dropout(rate);
   if (!mask.active()) return x;
   const Matrix out = detail::take_matrix(pass.device(), x.rows, x.cols);
-  for_each(pass.device(), out.rows, out.cols, detail::Assign<detail::Dropped>{{mask, x.view()}, out});
+  for_each(pass.device(), out.rows, out.cols,
+           detail::PutElement<detail::Dropped>{{mask, x.view()}, {out.data}, out.cols});
   return pass.result(out, [x, mask](auto& tape, Matrix gradient) {
     detail::put_gradient(tape, x, detail::Dropped{mask, gradient});
   });

@@ -19,7 +19,7 @@ inline AdamRates adam_rates(const Settings& settings, std::int64_t step) {
           .average_share = static_cast<float>((1 - settings.averaging) / (1 - std::pow(settings.averaging, t)))};
 }
 
-/// A model's weights, with their gradients, Adam's moments and the running average, all laid out alike.
+/// Dense weights, with their gradients, Adam's moments and the running average, all laid out alike.
 template <class Device>
 struct Optimiser {
   BufferOn<float, Device> weights, gradients, means, squares, averages;

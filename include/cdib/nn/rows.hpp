@@ -43,10 +43,8 @@ Tensor<Pass> gather(const Tensor<Pass>& table, Indices indices) {
   Pass& pass = *table.pass;
   const Matrix out = detail::take_matrix(pass.device(), indices.count, table.cols);
   for_each(pass.device(), out.rows, out.cols, detail::GatherRows{table.view(), indices, out});
-  return pass.result(out, [table, indices](auto& tape, Matrix gradient) {
-    if (table.node < 0) return;
-    scatter_add(tape.device(), indices, gradient, Matrix{tape.gradient_sum(table), table.rows, table.cols});
-  });
+  return pass.result(
+      out, [table, indices](auto& tape, Matrix gradient) { tape.scatter_gradient(table, indices, gradient); });
 }
 
 template <class Pass>

@@ -13,6 +13,12 @@
 
 namespace cdib::detail {
 
+struct WeightPlace {
+  float* values = nullptr;
+  float* gradient = nullptr;  // added to; null for a weight without a dense one
+  bool by_rows = false;
+};
+
 /// The pass of training. It records each operation's backward step, and runs them in reverse. Its lists keep their
 /// capacity from step to step, and a gradient's memory is reused, still in cache, once it has been handed on.
 template <class Device>
@@ -20,23 +26,32 @@ class Tape {
  public:
   using Tensor = nn::Tensor<Tape>;
 
-  /// Gradients are added to `gradients`, which is laid out like `weights`.
-  Tape(Device& device, const float* weights, float* gradients, const std::uint64_t* step_key)
-      : device_(device), weights_(weights), gradients_(gradients), step_key_(step_key) {}
+  /// The gradient of one `gather` from a table that learns by rows.
+  struct Touch {
+    int table;
+    Indices indices;
+    ConstMatrix rows;
+  };
+
+  Tape(Device& device, const WeightPlace* weights, const std::uint64_t* step_key)
+      : device_(device), weights_(weights), step_key_(step_key) {}
 
   void restart() {
     device_.recycle();
     closures_.recycle();
     nodes_.clear();
     spare_.clear();
+    touches_.clear();
     sites_ = 0;
   }
 
   Device& device() const { return device_; }
 
   Tensor operator[](nn::Weight weight) {
-    const Tensor values = constant({weights_ + weight.offset, weight.rows, weight.cols});
-    return weight.learned ? tracked(values, {.gradient = gradients_ + weight.offset}) : values;
+    const WeightPlace& place = weights_[weight.number];
+    const Tensor values = constant({place.values, weight.rows, weight.cols});
+    if (place.by_rows) return tracked(values, {.table = weight.number});
+    return place.gradient != nullptr ? tracked(values, {.gradient = place.gradient}) : values;
   }
 
   Tensor constant(ConstMatrix values) { return {this, values.data, values.rows, values.cols}; }
@@ -61,9 +76,10 @@ class Tape {
   }
 
   /// Where to put a tensor's gradient. The caller must write all of it.
-  Gradient gradient(const Tensor& tensor) {
+  [[gnu::noinline]] Gradient gradient(const Tensor& tensor) {
     if (tensor.node < 0) return {};
     Node& node = nodes_[tensor.node];
+    if (node.table >= 0) throw InputError("this model reads a whole table, which learns by rows: set negatives to 0");
     if (node.gradient != nullptr) return {node.gradient, true};
     node.gradient = take_gradient(tensor.view().size());
     return {node.gradient, false};
@@ -77,13 +93,22 @@ class Tape {
     return sum.data;
   }
 
+  /// Adds a backward step's own gradient, `rows`, to the rows of a tensor's.
+  [[gnu::noinline]] void scatter_gradient(const Tensor& tensor, Indices indices, ConstMatrix rows) {
+    if (tensor.node < 0) return;
+    if (const int table = nodes_[tensor.node].table; table >= 0) return touches_.push_back({table, indices, rows});
+    scatter_add(device_, indices, rows, Matrix{gradient_sum(tensor), tensor.rows, tensor.cols});
+  }
+
+  const std::vector<Touch>& touches() const { return touches_; }
+
   /// Hands the gradients that the losses have put back to the weights.
   void backward() {
     for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
       if (node->run == nullptr || node->gradient == nullptr) continue;
       const Matrix gradient{node->gradient, node->rows, node->cols};
       node->run(node->closure, *this, gradient);
-      spare_.push_back(gradient);
+      if (touches_.empty() || touches_.back().rows.data != gradient.data) spare_.push_back(gradient);
     }
   }
 
@@ -94,6 +119,7 @@ class Tape {
     const void* closure = nullptr;
     int rows = 0;
     int cols = 0;
+    int table = -1;  // the number of a weight that learns by rows
   };
 
   [[gnu::noinline]] Tensor tracked(Tensor tensor, Node node) {
@@ -113,12 +139,12 @@ class Tape {
   }
 
   Device& device_;
-  const float* weights_;
-  float* gradients_;
+  const WeightPlace* weights_;
   const std::uint64_t* step_key_;
   std::uint32_t sites_ = 0;
   std::vector<Node> nodes_;
   std::vector<Matrix> spare_;
+  std::vector<Touch> touches_;
   Arena<HostMemory> closures_;
 };
 

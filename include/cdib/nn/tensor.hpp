@@ -54,10 +54,11 @@ class Inference {
  public:
   using Tensor = nn::Tensor<Inference>;
 
-  Inference(Device& device, const float* weights) : device_(device), weights_(weights) {}
+  /// `weights` has each weight's values, by its number.
+  Inference(Device& device, const float* const* weights) : device_(device), weights_(weights) {}
 
   Device& device() const { return device_; }
-  Tensor operator[](nn::Weight weight) { return constant({weights_ + weight.offset, weight.rows, weight.cols}); }
+  Tensor operator[](nn::Weight weight) { return constant({weights_[weight.number], weight.rows, weight.cols}); }
   Tensor constant(ConstMatrix values) { return {this, values.data, values.rows, values.cols}; }
   static Dropout dropout(float /*rate*/) { return {}; }
   static float* for_backward(std::size_t /*count*/) { return nullptr; }
@@ -69,7 +70,7 @@ class Inference {
 
  private:
   Device& device_;
-  const float* weights_;
+  const float* const* weights_;
 };
 
 }  // namespace cdib::detail

@@ -17,15 +17,14 @@
 #include "cdib/core/settings.hpp"
 #include "cdib/data/training_events.hpp"
 
-// A model's weights lie end to end in one array, and a policy holds only their places. So one policy object serves
-// the trained weights and their average, on any backend, and the optimiser is one pass.
+// A policy holds only the numbers of its weights, and a pass knows where they are. So one policy object serves the
+// trained weights and their average, on any backend.
 namespace cdib::nn {
 
 struct Weight {
-  std::ptrdiff_t offset = 0;
+  int number = 0;
   int rows = 0;
   int cols = 0;
-  bool learned = true;
 
   std::ptrdiff_t size() const { return std::ptrdiff_t{rows} * cols; }
 };
@@ -69,20 +68,33 @@ Init given_by(Formula formula) {
 
 namespace cdib::detail {
 
-/// The names and places of a model's weights.
+/// How training changes a weight. A table that learns by rows can only be read through `gather`.
+enum class Learning { none, dense, by_rows, by_rows_unaveraged };
+
+/// Each item's share of the training targets, to a power.
+inline nn::Init target_shares(double power) {
+  return [power](Matrix shares, const nn::Start& start) {
+    const std::vector<std::int64_t> counts = start.events.target_counts();
+    const auto total = static_cast<double>(start.events.targets());
+    for (int item = 0; item < shares.rows; ++item)
+      shares(item, 0) = static_cast<float>(std::pow(static_cast<double>(counts[item]) / total, power));
+  };
+}
+
+/// The names and shapes of a model's weights.
 class WeightLayout {
  public:
   struct Entry {
     std::string name;
     nn::Weight weight;
+    Learning learning;
     nn::Init init;
   };
 
-  nn::Weight add(std::string name, int rows, int cols, bool learned, nn::Init init) {
+  nn::Weight add(std::string name, int rows, int cols, Learning learning, nn::Init init) {
     if (find(name) != nullptr) throw Error(concat("two weights are named '", name, "'"));
-    const nn::Weight weight{size_, rows, cols, learned};
-    size_ += round_up<std::ptrdiff_t>(weight.size(), 64);  // so that each starts aligned on every backend
-    entries_.push_back({std::move(name), weight, std::move(init)});
+    const nn::Weight weight{static_cast<int>(entries_.size()), rows, cols};
+    entries_.push_back({std::move(name), weight, learning, std::move(init)});
     return weight;
   }
 
@@ -92,7 +104,6 @@ class WeightLayout {
   }
 
   const std::vector<Entry>& entries() const { return entries_; }
-  std::ptrdiff_t size() const { return size_; }
 
   /// Policies may share a setting, if they agree on its default.
   void declare(OwnSetting setting) {
@@ -110,7 +121,6 @@ class WeightLayout {
 
  private:
   std::vector<Entry> entries_;
-  std::ptrdiff_t size_ = 0;
 };
 
 /// Names that start with this belong to the part of a model that only training needs.
@@ -153,19 +163,29 @@ class Builder {
     return static_cast<Number>(value);
   }
 
+  /// The uniform draws of the sampled softmax, or 0 where every item is scored.
+  int negatives() const { return detail::negatives_of(*settings_, items_); }
+
   Weight weight(std::string_view name, int rows, int cols, Init init = normal_with(0.02F)) const {
-    return layout_->add(prefix_ + std::string(name), rows, cols, true, std::move(init));
+    return layout_->add(prefix_ + std::string(name), rows, cols, detail::Learning::dense, std::move(init));
+  }
+
+  /// A weight that is only read through `gather`, so that a step costs the rows that it touches.
+  Weight table(std::string_view name, int rows, int cols, Init init = normal_with(0.02F)) const {
+    return layout_->add(prefix_ + std::string(name), rows, cols, detail::Learning::by_rows, std::move(init));
   }
 
   /// Values without a gradient, which are saved like a weight. `prepare` may read the training events.
   Weight state(std::string_view name, int rows, int cols, Init prepare) const {
-    return layout_->add(prefix_ + std::string(name), rows, cols, false, std::move(prepare));
+    return layout_->add(prefix_ + std::string(name), rows, cols, detail::Learning::none, std::move(prepare));
   }
 
-  /// A vector for each user, shared by all policies. A model has it only if one of them asks.
+  /// A vector for each user, shared by all policies. A model has it only if one of them asks. It is a table,
+  /// and since serving never reads it, it has no average.
   Weight user_table() const {
     if (has_user_table()) return *layout_->find(detail::user_table_name);
-    return layout_->add(std::string(detail::user_table_name), users_, width(), true, normal_with(0.02F));
+    return layout_->add(std::string(detail::user_table_name), users_, width(), detail::Learning::by_rows_unaveraged,
+                        normal_with(0.02F));
   }
   bool has_user_table() const { return layout_->find(detail::user_table_name) != nullptr; }
 

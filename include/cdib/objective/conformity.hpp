@@ -70,16 +70,6 @@ class Conformity {
 
   static bool printed(const nn::Builder& builder) { return builder.settings().equations == Equations::paper; }
 
-  static nn::Init target_shares(double power) {
-    return [power](nn::Matrix shares, const nn::Start& start) {
-      const std::vector<std::int64_t> counts = start.events.target_counts();
-      const auto total = static_cast<double>(start.events.targets());
-      for (int item = 0; item < shares.rows; ++item) {
-        shares(item, 0) = static_cast<float>(std::pow(static_cast<double>(counts[item]) / total, power));
-      }
-    };
-  }
-
   nn::Weight users_;
   nn::Weight popularity_;
   std::optional<nn::Mlp> guess_;  // the paper's form, with unit variance

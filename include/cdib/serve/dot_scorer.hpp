@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "cdib/backend/memory.hpp"
+#include "cdib/backend/bytes.hpp"
 #include "cdib/nn/cross_entropy.hpp"
 #include "cdib/serve/catalogue.hpp"
 #include "cdib/serve/scorer.hpp"
@@ -19,12 +19,7 @@ namespace cdib::detail {
 /// A model whose scores are dot products between a state and a table.
 template <class Device>
 struct DotModel {
-  struct Part {
-    nn::Weight weight;
-    std::span<const float> values;
-  };
-
-  std::vector<Part> parts;  // in the order of their places
+  std::vector<Bytes> weights;  // by number
   nn::Weight table;
   int longest = 1;  // how many recent items it reads
   std::function<nn::Logits<Inference<Device>>(Inference<Device>&, Indices, const Windows&)> logits;
@@ -40,11 +35,8 @@ class DotScorer final : public Scorer {
       : workspaces_(std::move(workspaces)), model_(std::move(model)) {
     workspaces_->with_one([&](Workspace& workspace) {
       Device& device = workspace.device;
-      const nn::Weight last = model_.parts.back().weight;
-      weights_ = BufferOn<float, Device>(last.offset + last.size());
-      for (const auto& [weight, values] : std::exchange(model_.parts, {})) {
-        device.upload(values.data(), values.size(), weights_.data() + weight.offset);
-      }
+      for (const Bytes& values : std::exchange(model_.weights, {}))
+        weights_.push_back(owners_.emplace_back(place_on(device, values)).get());
       tie_order_ = copy_to(device, catalogue.tie_order);
       index_ = index_items(device, table());
       copy_from(device, tie_order_.data(), 1);  // waits, since other workspaces will read all this
@@ -107,7 +99,7 @@ class DotScorer final : public Scorer {
   }
 
  private:
-  ConstMatrix table() const { return {weights_.data() + model_.table.offset, model_.table.rows, model_.table.cols}; }
+  ConstMatrix table() const { return {weights_[model_.table.number], model_.table.rows, model_.table.cols}; }
 
   /// Encodes the histories a batch at a time, and calls `use(device, op, the number of the batch's first history)`.
   template <class Use>
@@ -131,7 +123,8 @@ class DotScorer final : public Scorer {
 
   std::shared_ptr<Workspaces<Device>> workspaces_;
   DotModel<Device> model_;
-  BufferOn<float, Device> weights_;
+  std::vector<std::shared_ptr<const float>> owners_;
+  std::vector<const float*> weights_;
   BufferOn<float, Device> index_;
   BufferOn<int, Device> tie_order_;
 };

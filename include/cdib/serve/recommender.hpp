@@ -139,7 +139,7 @@ class Recommender {
   std::vector<Recommendations> recommend_on(int threads, std::span<const Ids> histories,
                                             const RecommendOptions& options) const {
     const Resolved resolved = resolve(histories, options.unknown);
-    auto warm = top(*model_->scorers.model, {resolved.warm, model_->excludes(options.seen), threads}, options);
+    auto warm = top(*model_->scorers.model, {resolved.warm, info().excludes(options.seen), threads}, options);
     const detail::History empty;
     const bool any_cold = resolved.warm.size() < histories.size();
     const auto popular =

@@ -19,7 +19,10 @@ namespace cdib::detail {
 template <class Device>
 DotModel<Device> popularity_model(const std::vector<float>& counts) {
   const nn::Weight table{0, static_cast<int>(counts.size()), 1};
-  return {{{table, counts}}, table, 1, [](Inference<Device>& pass, Indices /*items*/, const Windows& windows) {
+  return {{Bytes::copy_of(std::as_bytes(std::span(counts)))},
+          table,
+          1,
+          [](Inference<Device>& pass, Indices /*items*/, const Windows& windows) {
             const Matrix ones = take_matrix(pass.device(), windows.count, 1);
             for_each(pass.device(), ones.rows, 1, Fill{1, ones});
             return nn::Logits<Inference<Device>>{pass.constant(ones)};
@@ -38,10 +41,12 @@ inline Vectors normalised(Vectors vectors) {
 template <class Device>
 DotModel<Device> similarity_model(const Vectors& units) {
   const nn::Weight table{0, static_cast<int>(units.values.size() / units.width), units.width};
-  return {
-      {{table, units.values}}, table, 1, [table](Inference<Device>& pass, Indices last, const Windows& /*windows*/) {
-        return nn::Logits<Inference<Device>>{nn::gather(pass[table], last)};
-      }};
+  return {{Bytes::copy_of(std::as_bytes(std::span(units.values)))},
+          table,
+          1,
+          [table](Inference<Device>& pass, Indices last, const Windows& /*windows*/) {
+            return nn::Logits<Inference<Device>>{nn::gather(pass[table], last)};
+          }};
 }
 
 /// Every weight's shape is checked against the file before any memory is taken for it.
@@ -50,8 +55,10 @@ DotModel<Device> network_model(const TensorFile& file, const Settings& settings,
   WeightLayout layout;
   const Backbone<Encoder, Head> backbone(nn::Builder(layout, settings, items, 0));
   DotModel<Device> model{{}, backbone.items, settings.max_length, backbone};
-  for (const WeightLayout::Entry& entry : layout.entries())
-    model.parts.push_back({entry.weight, weight_in(file, entry.name, entry.weight)});
+  for (const WeightLayout::Entry& entry : layout.entries()) {
+    weight_in(file, entry.name, entry.weight);
+    model.weights.push_back(file.at(entry.name).bytes);
+  }
   return model;
 }
 

@@ -22,8 +22,6 @@ class ServedModel {
   const std::shared_ptr<const Catalogue> catalogue;
   const Scorers scorers;
 
-  bool excludes(Seen seen) const { return seen == Seen::automatic ? info.excludes_seen : seen == Seen::exclude; }
-
   /// Made on first use, since it doubles the memory of the item vectors.
   const Scorer& similarity() const {
     if (!scorers.make_similarity) throw InputError(concat("a ", info.name, " model has no notion of similar items"));

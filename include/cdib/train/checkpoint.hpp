@@ -85,13 +85,16 @@ class Checkpoint {
       throw InputError(concat("cannot resume from ", path_.string(), ": it has trained ", position.epochs(),
                               " epochs, and epochs is ", job_.epochs));
     }
-    learner.restore(file);
+    learner.restore(file, position.steps);
     position.best.source = file.source;
     for (auto& [name, tensor] : file.tensors) {
       if (name.starts_with(best_prefix)) position.best.tensors[name.substr(best_prefix.size())] = std::move(tensor);
     }
     return position;
   }
+
+  /// Differs between runs that can't be resumed from one another.
+  std::string identity() const { return identity(job_.info, job_.events.targets(), job_.origin).dump(); }
 
  private:
   static constexpr std::string_view best_prefix = "best.";

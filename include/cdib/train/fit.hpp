@@ -27,7 +27,7 @@ Trained fit(const Split& data, const Settings& settings = {}, const FitOptions& 
     if (!Model::Encoder::causal) info.settings.positions = Positions::last;
     const detail::Job job = detail::plan_job(data, info, options.from);
     detail::GradientLearner learner(detail::blueprint_of<Model>(info.settings, *job.events.log), job.events,
-                                    info.settings);
+                                    info.settings, options.cluster);
     return detail::Trainer(job, learner, options).run();
   } else {
     throw Error("unreachable: a policy doesn't fit its slot");

@@ -1,21 +1,23 @@
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "cdib/core/cluster.hpp"
 #include "cdib/io/model_file.hpp"
 #include "cdib/model/network.hpp"
 #include "cdib/nn/batch.hpp"
 #include "cdib/nn/losses.hpp"
-#include "cdib/nn/optimiser.hpp"
 #include "cdib/nn/tape.hpp"
 #include "cdib/train/learner.hpp"
+#include "cdib/train/parameters.hpp"
 
 namespace cdib::detail {
 
@@ -24,6 +26,7 @@ template <class Device>
 struct Blueprint {
   WeightLayout layout;
   std::function<void(const Workbench<Device>&)> add_losses;
+  std::optional<NegativeSampler> sampler;
   Scorers (ScorerMaker<Device>::*make_scorers)(const TensorFile&, const Settings&,
                                                const std::shared_ptr<const Catalogue>&) const;
 };
@@ -31,84 +34,101 @@ struct Blueprint {
 template <class Model, class Device = typename Model::Backend::Device>
 Blueprint<Device> blueprint_of(const Settings& settings, const EventLog& log) {
   using Served = Plain<typename Model::Encoder, typename Model::Head, typename Model::Backend>;
-  Blueprint<Device> blueprint{{}, {}, &ScorerMaker<Device>::template make<Served>};
-  blueprint.add_losses = Network<Model>(nn::Builder(blueprint.layout, settings, log.item_count(), log.user_count()));
+  Blueprint<Device> blueprint{{}, {}, {}, &ScorerMaker<Device>::template make<Served>};
+  const nn::Builder builder(blueprint.layout, settings, log.item_count(), log.user_count());
+  blueprint.add_losses = Network<Model>(builder);
+  if (builder.negatives() > 0) blueprint.sampler.emplace(builder / "training");
   return blueprint;
 }
 
+struct CopyIndex {
+  Indices from;
+  int* to;
+
+  CDIB_SHARED void operator()(int r, int /*c*/) const { to[r] = from[r]; }
+};
+
 /// Trains a network by Adam. The log, the weights and the optimiser stay on the device; a step sends it only a list of
-/// windows and a few numbers.
+/// windows and a few numbers. In a cluster each rank differentiates its shard of a batch, and all make the same update.
 template <class Device>
 class GradientLearner final : public Learner {
  public:
-  GradientLearner(Blueprint<Device> blueprint, const TrainingEvents& events, const Settings& settings)
+  GradientLearner(Blueprint<Device> blueprint, const TrainingEvents& events, const Settings& settings,
+                  const Cluster* cluster = nullptr)
       : blueprint_(std::move(blueprint)),
         settings_(settings),
+        cluster_(cluster),
+        link_(size_of(cluster) > 1 ? std::make_unique<typename Device::Link>(*cluster) : nullptr),
         device_(DeviceOptions{settings.threads, settings.tf32}),
-        optimiser_(device_, blueprint_.layout.size()),
+        parameters_(device_, blueprint_.layout),
         batches_(device_, events, settings),
         clock_(1),
-        tape_(device_, optimiser_.weights.data(), optimiser_.gradients.data(), &clock_.data()->key),
+        tape_(device_, parameters_.places(), &clock_.data()->key),
         losses_(device_, &clock_.data()->step) {
     // Keyed by name, so that variants start alike in the parts that they share.
-    for (const auto& [name, weight, init] : entries()) {
-      std::vector<float> values(weight.size());
-      init({values.data(), weight.rows, weight.cols}, {events, subkey(settings.seed, name)});
-      set_weight(weight, values);
+    for (const WeightLayout::Entry& entry : entries()) {
+      std::vector<float> values(entry.weight.size());
+      entry.init({values.data(), entry.weight.rows, entry.weight.cols}, {events, subkey(settings.seed, entry.name)});
+      parameters_.set(entry, values);
     }
   }
 
   bool takes_steps() const override { return true; }
 
   void step(std::span<const Window> batch, std::int64_t number) override {
-    const auto shape = load(batch, number);
-    device_.run_step(shape.rows, shape.windows, [&] {
+    const Shape shape = load(batch, steps_ = number);
+    const auto work = [&] {
       differentiate(shape);
-      optimiser_.update(device_, &clock_.data()->rates);
-    });
+      const Clock* clock = clock_.data();
+      parameters_.dense().update(device_, &clock->rates);
+      for (const auto& [weight, table] : parameters_.tables()) {
+        const RowGradients touched = touched_rows(weight, table.cols);
+        if (touched.indices.count > 0) table.update(device_, touched, settings_, &clock->step, &clock->rates);
+      }
+    };
+    // A rank's step also depends on the others' shards, so it can't be replayed.
+    if (link_) return work();
+    device_.run_step(shape.rows, shape.windows, work);
   }
 
   /// The gradient of one batch's loss, by weight, without a step.
   TensorFile gradients(std::span<const Window> batch, std::int64_t number) {
     differentiate(load(batch, number));
-    TensorFile file;
-    store(file, "", optimiser_.gradients);
-    device_.zero(optimiser_.gradients.data(), optimiser_.gradients.size());
+    TensorFile file = parameters_.dense_gradients();
+    device_.zero(parameters_.dense().gradients.data(), parameters_.dense().gradients.size());
+    for (const auto& [weight, table] : parameters_.tables()) {
+      const auto sums = zeros_on<float>(device_, table.weights.size());
+      const RowGradients touched = touched_rows(weight, table.cols);
+      scatter_add(device_, touched.indices, touched.rows, Matrix{sums.data(), table.rows, table.cols});
+      file.tensors[entries()[weight].name].bytes = snapshot(device_, sums.data(), sums.size());
+    }
     return file;
   }
 
   std::vector<LossTerm> losses() override { return losses_.means(); }
   void clear_losses() override { losses_.clear(); }
 
-  TensorFile weights() override {
+  TensorFile averaged_weights() override {
     TensorFile file{.source = "the model in training"};
-    store(file, "", optimiser_.averages);
+    parameters_.add_averaged(file, settings_.averaging, steps_);
     return file;
   }
+
+  void complete(TensorFile& averaged) override { parameters_.add_unaveraged(averaged); }
 
   void start_from(const TensorFile& model) override {
-    for (const auto& [name, weight, init] : entries()) {
-      if (!weight.learned) continue;
-      if (name.starts_with(training_part) && !model.tensors.contains(name)) {
-        throw InputError(concat(model.source, " lacks '", name, "': an exported model can't be trained further"));
+    for (const WeightLayout::Entry& entry : entries()) {
+      if (entry.learning == Learning::none) continue;
+      if (entry.name.starts_with(training_part) && !model.tensors.contains(entry.name)) {
+        throw InputError(concat(model.source, " lacks '", entry.name, "': an exported model can't be trained further"));
       }
-      set_weight(weight, weight_in(model, name, weight, true));
+      parameters_.set(entry, weight_in(model, entry.name, entry.weight, true));
     }
   }
 
-  TensorFile state() override {
-    TensorFile file;
-    for (const auto& [prefix, values] : saved_arrays()) store(file, prefix, *values);
-    return file;
-  }
-
-  void restore(const TensorFile& checkpoint) override {
-    for (const auto& [prefix, values] : saved_arrays()) {
-      for (const auto& [name, weight, init] : entries()) {
-        device_.upload(weight_in(checkpoint, prefix + name, weight).data(), weight.size(),
-                       values->data() + weight.offset);
-      }
-    }
+  TensorFile state() override { return parameters_.state(); }
+  void restore(const TensorFile& checkpoint, std::int64_t steps) override {
+    parameters_.restore(checkpoint, steps_ = steps);
   }
 
   Scorers scorers(const TensorFile& weights, const std::shared_ptr<const Catalogue>& catalogue) const override {
@@ -116,7 +136,6 @@ class GradientLearner final : public Learner {
   }
 
  private:
-  using Floats = BufferOn<float, Device>;
   using Shape = typename BatchMaker<Device>::Shape;
 
   /// What differs between two steps of one shape, besides their windows.
@@ -128,51 +147,63 @@ class GradientLearner final : public Learner {
 
   const std::vector<WeightLayout::Entry>& entries() const { return blueprint_.layout.entries(); }
 
-  std::array<std::pair<std::string, const Floats*>, 4> saved_arrays() const {
-    return {{{"weights.", &optimiser_.weights},
-             {"means.", &optimiser_.means},
-             {"squares.", &optimiser_.squares},
-             {"averages.", &optimiser_.averages}}};
-  }
-
   Shape load(std::span<const Window> batch, std::int64_t number) {
-    const Clock clock{subkey(subkey(settings_.seed, "step"), number), number, adam_rates(settings_, number)};
+    const std::uint64_t key = subkey(subkey(settings_.seed, "step"), number);
+    const Clock clock{link_ ? subkey(key, cluster_->rank()) : key, number, adam_rates(settings_, number)};
     device_.upload(&clock, 1, clock_.data());
-    return batches_.load(batch);
+    const Shard shard = shard_of(batch, rank_in(cluster_), size_of(cluster_));
+    losses_.scale_by(shard.share);
+    return batches_.load(shard.windows);
   }
 
   void differentiate(Shape shape) {
     tape_.restart();
     const nn::Batch batch = batches_.expand(shape);
-    blueprint_.add_losses({tape_, losses_, batch, settings_});
+    blueprint_.add_losses({tape_, losses_, batch, settings_, blueprint_.sampler});
     tape_.backward();
+    if (link_) link_->sum(device_, parameters_.dense().gradients.data(), parameters_.dense().gradients.size());
   }
 
-  void set_weight(nn::Weight weight, std::span<const float> values) {
-    device_.upload(values.data(), values.size(), optimiser_.weights.data() + weight.offset);
-    device_.upload(values.data(), values.size(), optimiser_.averages.data() + weight.offset);
-  }
+  /// What the last backward pass, on every rank, has for a table.
+  RowGradients touched_rows(int table, int cols) {
+    int mine = 0;
+    for (const auto& touch : tape_.touches()) mine += touch.table == table ? touch.indices.count : 0;
+    const std::vector<int> counts = link_ ? gathered(cluster_, std::vector{mine}) : std::vector<int>();
+    const int count = link_ ? *std::max_element(counts.begin(), counts.end()) : mine;
 
-  void store(TensorFile& file, const std::string& prefix, const Floats& values) {
-    for (const auto& [name, weight, init] : entries()) {
-      StoredTensor& tensor = file.tensors[prefix + name];
-      tensor = {std::string(dtype_of<float>()),
-                {weight.rows, weight.cols},
-                std::vector<std::byte>(weight.size() * sizeof(float))};
-      device_.download(reinterpret_cast<const std::byte*>(values.data() + weight.offset), tensor.bytes.size(),
-                       tensor.bytes.data());
+    int* indices = device_.template take<int>(count);
+    const Matrix rows = take_matrix(device_, count, cols);
+    int filled = 0;
+    for (const auto& touch : tape_.touches()) {
+      if (touch.table != table) continue;
+      for_each(device_, touch.indices.count, 1, CopyIndex{touch.indices, indices + filled});
+      copy_rows(device_, touch.rows, {rows.row(filled)});
+      filled += touch.indices.count;
     }
+    if (!link_) return {{indices, count}, rows};
+
+    // The ranks must send as many rows each, and a gradient of zero moves nothing.
+    device_.zero(indices + mine, count - mine);
+    device_.zero(rows.row(mine), rows.index(count - mine, 0));
+    const Matrix all_rows = take_matrix(device_, count * cluster_->size(), cols);
+    int* all_indices = device_.template take<int>(all_rows.rows);
+    link_->gather(device_, indices, count, all_indices);
+    link_->gather(device_, rows.data, rows.size(), all_rows.data);
+    return {{all_indices, all_rows.rows}, all_rows};
   }
 
   Blueprint<Device> blueprint_;
   Settings settings_;
+  const Cluster* cluster_;
+  std::unique_ptr<typename Device::Link> link_;  // only with several ranks
   Device device_;
-  Optimiser<Device> optimiser_;
+  Parameters<Device> parameters_;
   BatchMaker<Device> batches_;
   BufferOn<Clock, Device> clock_;
   Tape<Device> tape_;
   Losses<Device> losses_;
   ScorerMaker<Device> scorer_maker_;
+  std::int64_t steps_ = 0;
 };
 
 }  // namespace cdib::detail

@@ -12,6 +12,7 @@
 #include "cdib/data/renumber.hpp"
 #include "cdib/data/split.hpp"
 #include "cdib/data/training_events.hpp"
+#include "cdib/eval/affordable.hpp"
 #include "cdib/io/crc32.hpp"
 #include "cdib/train/trained.hpp"
 
@@ -118,7 +119,9 @@ inline Job plan_job(const Split& data, const ModelInfo& info, const std::optiona
   check(info.settings);
   if (!data.log) throw InputError("the data is empty: make it with cdib::split");
   Job job = previous ? update_job(data, info, *previous) : first_job(data, info);
-  if (info.settings.seen != Seen::automatic) job.info.excludes_seen = info.settings.seen == Seen::exclude;
+  job.info.excludes_seen = job.info.excludes(info.settings.seen);
+  job.info.settings.negatives = negatives_of(info.settings, job.events.log->item_count());
+  job.valid = affordable(std::move(job.valid), data, info.settings);
   job.epochs = info.settings.epochs.value_or(job.epochs);
   return job;
 }

@@ -27,15 +27,24 @@ class Learner {
   virtual std::vector<LossTerm> losses() { return {}; }
   virtual void clear_losses() {}
 
-  /// The weights to evaluate and to save, by name.
-  virtual TensorFile weights() { return {}; }
+  /// The weights to evaluate, by name. Those of the best epoch are kept.
+  virtual TensorFile averaged_weights() { return {}; }
+
+  /// Adds the weights that only training reads and that are too many to keep twice, as they are now.
+  virtual void complete(TensorFile& /*averaged*/) {}
+
+  TensorFile weights() {
+    TensorFile file = averaged_weights();
+    complete(file);
+    return file;
+  }
 
   /// Takes over a trained model's weights. Tables that have grown keep fresh values in their new rows.
   virtual void start_from(const TensorFile& /*model*/) {}
 
-  /// Everything that the next step depends on.
+  /// Everything that the next step depends on. It is good until that step.
   virtual TensorFile state() { return {}; }
-  virtual void restore(const TensorFile& /*checkpoint*/) {}
+  virtual void restore(const TensorFile& /*checkpoint*/, std::int64_t /*steps*/) {}
 
   virtual Scorers scorers(const TensorFile& weights, const std::shared_ptr<const Catalogue>& catalogue) const = 0;
 };

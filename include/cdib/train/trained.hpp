@@ -27,6 +27,7 @@ struct TrainingReport {
   double seconds = 0;
   double targets_per_second = 0;  ///< Of the steps alone, without validation and checkpoints.
   bool stopped = false;           ///< On request, before the end.
+  bool out_of_time = false;       ///< The time limit ended it, and so its last epoch may be a part of one.
 };
 
 class Trained;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -7,6 +9,7 @@
 #include <stop_token>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "cdib/eval/evaluate.hpp"
 #include "cdib/train/checkpoint.hpp"
@@ -25,9 +28,11 @@ struct Progress {
   int best_epoch = 0;
   double seconds = 0;
   const EpochResult* result = nullptr;  ///< Only at the end of an epoch.
+  const Settings* settings = nullptr;   ///< With `negatives` as it was chosen.
+  const Cases* valid = nullptr;         ///< Those that choose the epoch, which may be a sample.
 };
 
-/// How a run is watched and kept. None of these but `from` changes what is learned.
+/// How a run is watched and kept. Only `from`, `time_limit` and `cluster` change what is learned.
 struct FitOptions {
   std::function<void(const Progress&)> on_progress{};
   std::stop_token stop{};              ///< On request, `fit` writes the checkpoint and returns the best model so far.
@@ -36,6 +41,10 @@ struct FitOptions {
   bool resume = false;            ///< Go on from the checkpoint, if there is one yet.
   std::optional<Trained> from{};  ///< Go on from this model, with the events that are newer than it as targets.
   std::string row_filter{};       ///< How the log's rows were chosen, in words, for the model file to keep.
+  /// In seconds from this call; 0: none. Training then ends as if the epoch had, and the checkpoint can go on later.
+  double time_limit = 0;
+  /// A `cdib::Mpi`. Every rank makes the same call and gets the same model; rank 0 alone writes the checkpoint.
+  const detail::Cluster* cluster = nullptr;
 };
 
 namespace detail {
@@ -48,8 +57,17 @@ class Trainer {
 
   Trained run() {
     start();
-    while (learner_.takes_steps() && !finished() && run_epoch()) end_epoch();
-    if (report().stopped) save();
+    while (learner_.takes_steps() && !finished() && run_epoch()) {
+      end_epoch();
+      if (!options_.checkpoint_only_on_stop) save();
+      notify(position_.epochs(), &report().epochs.back());
+    }
+    if (report().stopped || (report().out_of_time && !options_.checkpoint_only_on_stop)) save();
+    // After the checkpoint, so that a resumed run knows nothing of this early look.
+    if (report().out_of_time && position_.batch > 0) {
+      end_epoch();
+      notify(position_.epochs(), &report().epochs.back());
+    }
     return result();
   }
 
@@ -63,7 +81,8 @@ class Trainer {
 
   void start() {
     if (options_.resume && options_.checkpoint.empty()) throw InputError("resuming needs the checkpoint's path");
-    if (!options_.checkpoint.empty()) require_writable(options_.checkpoint);
+    if (!(options_.time_limit >= 0)) throw InputError(concat("the time limit is ", options_.time_limit, " seconds"));
+    if (writes_checkpoint()) require_writable(options_.checkpoint);
     if (options_.resume && std::filesystem::exists(options_.checkpoint)) {
       position_ = checkpoint_.read(learner_);
     } else if (options_.from) {
@@ -71,13 +90,39 @@ class Trainer {
     }
     earlier_seconds_ = report().seconds;
     report().targets = job_.events.targets();
+    require_ranks_alike();
+  }
+
+  bool writes_checkpoint() const { return !options_.checkpoint.empty() && rank_in(options_.cluster) == 0; }
+
+  void require_ranks_alike() const {
+    const std::uint64_t mine = subkey(subkey(job_.epochs, position_.steps), checkpoint_.identity());
+    const std::vector<std::uint64_t> all = gathered(options_.cluster, std::vector{mine});
+    const auto other = std::find_if(all.begin(), all.end(), [&](std::uint64_t key) { return key != all.front(); });
+    if (other == all.end()) return;
+    throw InputError(
+        concat("rank ", other - all.begin(), " has other data, settings or another checkpoint than rank 0"));
+  }
+
+  /// Whether to leave off here. What one rank decides holds for all.
+  bool interrupted() {
+    enum Cause : int { none, time, request };
+    // A run with time for nothing still takes one step, so that its model has been trained.
+    const bool late = options_.time_limit > 0 && position_.steps > 0 && clock_.seconds() >= options_.time_limit;
+    const std::vector<Cause> all = gathered(options_.cluster, std::vector{options_.stop.stop_requested() ? request
+                                                                          : late                         ? time
+                                                                                                         : none});
+    const Cause cause = *std::max_element(all.begin(), all.end());
+    report().stopped = cause == request;
+    report().out_of_time = cause == time;
+    return cause != none;
   }
 
   bool finished() const {
     return position_.epochs() >= job_.epochs || position_.epochs() - position_.report.best_epoch >= settings().patience;
   }
 
-  /// False if it was stopped.
+  /// False if it was interrupted.
   bool run_epoch() {
     Stopwatch stepping;
     const auto catch_up = [&] {
@@ -87,7 +132,7 @@ class Trainer {
     const EpochPlan plan(job_.events, settings(), position_.epochs() + 1);
     batches_ = plan.batches();
     learner_.clear_losses();
-    while (position_.batch < batches_ && !(report().stopped = options_.stop.stop_requested())) {
+    while (position_.batch < batches_ && !interrupted()) {
       const auto batch = plan.batch(position_.batch++);
       learner_.step(batch, ++position_.steps);
       for (const Window& window : batch) position_.targets += window.targets;
@@ -99,16 +144,16 @@ class Trainer {
       stepping = {};
     }
     catch_up();
-    return !report().stopped;
+    return position_.batch >= batches_;
   }
 
   void end_epoch() {
     EpochResult result{.epoch = position_.epochs() + 1, .losses = learner_.losses()};
-    TensorFile weights = learner_.weights();
+    TensorFile weights = learner_.averaged_weights();
 
     if (!job_.valid.warm.empty()) {
-      const Ranks ranks =
-          rank_warm(*checked_scorers(weights).model, job_.valid, job_.info.excludes_seen, settings().threads);
+      const Ranks ranks = rank_warm(*checked_scorers(weights).model, job_.valid, job_.info.excludes_seen,
+                                    settings().threads, options_.cluster);
       result.valid_hr = ranks.hr(10);
       result.valid_ndcg = ranks.ndcg(10);
     }
@@ -119,8 +164,6 @@ class Trainer {
     }
     report().epochs.push_back(std::move(result));
     position_.batch = 0;
-    if (!options_.checkpoint_only_on_stop) save();
-    notify(position_.epochs(), &report().epochs.back());
   }
 
   /// The last step can spoil the weights without any loss showing it.
@@ -140,11 +183,11 @@ class Trainer {
   void notify(int epoch, const EpochResult* result) {
     if (!options_.on_progress) return;
     options_.on_progress({epoch, job_.epochs, result != nullptr ? batches_ : position_.batch, batches_,
-                          report().best_epoch, seconds(), result});
+                          report().best_epoch, seconds(), result, &settings(), &job_.valid});
   }
 
   void save() {
-    if (options_.checkpoint.empty()) return;
+    if (!writes_checkpoint()) return;
     report().seconds = seconds();
     checkpoint_.write(learner_, position_);
     since_saved_ = {};
@@ -153,7 +196,8 @@ class Trainer {
   Trained result() {
     ModelInfo info = job_.info;
     info.epochs = report().best_epoch;
-    TensorFile file = info.epochs > 0 ? std::move(position_.best) : learner_.weights();
+    TensorFile file = info.epochs > 0 ? std::move(position_.best) : learner_.averaged_weights();
+    learner_.complete(file);
     Scorers scorers = checked_scorers(file);
     file.source = "the model";
     put_ids(file, item_ids_name, job_.catalogue->ids);

@@ -14,11 +14,14 @@
 
 namespace cdib::detail::cuda {
 
+class Link;
+
 /// A stream on the current GPU, and the memory of the current pass. Its members mean what the host's do. One caller
 /// uses a device at a time.
 class Device {
  public:
   using Memory = GpuMemory;
+  using Link = cuda::Link;
 
   /// Enough rows to fill the GPU.
   static constexpr int inference_rows = 32768;

@@ -23,7 +23,7 @@ CDIB_INLINE void adam_run(const AdamOp& op, const AdamRates& rates, std::ptrdiff
   average.plus(rates.average_share, weight - average).store(op.averages + i);
 }
 
-inline void adam(Device& device, const AdamOp& shared_op) {
+[[gnu::noinline]] inline void adam(Device& device, const AdamOp& shared_op) {
   as_team(device.team_for(shared_op.size), [&](Member member) {
     const AdamOp op = shared_op;
     const AdamRates rates = *op.rates;

@@ -176,7 +176,7 @@ inline Range share_of(const Windows& windows, Member member) {
   return {from(rows.begin), from(rows.end)};
 }
 
-inline void attention(Device& device, const AttentionOp& op, Matrix out) {
+[[gnu::noinline]] inline void attention(Device& device, const AttentionOp& op, Matrix out) {
   const int team = device.team_for(op.keys_values.size());
   const TeamScratch scratch(device, team, AttentionTiles::scratch_size(op));
   as_team(team, [&](Member member) {
@@ -186,7 +186,7 @@ inline void attention(Device& device, const AttentionOp& op, Matrix out) {
   });
 }
 
-inline void attention_backward(Device& device, const AttentionOp& op, ConstMatrix out_gradient,
+[[gnu::noinline]] inline void attention_backward(Device& device, const AttentionOp& op, ConstMatrix out_gradient,
                                const AttentionGradients& to) {
   const int team = device.team_for(op.keys_values.size());
   const int table_size = AttentionTiles::table_size(op);

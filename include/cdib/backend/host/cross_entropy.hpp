@@ -83,6 +83,11 @@ class CrossEntropyTeam {
     }
     for (int row = part.rows.begin; row < part.rows.end; ++row) {
       for_each_seen(part, row, [&](int item) { part.at(row, item) += *op_.seen_bias; });
+      const Indices unbiased = op_.unbiased.of(row);
+      for (int i = 0; i < unbiased.count; ++i) {
+        const int item = unbiased[i];
+        if (part.items.contains(item) && item != op_.targets[row]) part.at(row, item) -= op_.item_bias[item];
+      }
       if (part.items.contains(op_.targets[row])) losses_[row] = -part.at(row, op_.targets[row]);
     }
   }
@@ -182,7 +187,7 @@ class CrossEntropyTeam {
   TeamScratch packed_states_, packed_items_, scaled_, tops_, totals_, state_sums_, seen_sums_;
 };
 
-inline void cross_entropy(Device& device, const CrossEntropyOp& op, float* losses, const CrossEntropyGradients& to) {
+[[gnu::noinline]] inline void cross_entropy(Device& device, const CrossEntropyOp& op, float* losses, const CrossEntropyGradients& to) {
   const int team = device.team_for(std::int64_t{op.states.rows} * op.table.rows);
   const CrossEntropyTeam job(device, team, op, losses, to);
   as_team(team, [&](Member member) { job.work(member); });

@@ -11,10 +11,13 @@
 
 namespace cdib::detail::host::inline CDIB_HOST_BUILD {
 
+class Link;
+
 /// Where kernels run, in order, and the memory of the current pass. One caller uses a device at a time.
 class Device {
  public:
   using Memory = HostMemory;
+  using Link = host::Link;
 
   /// The rows that inference should encode at once: here, few enough to stay in cache.
   static constexpr int inference_rows = 2048;

@@ -25,7 +25,7 @@ inline void activate_row(const Dropout& dropout, int row, int width, float* valu
   });
 }
 
-inline void linear(Device& device, const LinearOp& op, Matrix out, float* slopes) {
+[[gnu::noinline]] inline void linear(Device& device, const LinearOp& op, Matrix out, float* slopes) {
   const int depth = op.input.cols;
   const int team = device.team_for(op.input.size() + out.size());
   const TeamScratch packed(device, team, packed_size(depth, out.cols));
@@ -67,7 +67,7 @@ inline void deactivate_rows(Matrix gradient, Range rows, const float* slopes, Gr
   }
 }
 
-inline void linear_backward(Device& device, const LinearOp& op, const float* slopes, Matrix out_gradient,
+[[gnu::noinline]] inline void linear_backward(Device& device, const LinearOp& op, const float* slopes, Matrix out_gradient,
                             const LinearGradients& to) {
   constexpr int block = 16 * tile_rows;
   const int inputs = op.input.cols;

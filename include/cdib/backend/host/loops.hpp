@@ -43,4 +43,8 @@ inline void scatter_add(Device& device, Indices indices, ConstMatrix rows, Matri
   });
 }
 
+inline void first_places(Device& /*device*/, Indices indices, int* places) {
+  for (int r = indices.count - 1; r >= 0; --r) places[indices[r]] = r;
+}
+
 }  // namespace cdib::detail::host::inline CDIB_HOST_BUILD

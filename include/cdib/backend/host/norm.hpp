@@ -21,7 +21,7 @@ CDIB_INLINE const float* residual_row(const NormOp& op, int r, float* scratch) {
   return scratch;
 }
 
-inline void norm(Device& device, const NormOp& op, Matrix out, float* moments) {
+[[gnu::noinline]] inline void norm(Device& device, const NormOp& op, Matrix out, float* moments) {
   as_team(device.team_for(out.size()), [&](Member member) {
     const int width = out.cols;
     const float share = 1 / static_cast<float>(width);
@@ -46,7 +46,7 @@ inline void norm(Device& device, const NormOp& op, Matrix out, float* moments) {
   });
 }
 
-inline void norm_backward(Device& device, const NormOp& op, const float* moments, ConstMatrix out_gradient,
+[[gnu::noinline]] inline void norm_backward(Device& device, const NormOp& op, const float* moments, ConstMatrix out_gradient,
                           const NormGradients& to) {
   const int team = device.team_for(out_gradient.size());
   const TeamScratch gain_sums(device, team, out_gradient.cols);

@@ -9,9 +9,15 @@
 #include <cstring>
 #include <functional>
 #include <type_traits>
+#include <utility>
 
 #include "device/rig/arena.hpp"
 #include "device/rig/rig.hpp"
+
+// The rig has stand-ins for NCCL, and needs only its declarations.
+#if __has_include(<nccl.h>)
+#define CDIB_WITH_NCCL
+#endif
 
 #undef __launch_bounds__
 #define __launch_bounds__(threads)
@@ -36,6 +42,9 @@ T __shfl_xor_sync(unsigned mask, T value, int distance) {
 
 /// Only integers: sums of floats in no fixed order would not repeat.
 inline int atomicAdd(int* sum, int value) { return (*sum += value) - value; }
+
+inline int atomicExch(int* place, int value) { return std::exchange(*place, value); }
+inline int atomicMin(int* place, int value) { return std::exchange(*place, min(*place, value)); }
 
 namespace rig {
 

@@ -1,0 +1,155 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "cdib/nn/cross_entropy.hpp"
+#include "cdib/nn/rows.hpp"
+
+namespace cdib::nn {
+
+/// The items among which some rows pick their targets: the whole catalogue, or a sample that they share.
+template <class Tensor>
+struct Candidates {
+  Tensor vectors{};
+  Targets targets{};                   // with every item as its place among the candidates
+  const float* corrections = nullptr;  // for a sample: minus the log of each item's chance to be in it
+};
+
+}  // namespace cdib::nn
+
+namespace cdib::detail {
+
+/// Uniform draws come first, and then each row's target. A row without a weight repeats the first draw.
+struct DrawCandidates {
+  Draws draws;
+  int negatives, catalogue;
+  nn::Targets targets;
+  int* items;
+
+  CDIB_SHARED void operator()(int place, int /*c*/) const {
+    const int r = place - negatives;
+    const bool is_target = r >= 0 && targets.weights[r] > 0;
+    items[place] = is_target ? targets.items[r] : draws.row(0).below(r < 0 ? place : 0, catalogue);
+  }
+};
+
+/// An item counts once, at its first place, and stands for all the items that were as likely to be left out.
+struct CorrectCandidates {
+  Indices items;
+  const int* places;
+  const float* target_shares;
+  const float* target_count;
+  double log_missed_by_draws;
+  float* corrections;
+
+  CDIB_SHARED void operator()(int place, int /*c*/) const {
+    const int item = items[place];
+    const double log_missed = log_missed_by_draws + *target_count * log1p(-double{target_shares[item]});
+    corrections[place] =
+        places[item] == place ? static_cast<float>(-log(-expm1(log_missed))) : CrossEntropyOp::impossible;
+  }
+};
+
+/// Restates a window's targets and seen items as places among the candidates. The lists of a window's rows are
+/// prefixes of one another, so even a user with a vast history costs one walk.
+struct PlaceTargets {
+  const int* offsets;  // of each window's rows; null where it has one
+  nn::Targets targets;
+  Indices items;
+  const int* places;  // stale or unset for an item that is no candidate
+  int negatives;
+  int *target_places, *seen, *seen_begin, *seen_count, *own, *own_begin, *own_count;
+
+  CDIB_SHARED void operator()(int w, int /*c*/) const {
+    const int first = offsets != nullptr ? offsets[w] : w;
+    const int end = offsets != nullptr ? offsets[w + 1] : w + 1;
+    int* found = seen + w * items.count;
+    int walked = 0, found_count = 0, distinct = 0;
+    for (int r = first; r < end; ++r) {
+      for (const Indices history = targets.seen.of(r); walked < history.count; ++walked) {
+        const int place = places[history[walked]];
+        if (place >= 0 && place < items.count && items[place] == history[walked]) found[found_count++] = place;
+      }
+      seen_begin[r] = w * items.count;
+      seen_count[r] = found_count;
+
+      target_places[r] = places[items[negatives + r]];
+      bool is_new = targets.weights[r] > 0;
+      for (int i = 0; i < distinct && is_new; ++i) is_new = own[first + i] != target_places[r];
+      if (is_new) own[first + distinct++] = target_places[r];
+    }
+    for (int r = first; r < end; ++r) {
+      own_begin[r] = first;
+      own_count[r] = distinct;
+    }
+  }
+};
+
+struct CountTarget {
+  nn::RowWeights weights;
+
+  CDIB_SHARED float operator()(int /*only_row*/, int r) const { return math::select(weights[r] > 0, 1, 0); }
+};
+
+/// Samples the candidates of a softmax: the batch's own targets, which are popular, and uniform draws, which reach the
+/// rest. A step then costs the same for any catalogue.
+class NegativeSampler {
+ public:
+  explicit NegativeSampler(const nn::Builder& builder)
+      : negatives_(builder.negatives()),
+        shares_(builder.state("target_shares", builder.items(), 1, target_shares(1))) {}
+
+  /// `offsets` divide the targets among `windows` windows, or are null if each has one.
+  template <class Pass>
+  nn::Candidates<nn::Tensor<Pass>> operator()(const nn::Tensor<Pass>& table, const nn::Targets& targets, int windows,
+                                              const int* offsets) const {
+    Pass& pass = *table.pass;
+    auto& device = pass.device();
+    const auto integers = [&](int count) { return device.template take<int>(count); };
+    const int rows = targets.items.count;
+    const int count = negatives_ + rows;
+    if (std::int64_t{windows} * count > 1 << 28) throw InputError("a sampled softmax needs a lower batch or negatives");
+
+    const DrawCandidates drawn{pass.draws(), negatives_, table.rows, targets, integers(count)};
+    for_each(device, count, 1, drawn);
+    const Indices items{drawn.items, count};
+    int* places = integers(table.rows);
+    first_places(device, items, places);
+
+    auto* target_count = device.template take<float>(1);
+    sum_rows(device, 1, rows, CountTarget{targets.weights}, PutRow{{target_count}});
+    auto* corrections = device.template take<float>(count);
+    for_each(device, count, 1,
+             CorrectCandidates{items, places, pass[shares_].data, target_count,
+                               negatives_ * std::log1p(-1.0 / table.rows), corrections});
+
+    const PlaceTargets placed{offsets,
+                              targets,
+                              items,
+                              places,
+                              negatives_,
+                              integers(rows),
+                              integers(windows * count),
+                              integers(rows),
+                              integers(rows),
+                              integers(rows),
+                              integers(rows),
+                              integers(rows)};
+    for_each(device, windows, 1, placed);
+    return {nn::gather(table, items),
+            {{placed.target_places, rows},
+             targets.weights,
+             {placed.seen, placed.seen_begin, placed.seen_count},
+             {placed.own, placed.own_begin, placed.own_count}},
+            corrections};
+  }
+
+ private:
+  int negatives_;
+  nn::Weight shares_;
+};
+
+}  // namespace cdib::detail
