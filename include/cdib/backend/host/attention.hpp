@@ -187,7 +187,7 @@ inline Range share_of(const Windows& windows, Member member) {
 }
 
 [[gnu::noinline]] inline void attention_backward(Device& device, const AttentionOp& op, ConstMatrix out_gradient,
-                               const AttentionGradients& to) {
+                                                 const AttentionGradients& to) {
   const int team = device.team_for(op.keys_values.size());
   const int table_size = AttentionTiles::table_size(op);
   const TeamScratch scratch(device, team, AttentionTiles::scratch_size(op));

@@ -187,7 +187,8 @@ class CrossEntropyTeam {
   TeamScratch packed_states_, packed_items_, scaled_, tops_, totals_, state_sums_, seen_sums_;
 };
 
-[[gnu::noinline]] inline void cross_entropy(Device& device, const CrossEntropyOp& op, float* losses, const CrossEntropyGradients& to) {
+[[gnu::noinline]] inline void cross_entropy(Device& device, const CrossEntropyOp& op, float* losses,
+                                            const CrossEntropyGradients& to) {
   const int team = device.team_for(std::int64_t{op.states.rows} * op.table.rows);
   const CrossEntropyTeam job(device, team, op, losses, to);
   as_team(team, [&](Member member) { job.work(member); });

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <cstddef>
+#include <cstdint>
 
 #include "cdib/backend/backends.hpp"
 #include "cdib/core/portable.hpp"
@@ -48,6 +50,16 @@ struct Lanes {
     return {simd::pmadd(spread, b.low, low), simd::pmadd(spread, b.high, high)};
   }
 };
+
+/// Floats in a cache line.
+constexpr int line_size = 16;
+
+/// Starts to fetch `count` floats from `offset` on. They may lie past the end of the array, hence the integers.
+CDIB_INLINE void prefetch(const float* array, std::ptrdiff_t offset, int count = 1) {
+  const auto first = reinterpret_cast<std::uintptr_t>(array) + offset * sizeof(float);
+  for (int i = 0; i < count; i += line_size)
+    __builtin_prefetch(reinterpret_cast<const void*>(first + i * sizeof(float)));  // NOLINT(performance-no-int-to-ptr)
+}
 
 /// The sum of term(0) to term(count - 1), in an order that depends on the count alone.
 template <class Term>

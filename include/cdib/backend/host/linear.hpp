@@ -67,8 +67,8 @@ inline void deactivate_rows(Matrix gradient, Range rows, const float* slopes, Gr
   }
 }
 
-[[gnu::noinline]] inline void linear_backward(Device& device, const LinearOp& op, const float* slopes, Matrix out_gradient,
-                            const LinearGradients& to) {
+[[gnu::noinline]] inline void linear_backward(Device& device, const LinearOp& op, const float* slopes,
+                                              Matrix out_gradient, const LinearGradients& to) {
   constexpr int block = 16 * tile_rows;
   const int inputs = op.input.cols;
   const int outputs = out_gradient.cols;
@@ -87,12 +87,18 @@ inline void deactivate_rows(Matrix gradient, Range rows, const float* slopes, Gr
 
     for (int first = mine.begin; first < mine.end; first += block) {
       const Range rows{first, std::min(first + block, mine.end)};
-      deactivate_rows(out_gradient, rows, op.gelu ? slopes : nullptr, to.addend,
-                      sums_bias ? bias_sums.of(member) : nullptr);
-      const Strided gradient = strided(out_gradient).from(first, 0);
-      if (to.input.data != nullptr) {
-        multiply(gradient, rows.size(), weight, into(to.input.data, inputs, to.input.adds).from(first, 0));
+      // A tile at a time, so that its product hides the wait for what comes next.
+      for (int r = first; r < rows.end; r += tile_rows) {
+        const Range tile{r, std::min(r + tile_rows, rows.end)};
+        deactivate_rows(out_gradient, tile, op.gelu ? slopes : nullptr, to.addend,
+                        sums_bias ? bias_sums.of(member) : nullptr);
+        prefetch(op.input.data, op.input.index(r, 0), tile_rows * inputs);
+        if (op.gelu) prefetch(slopes, out_gradient.index(tile.end, 0), tile_rows * outputs);
+        if (to.input.data == nullptr) continue;
+        multiply(strided(out_gradient).from(r, 0), tile.size(), weight,
+                 into(to.input.data, inputs, to.input.adds).from(r, 0));
       }
+      const Strided gradient = strided(out_gradient).from(first, 0);
       multiply(strided(op.input).from(first, 0).transposed(), inputs,
                pack(gradient, rows.size(), outputs, packed_block.of(member)),
                into(weight_sums.of(member), outputs, first != mine.begin));

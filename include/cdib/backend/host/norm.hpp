@@ -46,8 +46,8 @@ CDIB_INLINE const float* residual_row(const NormOp& op, int r, float* scratch) {
   });
 }
 
-[[gnu::noinline]] inline void norm_backward(Device& device, const NormOp& op, const float* moments, ConstMatrix out_gradient,
-                          const NormGradients& to) {
+[[gnu::noinline]] inline void norm_backward(Device& device, const NormOp& op, const float* moments,
+                                            ConstMatrix out_gradient, const NormGradients& to) {
   const int team = device.team_for(out_gradient.size());
   const TeamScratch gain_sums(device, team, out_gradient.cols);
   const TeamScratch bias_sums(device, team, out_gradient.cols);

@@ -124,7 +124,18 @@ template <int Rows>
 [[gnu::noinline]] void multiply_rows(const Strided& left, const Panels& right, const Output& out) {
   const float* panel = right.data;
   int c = 0;
+  int fetched = left.col_stride == 1 ? 0 : right.depth;
   for (; c + lanes <= right.cols; c += lanes, panel += right.panel_stride) {
+    // A step's activations outgrow the caches, and the processor doesn't foresee a tile's short rows. So each
+    // tile fetches its part of the next rows.
+    if (Rows == tile_rows) {
+      CDIB_UNROLL
+      for (int r = Rows; r < 2 * Rows; ++r) prefetch(out.data, r * out.stride + c);
+      for (; std::ptrdiff_t{fetched} * right.cols < std::ptrdiff_t{c + lanes} * right.depth; fetched += line_size) {
+        CDIB_UNROLL
+        for (int r = Rows; r < 2 * Rows; ++r) prefetch(left.data, r * left.row_stride + fetched);
+      }
+    }
     multiply_tile<Rows>(left, panel, right.depth_stride, right.depth, out.from(0, c));
   }
   if (c == right.cols) return;
