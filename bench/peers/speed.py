@@ -21,8 +21,9 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("data", type=Path, nargs="+", help="a MovieLens u.data, or a user and then their items on each line")
     usual = [row for row in ROWS if row != "whole"]
-    add("--only", nargs="+", choices=ROWS, default=usual, help="rows to time; whole takes minutes, so only if named")
-    add("--without", nargs="+", choices=PEERS, default=[], help="peers to leave out")
+    rows = f"of {', '.join(ROWS)}; whole trains to the end, and is timed only if named"
+    add("--only", nargs="+", choices=ROWS, default=usual, metavar="ROW", help=rows)
+    add("--without", nargs="+", choices=PEERS, default=[], metavar="PEER", help=f"of {', '.join(PEERS)}")
     add("--threads", type=int, default=2)
     add("--seconds", type=float, default=6, help="how long each training is timed for")
     add("--json", type=Path, help="where every report goes; by default a new file in build/speed")
