@@ -14,7 +14,16 @@ if(cdib_with_mpi)
 endif()
 list(JOIN flags "\n" flags)
 file(GENERATE OUTPUT parse.flags CONTENT "${flags}\n")
-set(parse ${CMAKE_CXX_COMPILER} @${PROJECT_BINARY_DIR}/parse.flags -fsyntax-only)
+set(compiler ${CMAKE_CXX_COMPILER} @${PROJECT_BINARY_DIR}/parse.flags)
+set(parse ${compiler} -fsyntax-only)
+
+# Headers that many others include, the costliest first, are precompiled for the tests of those others.
+set(precompiled ${PROJECT_BINARY_DIR}/precompiled)
+set(compiles_alone bash ${PROJECT_SOURCE_DIR}/tests/support/compiles_alone.sh)
+cdib_add_test(header/precompile ${compiles_alone} prepare ${precompiled}
+  "cdib/serve/recommender.hpp cdib/nn/weights.hpp nlohmann/json.hpp Eigen/Core cdib/core/error.hpp"
+  ${compiler} ${cdib_warnings})
+set_tests_properties(header/precompile PROPERTIES FIXTURES_SETUP precompiled COST 100)
 
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
 list(FILTER headers EXCLUDE REGEX "^cdib/backend/cuda")
@@ -24,8 +33,8 @@ endif()
 set(includes "")
 foreach(header IN LISTS headers)
   string(REGEX REPLACE "^cdib/" "header/" name ${header})
-  cdib_add_test(${name} ${parse} ${cdib_warnings} -include ${header} -x c++ /dev/null)
-  set_tests_properties(${name} PROPERTIES LABELS header)
+  cdib_add_test(${name} ${compiles_alone} check ${precompiled} ${header} ${compiler} ${cdib_warnings})
+  set_tests_properties(${name} PROPERTIES LABELS header FIXTURES_REQUIRED precompiled)
   string(APPEND includes "#include <${header}>\n")
 endforeach()
 
@@ -38,7 +47,7 @@ target_include_directories(cdib_link SYSTEM PRIVATE ${MPI_CXX_INCLUDE_DIRS})
 target_compile_options(cdib_link PRIVATE -O0)
 set_target_properties(cdib_link PROPERTIES EXCLUDE_FROM_ALL ON)
 cdib_add_test(header/two_files_link ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target cdib_link)
-set_tests_properties(header/two_files_link PROPERTIES RESOURCE_LOCK build_folder)
+set_tests_properties(header/two_files_link PROPERTIES RESOURCE_LOCK build_folder COST 30)
 
 cdib_glob(sources tests/compile_fail/*.cpp)
 foreach(source IN LISTS sources)

@@ -25,10 +25,20 @@ if(NOT cdib_with_cuda)
   return()
 endif()
 
+# What both builds are compared with. As a library it is linked last, so the rig keeps its own sanitized functions.
+add_library(cdib_device_reference STATIC ${device_dir}/reference.cpp)
+target_include_directories(cdib_device_reference PRIVATE tests)
+target_compile_options(cdib_device_reference PRIVATE ${cdib_warnings} -Og)
+target_link_libraries(cdib_device_reference PRIVATE cdib::serve)
+
 list(TRANSFORM device_tests REPLACE ".+" "${device_dir}/\\0.cu" OUTPUT_VARIABLE sources)
 cdib_add_program(cdib_gpu_tests tests/gpu
-  SOURCES ${device_dir}/gpu_main.cpp ${device_dir}/reference.cpp ${sources} LINK cdib::cuda doctest::doctest)
+  SOURCES ${device_dir}/gpu_main.cpp ${sources} LINK cdib_device_reference cdib::cuda doctest::doctest)
 target_compile_options(cdib_gpu_tests PRIVATE $<IF:$<COMPILE_LANGUAGE:CUDA>,-lineinfo,-O0>)
+set(CDIB_GPU_TEST_ARCHITECTURES "" CACHE STRING "Build the GPU tests for these architectures alone, which is quicker")
+if(CDIB_GPU_TEST_ARCHITECTURES)
+  set_target_properties(cdib_gpu_tests PROPERTIES CUDA_ARCHITECTURES "${CDIB_GPU_TEST_ARCHITECTURES}")
+endif()
 cdib_add_device_tests(gpu cdib_gpu_tests)
 
 if(TARGET cdib_command)
@@ -38,7 +48,7 @@ if(PROJECT_IS_TOP_LEVEL AND CDIB_INSTALL)
   cdib_add_test(package/cuda ${CMAKE_COMMAND} -E env CXX=${CMAKE_CXX_COMPILER} CUDACXX=${CMAKE_CUDA_COMPILER}
     CMAKE_GENERATOR=${CMAKE_GENERATOR} bash ${PROJECT_SOURCE_DIR}/tests/package/cuda/use.sh ${PROJECT_SOURCE_DIR}
     ${PROJECT_BINARY_DIR})
-  set_tests_properties(package/cuda PROPERTIES RESOURCE_LOCK build_folder)
+  set_tests_properties(package/cuda PROPERTIES RESOURCE_LOCK build_folder COST 100)
 endif()
 
 find_path(CDIB_CCCL_DIR thrust/version.h PATHS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES cccl NO_DEFAULT_PATH)
@@ -69,7 +79,7 @@ foreach(name IN LISTS device_tests)
   file(GENERATE OUTPUT rig/${name}.cpp CONTENT "#include \"${device_dir}/${name}.cu\"\n")
 endforeach()
 list(TRANSFORM device_tests REPLACE ".+" "${PROJECT_BINARY_DIR}/rig/\\0.cpp" OUTPUT_VARIABLE sources)
-cdib_add_program(cdib_rig_tests tests/device_on_host SOURCES ${sources} ${device_dir}/reference.cpp LINK cdib_rig)
+cdib_add_program(cdib_rig_tests tests/device_on_host SOURCES ${sources} LINK cdib_device_reference cdib_rig)
 cdib_sanitize(cdib_rig_tests address)
 cdib_add_device_tests(device-on-host cdib_rig_tests)
 
@@ -82,6 +92,7 @@ target_include_directories(cdib_planted BEFORE PRIVATE ${planted})
 target_compile_definitions(cdib_planted PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 cdib_sanitize(cdib_planted address)
 cdib_add_test(device-on-host/planted_faults bash ${device_dir}/faults.sh find ${planted} $<TARGET_FILE:cdib_planted>)
+set_tests_properties(device-on-host/planted_faults PROPERTIES COST 50)
 
 foreach(header IN LISTS headers)
   cmake_path(GET header FILENAME name)

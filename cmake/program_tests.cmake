@@ -15,6 +15,7 @@ foreach(source IN LISTS sources)
     cdib_add_test(example/${name} $<TARGET_FILE:${target}>)
     set_tests_properties(example/${name} PROPERTIES FIXTURES_SETUP ${name})
   endif()
+  target_compile_options(${target} PRIVATE -O1) # they run for seconds, and take far longer to optimise
 endforeach()
 
 if(TARGET cdib_command)
@@ -30,5 +31,5 @@ if(PROJECT_IS_TOP_LEVEL AND CDIB_INSTALL)
     cdib_add_test(package/${way} ${CMAKE_COMMAND} -E env CXX=${CMAKE_CXX_COMPILER} CMAKE_GENERATOR=${CMAKE_GENERATOR}
       bash ${PROJECT_SOURCE_DIR}/tests/package/use.sh ${way} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
   endforeach()
-  set_tests_properties(package/install package/archive PROPERTIES RESOURCE_LOCK build_folder)
+  set_tests_properties(package/install package/archive PROPERTIES RESOURCE_LOCK build_folder COST 30)
 endif()

@@ -46,7 +46,7 @@ endfunction()
 
 function(cdib_sanitize target sanitizers)
   target_compile_options(${target} PRIVATE
-    -fsanitize=${sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1 -UNDEBUG)
+    -fsanitize=${sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer -Og -g1 -UNDEBUG)
   target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
   target_link_options(${target} PRIVATE -fsanitize=${sanitizers})
 endfunction()
@@ -90,6 +90,13 @@ function(cdib_add_benchmarks)
   foreach(source IN LISTS sources)
     cmake_path(GET source STEM name)
     cdib_add_program(cdib_bench_${name} bench/${name} SOURCES ${source} LINK ${cdib_library} benchmark::benchmark)
+    if(CDIB_BUILD_TESTS)
+      # The tests need only see that it builds. The one to time is then built when it is named.
+      set_target_properties(cdib_bench_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+      cdib_add_program(cdib_unoptimised_${name} tests/bench/${name}
+        SOURCES ${source} LINK ${cdib_library} benchmark::benchmark)
+      target_compile_options(cdib_unoptimised_${name} PRIVATE -O0)
+    endif()
   endforeach()
 endfunction()
 

@@ -27,18 +27,13 @@ cdib_add_program(cdib_tests tests/unit
   SOURCES tests/main.cpp ${support_sources} ${test_sources} LINK ${cdib_library} doctest::doctest)
 target_include_directories(cdib_tests PRIVATE tests)
 target_compile_definitions(cdib_tests PRIVATE ${cdib_test_definitions} DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
-# Each file would instantiate the library anew, so they are compiled as two: those that train models, and the rest.
-set_target_properties(cdib_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-foreach(source IN LISTS test_sources)
-  file(STRINGS ${source} uses_models REGEX "support/models.hpp")
-  if(uses_models)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP models)
-  else()
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP parts)
-  endif()
-endforeach()
+# Each file would instantiate the library anew, so they are compiled as one, beside doctest's own code.
+set_target_properties(cdib_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(tests/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
 if(CDIB_SANITIZE)
   cdib_sanitize(cdib_tests ${CDIB_SANITIZE})
+  # These add code to every dereference, and AddressSanitizer finds most of what they would. The fuzzers keep them.
+  target_compile_options(cdib_tests PRIVATE -fno-sanitize=null,alignment,vptr,object-size,pointer-overflow)
 endif()
 
 foreach(source IN LISTS test_sources)

@@ -5,7 +5,7 @@ set -euo pipefail
 source=$1 build=$2
 
 cmake --install "$build" --prefix installed >/dev/null
-cmake -S "$source/tests/package/cuda" -B shop -DCMAKE_PREFIX_PATH="$PWD/installed" -DCMAKE_CUDA_ARCHITECTURES=80 \
+cmake -S "$source/tests/package/cuda" -B shop -DCMAKE_PREFIX_PATH="$PWD/installed" -DCMAKE_CUDA_ARCHITECTURES=80-virtual \
   -DCMAKE_CUDA_FLAGS=-Werror=all-warnings -DEXAMPLE="$source/examples/on_gpu.cu"
 cmake --build shop
 shop/on_gpu 2>errors || grep "found no GPU" errors || { cat errors && exit 1; }
