@@ -1,4 +1,4 @@
-// Finite differences for every operation and every variant.
+// Finite differences for every operation.
 #include <doctest/doctest.h>
 
 #include <cmath>
@@ -11,29 +11,6 @@
 
 namespace cdib::test {
 namespace {
-
-/// Compares a gradient with the slope of `loss` along a random direction that goes uphill in every element.
-void check_slope(std::span<float> values, std::span<const float> gradient, const std::function<double()>& loss) {
-  const std::vector<float> start(values.begin(), values.end());
-  const detail::RandomRow draws(3, values.size());
-  const auto direction = [&](std::size_t i) {
-    return (gradient[i] < 0 ? -1.F : 1.F) * (0.2F + draws.uniform(static_cast<int>(i)));
-  };
-  const auto loss_at = [&](float distance) {
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = start[i] + distance * direction(i);
-    return loss();
-  };
-  double expected = 0;
-  for (std::size_t i = 0; i < values.size(); ++i) expected += gradient[i] * direction(i);
-  const float distance = 0.01F / std::sqrt(static_cast<float>(values.size()));
-  const double slope = (loss_at(distance) - loss_at(-distance)) / (2 * distance);
-  const double rounding = 3e-7 * std::abs(loss_at(0)) / distance;
-  CHECK(std::abs(slope - expected) <= 0.01 * expected + rounding);
-}
-
-void scramble(std::span<float> values, std::uint64_t key, float deviation) {
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] += deviation * detail::RandomRow(key, i).normal(0);
-}
 
 /// Three windows of 1, 5 and 3 rows, and weights to operate on.
 struct OperationRig {
@@ -59,7 +36,7 @@ struct OperationRig {
     std::vector<std::vector<float>> weights, gradients;
     std::vector<detail::WeightPlace> places;
     for (const auto& entry : layout.entries()) {
-      scramble(weights.emplace_back(entry.weight.size()), entry.weight.number, 0.7F);
+      detail::scramble(weights.emplace_back(entry.weight.size()), entry.weight.number, 0.7F);
       places.push_back({weights.back().data(), gradients.emplace_back(entry.weight.size()).data()});
     }
     Host::Device device;
@@ -78,8 +55,7 @@ struct OperationRig {
     REQUIRE(
         std::any_of(found.begin(), found.end(), [](const auto& one) { return one != std::vector<float>(one.size()); }));
     for (const auto& entry : layout.entries()) {
-      CAPTURE(entry.name);
-      check_slope(weights[entry.weight.number], found[entry.weight.number], loss);
+      CHECK_NOTHROW(detail::require_slope(entry.name, weights[entry.weight.number], found[entry.weight.number], loss));
     }
   }
 
@@ -145,38 +121,6 @@ TEST_CASE("mismatched shapes name the operation and both shapes") {
   using Tensor = OperationRig::Tensor;
   CHECK(error_of([] { OperationRig().check("", [](Tensor x, Tensor, Tensor column) { return x + column; }); }) ==
         "map: got 9 x 1 where 9 x 6 is needed");
-}
-
-TEST_CASE("every variant's gradient matches finite differences, under every preset, with dropout on") {
-  const TrainingEvents events = training_events(tiny_shop());
-  for_each_learned_variant([&]<class Model>(const Variant<Model>& variant) {
-    for (const std::string name : {"fast", "sampled", "released", "paper"}) {
-      Settings settings = tiny(name == "sampled" ? Settings{.negatives = 5} : preset(name));
-      settings.threads = 1;
-      settings.batch = settings.positions == Positions::all ? 24 : 4;
-      settings.dropout = 0.2;
-      settings.beta = 3;
-      settings.diffusion_steps = 3;
-      const detail::EpochPlan plan(events, settings, 1);
-      const auto learner = learner_for<Model>(events, settings);
-      detail::TensorFile weights = learner->weights();
-      for (auto& named : weights.tensors) scramble(values_of(named.second), detail::subkey(1, named.first), 0.25F);
-      const auto gradients = [&] {
-        learner->start_from(weights);
-        learner->clear_losses();
-        return learner->gradients(plan.batch(0), 1);
-      };
-
-      const detail::TensorFile found = gradients();
-      for (auto& named : weights.tensors) {
-        INFO(variant.name, " ", name, " ", named.first);
-        check_slope(values_of(named.second), found.at(named.first).template as<float>(), [&] {
-          gradients();
-          return total_loss(*learner);
-        });
-      }
-    }
-  });
 }
 
 }  // namespace

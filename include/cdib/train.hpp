@@ -5,4 +5,4 @@
 #include "cdib/data/synthetic_shop.hpp"
 #include "cdib/eval/evaluate.hpp"
 #include "cdib/serve.hpp"
-#include "cdib/train/fit.hpp"
+#include "cdib/train/method.hpp"

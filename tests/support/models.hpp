@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "cdib/check.hpp"
 #include "cdib/train.hpp"
 
 namespace cdib::test {
@@ -66,12 +67,7 @@ inline double relative_gap(std::span<const float> found, std::span<const float> 
   return gap / scale;
 }
 
-inline double total_loss(detail::Learner& learner) {
-  double total = 0;
-  for (const LossTerm& term : learner.losses()) total += term.weight * term.value;
-  learner.clear_losses();
-  return total;
-}
+using detail::total_loss;
 
 inline Ids raw_history(const Cases& cases, const Case& one) {
   Ids history;

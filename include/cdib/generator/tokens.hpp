@@ -14,12 +14,15 @@ class Tokens {
 
   template <class Step>
   nn::TensorOf<Step> operator()(Step& step) const {
-    return norm_(step.encoder().with_positions(step.item_vectors(), step.batch().windows));
+    const auto tokens = norm_(step.encoder().with_positions(step.item_vectors(), step.batch().windows));
+    step.show("original", tokens);
+    return tokens;
   }
 
   /// The authors' code sends the view through the encoder's input stage again; the paper doesn't.
   template <class Step>
   View<nn::TensorOf<Step>> view(Step& step, const nn::TensorOf<Step>& altered) const {
+    step.show("generated", altered);
     return {altered, step.batch().windows, printed_};
   }
 

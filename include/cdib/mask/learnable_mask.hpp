@@ -47,6 +47,7 @@ class LearnableMask {
                                    : nn::gather(from_mean_(means, from_user_(users)), windows.window_of);
     const Tensor mask = nn::sigmoid(out_(from_token_(tokens, context)));
     add_loss(step, mask);
+    step.show("mask", mask);
     return mask;
   }
 

@@ -9,16 +9,17 @@
 
 namespace cdib::detail {
 
-/// The settings that a model's policies read. Constructing them takes no memory for weights, so any sizes will do.
+/// The weights and the settings that a model's policies declare. This takes no memory for the weights.
 template <class Model>
-std::vector<OwnSetting> own_settings_of(const Settings& settings) {
+WeightLayout layout_of(const Settings& settings, int items, int users) {
+  check(settings);
   WeightLayout layout;
-  if constexpr (requires { typename Model::Encoder; }) {
-    check(settings);
-    const Network<Model> network(nn::Builder(layout, settings, 1000, 1000));
-  }
-  return layout.own_settings;
+  const Network<Model> network(nn::Builder(layout, settings, items, users));
+  return layout;
 }
+
+/// For asking after the settings alone.
+inline constexpr int any_size = 1000;
 
 /// Adds the defaults of the `declared` settings, and refuses any other name.
 inline Settings completed(Settings settings, const std::vector<OwnSetting>& declared) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -14,6 +15,11 @@
 
 namespace cdib::detail {
 
+using Viewer = std::function<void(std::string_view name, ConstMatrix values)>;
+
+/// The name under which the states of each prediction are shown.
+inline constexpr std::string_view scored_states = "scored";
+
 /// What a training step works with, whatever the model.
 template <class Device>
 struct Workbench {
@@ -22,6 +28,7 @@ struct Workbench {
   const nn::Batch& batch;
   const Settings& settings;
   const std::optional<NegativeSampler>& sampler;
+  const Viewer* viewer = nullptr;  // none in training
 };
 
 /// The `step` that masks, generators, objectives and heads are given.
@@ -64,6 +71,7 @@ class Step {
 
   /// The head's loss for predicting the batch's targets from these states.
   auto prediction_loss(const Encoded<Tensor>& encoded) const {
+    show(scored_states, encoded.states);
     return backbone_.head.loss(*this, encoded.states, encoded.outputs);
   }
 
@@ -71,6 +79,11 @@ class Step {
   template <class Loss>
   void add_loss(std::string_view name, double weight, const Loss& loss) const {
     bench_.losses.add(name, weight, loss);
+  }
+
+  /// Names a tensor that has a row for each position, for inspection after training. It costs training nothing.
+  void show(std::string_view name, const Tensor& values) const {
+    if (bench_.viewer != nullptr) (*bench_.viewer)(name, values.view());
   }
 
  private:

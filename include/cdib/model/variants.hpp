@@ -50,12 +50,15 @@ void for_each_variant(const Visit& visit) {
 namespace detail {
 
 template <class Model>
-std::string_view variant_name() {
-  std::string_view name = "custom";
+Variant<Model> variant_of() {
+  Variant<Model> found{"custom", "a variant of your own"};
   for_each_variant([&]<class M>(const Variant<M>& variant) {
-    if (std::is_same_v<typename M::template on<typename Model::Backend>, Model>) name = variant.name;
+    if (std::is_same_v<typename M::template on<typename Model::Backend>, Model>)
+      found = {variant.name, variant.summary};
   });
-  return name;
+  if constexpr (requires { Model::name; }) found.name = Model::name;
+  if constexpr (requires { Model::summary; }) found.summary = Model::summary;
+  return found;
 }
 
 }  // namespace detail

@@ -67,6 +67,17 @@ concept Learned = requires {
   typename Model::Encoder;
 };
 
+/// The model without what only training needs. Variants that differ in nothing else share their serving code.
+template <class Model>
+struct ServedPart {
+  using Type = Model;
+};
+
+template <Learned Model>
+struct ServedPart<Model> {
+  using Type = Plain<typename Model::Encoder, typename Model::Head, typename Model::Backend>;
+};
+
 template <class Model>
 bool can_serve(const ModelInfo& info) {
   if constexpr (Learned<Model>) {

@@ -15,13 +15,14 @@ namespace cdib {
 template <class Model>
 Trained fit(const Split& data, const Settings& settings = {}, const FitOptions& options = {}) {
   ModelInfo info{
-      .name = std::string(detail::variant_name<Model>()), .settings = settings, .row_filter = options.row_filter};
+      .name = std::string(detail::variant_of<Model>().name), .settings = settings, .row_filter = options.row_filter};
   if constexpr (!detail::Learned<Model>) {
     info.settings = detail::completed(settings, {});
     detail::PopularityLearner<typename Model::Backend> learner;
     return detail::Trainer(detail::plan_job(data, info, options.from), learner, options).run();
   } else if constexpr (detail::policies_fit<Model>()) {
-    info.settings = detail::completed(settings, detail::own_settings_of<Model>(settings));
+    info.settings = detail::completed(
+        settings, detail::layout_of<Model>(settings, detail::any_size, detail::any_size).own_settings);
     info.encoder = Model::Encoder::name;
     info.head = Model::Head::name;
     if (!Model::Encoder::causal) info.settings.positions = Positions::last;

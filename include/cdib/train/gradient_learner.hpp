@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -33,8 +34,7 @@ struct Blueprint {
 
 template <class Model, class Device = typename Model::Backend::Device>
 Blueprint<Device> blueprint_of(const Settings& settings, const EventLog& log) {
-  using Served = Plain<typename Model::Encoder, typename Model::Head, typename Model::Backend>;
-  Blueprint<Device> blueprint{{}, {}, {}, &ScorerMaker<Device>::template make<Served>};
+  Blueprint<Device> blueprint{{}, {}, {}, &ScorerMaker<Device>::template make<typename ServedPart<Model>::Type>};
   const nn::Builder builder(blueprint.layout, settings, log.item_count(), log.user_count());
   blueprint.add_losses = Network<Model>(builder);
   if (builder.negatives() > 0) blueprint.sampler.emplace(builder / "training");
@@ -91,8 +91,7 @@ class GradientLearner final : public Learner {
     device_.run_step(shape.rows, shape.windows, work);
   }
 
-  /// The gradient of one batch's loss, by weight, without a step.
-  TensorFile gradients(std::span<const Window> batch, std::int64_t number) {
+  TensorFile gradients(std::span<const Window> batch, std::int64_t number) override {
     differentiate(load(batch, number));
     TensorFile file = parameters_.dense_gradients();
     device_.zero(parameters_.dense().gradients.data(), parameters_.dense().gradients.size());
@@ -103,6 +102,17 @@ class GradientLearner final : public Learner {
       file.tensors[entries()[weight].name].bytes = snapshot(device_, sums.data(), sums.size());
     }
     return file;
+  }
+
+  std::vector<Shown> shown(std::span<const Window> batch, std::int64_t number) override {
+    std::vector<Shown> all;
+    const Viewer viewer = [&](std::string_view name, ConstMatrix values) {
+      all.push_back({std::string(name), values.cols, copy_from(device_, values.data, values.size())});
+    };
+    const Shape shape = load(batch, number);
+    tape_.restart();
+    blueprint_.add_losses({tape_, losses_, batches_.expand(shape), settings_, blueprint_.sampler, &viewer});
+    return all;
   }
 
   std::vector<LossTerm> losses() override { return losses_.means(); }

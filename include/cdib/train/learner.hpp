@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "cdib/data/batches.hpp"
@@ -13,6 +14,13 @@
 
 namespace cdib::detail {
 
+/// A tensor that a policy has named for inspection.
+struct Shown {
+  std::string name;
+  int width = 0;
+  std::vector<float> values;
+};
+
 /// A model in training, as the trainer sees it. The defaults describe one that has nothing to learn step by step.
 class Learner {
  public:
@@ -22,6 +30,12 @@ class Learner {
 
   /// Steps are numbered from 1. This may return before the work is done.
   virtual void step(std::span<const Window> /*batch*/, std::int64_t /*number*/) {}
+
+  /// The gradient of one batch's loss, by weight, without a step.
+  virtual TensorFile gradients(std::span<const Window> /*batch*/, std::int64_t /*number*/) { return {}; }
+
+  /// What the policies show of one batch, in their order. A learner that was asked this must take no step afterwards.
+  virtual std::vector<Shown> shown(std::span<const Window> /*batch*/, std::int64_t /*number*/) { return {}; }
 
   /// The means since `clear_losses`. It waits for the steps so far, and throws if a loss was not finite.
   virtual std::vector<LossTerm> losses() { return {}; }
