@@ -1,0 +1,44 @@
+#pragma once
+
+// Comparisons of models. Besides what cdib.hpp needs, this takes Boost.Math's headers, and gnuplot for its charts.
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "cdib/compare/report/report.hpp"
+#include "cdib/compare/results.hpp"
+#include "cdib/compare/runner.hpp"
+#include "cdib/train.hpp"
+
+namespace cdib {
+
+/// Trains each method on each data set, for each seed and each point of the grid, and writes the tables and the report.
+/// Finished runs are kept and reused, and an interrupted one goes on from its checkpoint. A run that fails ends no
+/// other.
+inline Comparison compare(const std::vector<DataSet>& data, const CompareOptions& options) {
+  namespace comparing = detail::comparing;
+  const std::vector<comparing::Run> runs = comparing::planned_runs(options);
+  std::vector<std::string> names;
+  std::vector<comparing::Experiment> experiments;
+  for (const DataSet& one : data) {
+    names.push_back(one.name);
+    experiments.push_back({comparing::Study(one.name, one.split, options.settings), runs});
+    if (!options.grid.empty() && experiments.back().study.cases_of(comparing::Source::valid).warm.empty())
+      throw InputError("a grid is chosen on validation cases, and " + one.name + " has none under this split");
+  }
+  comparing::require_distinct(names, "data set");
+
+  const comparing::Runner runner(options);
+  Comparison comparison;
+  for (comparing::Experiment& experiment : experiments) {
+    if (!runner.finish(experiment.study, experiment.runs)) return {.stopped = true};
+    for (const comparing::Run& run : experiment.runs) comparison.failures += run.error.empty() ? 0 : 1;
+  }
+  const nlohmann::json results = comparing::results_json(experiments, comparing::model_names(options),
+                                                         comparing::baseline_of(options), options.at);
+  comparison.summary = comparing::write_report(options.out, results);
+  comparison.json = results.dump();
+  return comparison;
+}
+
+}  // namespace cdib

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "cdib/compare/record.hpp"
+#include "cdib/compare/study.hpp"
+#include "cdib/train/method.hpp"
+
+/// From a trained model to its record.
+namespace cdib::detail::comparing {
+
+inline std::vector<History> histories_of(const EventLog& log, const std::vector<Case>& cases) {
+  std::vector<History> histories;
+  histories.reserve(cases.size());
+  for (const auto [user, end] : cases)
+    histories.emplace_back(log.items.data() + log.offsets[user], log.items.data() + end);
+  return histories;
+}
+
+inline Json parameters_json(const WeightLayout& layout) {
+  std::int64_t training = 0, serving = 0;
+  for (const WeightLayout::Entry& entry : layout.entries()) {
+    if (entry.learning == Learning::none) continue;
+    training += entry.weight.size();
+    serving += entry.name.starts_with(training_part) ? 0 : entry.weight.size();
+  }
+  return {{"training", training}, {"serving", serving}};
+}
+
+/// Each of some users' last training events.
+inline std::vector<Window> windows_to_show(const TrainingEvents& events, const Settings& settings) {
+  std::vector<Window> windows;
+  for (std::int32_t user = 0; user < events.log->user_count(); ++user) {
+    const std::int32_t end = events.end[user] - 1;
+    const std::int32_t length = std::min(settings.max_length, end - events.log->offsets[user]);
+    if (length > 0) windows.push_back({user, end - length, length, settings.positions == Positions::all ? length : 1});
+  }
+  return thinned(windows, 200);
+}
+
+/// Keeps what the policies show for each position, without dropout: all of a column, and some rows of anything wider.
+inline void add_shown(Record& record, const Study& study, const Method& method, const Trained& model) {
+  Settings settings = model.info().settings;
+  settings.dropout = 0;
+  const TrainingEvents events = first_job(study.split, model.info()).events;
+  const auto learner = method.anatomy.learner(events, settings);
+  learner->start_from(file_of(model));
+  const std::vector<Window> windows = windows_to_show(events, settings);
+  for (std::size_t w = 0; w < windows.size(); ++w) {
+    const Window& window = windows[w];
+    record.windows.insert(record.windows.end(), {window.user, window.first, window.length});
+    for (const auto& [name, width, values] : learner->shown({&window, 1}, static_cast<std::int64_t>(w) + 1)) {
+      if (name == scored_states || std::ssize(values) < std::ptrdiff_t{window.length} * width) continue;
+      Vectors& kept = record.shown.try_emplace(name, Vectors{width}).first->second;
+      const int step = width == 1 ? 1 : (window.length + 1) / 2;
+      for (int row = (window.length - 1) % step; row < window.length; row += step)
+        kept.values.insert(kept.values.end(), values.begin() + row * width, values.begin() + (row + 1) * width);
+    }
+  }
+}
+
+inline Record measured(const Study& study, const Method& method, const Trained& model) {
+  const ModelInfo& info = model.info();
+  const int threads = info.settings.threads;
+  Record record;
+  Json& facts = record.facts;
+  for (const Source source : {Source::valid, Source::test, Source::inside}) {
+    const Metrics metrics = evaluate(model, study.cases_of(source), {.threads = threads});
+    const std::vector<int> ranks = metrics.all().ranks;
+    record.ranks.insert(record.ranks.end(), ranks.begin(), ranks.end());
+    if (source != Source::test) continue;
+    facts["protocol"] = metrics.protocol;
+    facts["test_seconds"] = metrics.seconds;
+  }
+
+  const Scorer& scorer = *served(model).scorers.model;
+  const std::vector<History> tested = histories_of(study.log(), study.cases_of(Source::test).warm);
+  record.recommended.resize(study.log().item_count());
+  const int k = std::min(10, study.log().item_count());
+  for (const int item : scorer.top({tested, info.excludes_seen, threads}, k, {}, {}).items) {
+    if (item >= 0) ++record.recommended[item];
+  }
+  if (method.anatomy.learner != nullptr) {
+    for (std::size_t crowd = 0; crowd < study.crowds.size(); ++crowd) {
+      const std::vector<History> histories = histories_of(study.log(), study.crowds[crowd]);
+      record.shown[crowd_name(crowd)] = scorer.query_vectors({histories, false, threads});
+    }
+    if (method.anatomy.has_second_view) add_shown(record, study, method, model);
+  }
+
+  const TrainingReport& report = model.report();
+  facts["model"] = method.name;
+  facts["settings"] = detail::to_json(info.settings);
+  facts["parameters"] =
+      parameters_json(method.anatomy.layout(info.settings, study.log().item_count(), study.log().user_count()));
+  facts["threads"] = threads;
+  facts["epochs"] = report.epochs.size();
+  facts["best_epoch"] = report.best_epoch;
+  facts["train_seconds"] = report.seconds;
+  facts["out_of_time"] = report.out_of_time;
+  facts["history"] = Json::array();
+  for (const EpochResult& epoch : report.epochs) facts["history"].push_back(to_json(epoch));
+  return record;
+}
+
+}  // namespace cdib::detail::comparing

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cdib/compare/report/chart.hpp"
+
+namespace cdib::detail::comparing {
+
+inline constexpr std::string_view page_style = R"(
+:root { color-scheme: light; }
+body { font: 16px/1.55 system-ui, sans-serif; color: #1c2026; background: #fff; max-width: 68rem; margin: 0 auto;
+  padding: 1.5rem 1rem 4rem; overflow-wrap: anywhere; }
+h1 { font-size: 1.9rem; line-height: 1.2; margin: .5rem 0 1rem; }
+h2 { font-size: 1.45rem; margin: 3rem 0 .5rem; padding-bottom: .3rem; border-bottom: 2px solid #1c2026; }
+h3 { font-size: 1.15rem; margin: 2.4rem 0 .4rem; }
+p { max-width: 48rem; margin: .6rem 0; }
+a { color: #00598c; }
+.lead, .warning { border-left: 4px solid #0072b2; background: #f1f7fb; padding: .4rem 1rem; margin: 1rem 0; }
+.warning { border-color: #d55e00; background: #fdf4ee; }
+.lead p, .warning p { max-width: none; }
+nav a { margin-right: 1rem; display: inline-block; }
+dl { display: flex; flex-wrap: wrap; gap: .6rem 2rem; margin: 1rem 0; }
+dt, figcaption, .legend { font-size: .86rem; color: #555c66; }
+dd { margin: 0; font-size: 1.2rem; font-weight: 600; }
+figure { margin: 1.2rem 0; min-width: 0; break-inside: avoid; }
+figcaption { margin-top: .4rem; max-width: 48rem; }
+.scroll { overflow-x: auto; }
+table { border-collapse: collapse; font-size: .92rem; font-variant-numeric: tabular-nums; white-space: nowrap; }
+th, td { padding: .3rem .7rem; text-align: right; border-bottom: 1px solid #e6e8eb; font-weight: 400; }
+tr:first-child th { font-weight: 600; border-bottom: 1px solid #1c2026; }
+th:first-child { text-align: left; padding-left: 0; position: sticky; left: 0; background: #fff; }
+td small { color: #6b727c; font-weight: 400; }
+.best { font-weight: 700; }
+.charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(20rem, 100%), 1fr)); gap: 0 1.5rem; }
+.charts.pair { grid-template-columns: repeat(auto-fill, minmax(min(26rem, 100%), 1fr)); }
+.charts svg { width: 100%; max-width: 30rem; height: auto; display: block; }
+.legend span { display: inline-block; margin-right: .9rem; color: #1c2026; }
+.legend i { display: inline-block; width: 1.1rem; margin-right: .3rem; vertical-align: middle; }
+summary { cursor: pointer; color: #00598c; margin: .6rem 0; }
+)";
+
+/// One self-contained HTML file, built from top to bottom. Every argument is text, never markup.
+class Page {
+ public:
+  /// Headings down to that level are linked from the top.
+  explicit Page(int listed_level) : listed_level_(listed_level) {}
+
+  void heading(int level, const std::string& text) {
+    const std::string id = concat("part-", ++headings_);
+    html_ += concat("<h", level, " id=\"", id, "\">", html_text(text), "</h", level, ">\n");
+    if (level <= listed_level_) contents_ += concat("<a href=\"#", id, "\">", html_text(text), "</a>");
+  }
+
+  void paragraph(const std::string& text) { html_ += "<p>" + html_text(text) + "</p>\n"; }
+  void table(const Table& table) { html_ += as_html(table); }
+
+  void folded_table(const std::string& title, const Table& table) {
+    html_ += "<details><summary>" + html_text(title) + "</summary>" + as_html(table) + "</details>\n";
+  }
+
+  /// Pairs of a name and a figure.
+  void figures(const std::vector<std::array<std::string, 2>>& figures) {
+    html_ += "<dl>";
+    for (const auto& [name, figure] : figures)
+      html_ += "<div><dt>" + html_text(name) + "</dt><dd>" + html_text(figure) + "</dd></div>";
+    html_ += "</dl>\n";
+  }
+
+  /// Side by side, as far as they fit.
+  void charts(const std::vector<Chart>& charts) {
+    html_ += charts.size() % 3 == 0 ? "<div class=\"charts\">" : "<div class=\"charts pair\">";
+    for (const Chart& chart : charts) {
+      const std::string input = gnuplot_input(chart);
+      if (input.empty()) continue;
+      const std::string svg = inline_svg(run_gnuplot(input), ++charts_);
+      lacks_charts_ = lacks_charts_ || svg.empty();
+      if (svg.empty()) continue;
+      html_ += concat("<figure><div role=\"img\" aria-label=\"", html_text(chart.caption), "\">", svg, "</div>",
+                      legend(chart), "<figcaption>", html_text(chart.caption), "</figcaption></figure>\n");
+    }
+    html_ += "</div>\n";
+  }
+
+  bool lacks_charts() const { return lacks_charts_; }
+
+  std::string finished(const std::string& title, const std::vector<std::string>& lead,
+                       const std::vector<std::string>& warnings) const {
+    return concat("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n",
+                  "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>", html_text(title),
+                  "</title>\n<style>", page_style, "</style>\n</head>\n<body>\n<h1>", html_text(title), "</h1>\n",
+                  box("lead", lead), box("warning", warnings), "<nav>", contents_, "</nav>\n", html_,
+                  "</body>\n</html>\n");
+  }
+
+ private:
+  static std::string box(const char* kind, const std::vector<std::string>& paragraphs) {
+    std::string html;
+    for (const std::string& text : paragraphs) html += "<p>" + html_text(text) + "</p>\n";
+    return html.empty() ? html : concat("<div class=\"", kind, "\">\n", html, "</div>\n");
+  }
+
+  /// In HTML, so that it wraps on a narrow screen.
+  static std::string legend(const Chart& chart) {
+    constexpr std::array<const char*, 3> lines{"solid", "dashed", "dotted"};
+    std::string html = "<div class=\"legend\">";
+    for (const Series& series : chart.series) {
+      if (series.name.empty() || series.points.empty()) continue;
+      html += concat("<span><i style=\"border-top: 3px ", lines[dashes_of(series.look)], " #", colour_of(series.look),
+                     "\"></i>", html_text(series.name), "</span>");
+    }
+    return html + "</div>";
+  }
+
+  int listed_level_;
+  std::string html_, contents_;
+  int headings_ = 0, charts_ = 0;
+  bool lacks_charts_ = false;
+};
+
+}  // namespace cdib::detail::comparing

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <exception>
+#include <filesystem>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "cdib/compare/measure.hpp"
+#include "cdib/compare/plan.hpp"
+#include "cdib/compare/run_folder.hpp"
+
+namespace cdib::detail::comparing {
+
+/// Gives each run its record: from disk if it is there, and otherwise by training.
+class Runner {
+ public:
+  explicit Runner(const CompareOptions& options)
+      : options_(options),
+        folder_(options.runs.empty() ? options.out / "runs" : options.runs),
+        build_(options.build.empty() ? build_of({this_program}) : plain_name(options.build)) {
+    make_folder(options.out);
+    require_writable(options.out / "results.json");
+    make_folder(folder_);
+  }
+
+  /// False if it was stopped. Runs that another comparison is at come last, when they may well be done.
+  bool finish(const Study& study, std::vector<Run>& runs) const {
+    const std::string data = hexadecimal(study.key(), 16);
+    std::vector<Run*> left(runs.size());
+    std::transform(runs.begin(), runs.end(), left.begin(), [](Run& run) { return &run; });
+    for (bool first_round = true; !left.empty(); first_round = false) {
+      std::vector<Run*> claimed_by_others;
+      for (Run* run : left) {
+        const std::string title =
+            concat(study.name, ", run ", run - runs.data() + 1, " of ", runs.size(), ": ", run->model, ", ",
+                   describe(run->point), run->point.empty() ? "" : ", ", "seed ", run->settings.seed);
+        if (!attempt(study, data, *run, title)) claimed_by_others.push_back(run);
+        if (options_.fit.stop.stop_requested()) return false;
+      }
+      left = claimed_by_others;
+      if (left.empty()) break;
+      if (first_round) note(concat("Waiting for another comparison, which is at ", left.size(), " of these runs"));
+      std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    }
+    return true;
+  }
+
+ private:
+  void note(const std::string& text) const {
+    if (options_.on_note) options_.on_note(text);
+  }
+
+  /// False if another comparison is at it.
+  bool attempt(const Study& study, const std::string& data, Run& run, const std::string& title) const {
+    Json identity{{"data", data}, {"model", run.model}, {"settings", distinctive_settings(run.settings)}};
+    if (options_.fit.time_limit > 0) identity["time_limit"] = options_.fit.time_limit;
+    const std::string name =
+        concat(plain_name(run.model), "-seed", run.settings.seed, '-', hexadecimal(subkey(1, dumped(identity)), 16));
+    RunFolder files(folder_ / name, build_);
+    try {
+      const auto finished = [&] { return files.find(".run", options_.reuse_other_builds); };
+      if (options_.train && !finished() && !files.claim()) return false;
+      if (options_.train && !finished()) train(study, run, identity, files, title);
+      if (const auto path = finished()) run.record = kept_record(*path, study, identity);
+    } catch (const std::exception& error) {
+      run.error = error.what();
+      note(concat(title, " failed: ", run.error));
+    }
+    return true;
+  }
+
+  void train(const Study& study, const Run& run, const Json& identity, const RunFolder& files,
+             const std::string& title) const {
+    const Method& method = *std::find_if(options_.methods.begin(), options_.methods.end(),
+                                         [&](const Method& one) { return one.name == run.model; });
+    FitOptions fit = options_.fit;
+    const auto begun = files.find(".checkpoint", options_.reuse_other_builds);
+    fit.checkpoint = begun.value_or(files.own(".checkpoint"));
+    fit.checkpoint_only_on_stop = false;
+    fit.resume = true;
+    note(title + (begun                      ? ", from its checkpoint"
+                  : files.find(".run", true) ? ", again, since another build made the finished run"
+                                             : ""));
+    const Trained model = method.fit(study.split, run.settings, fit);
+    if (model.report().stopped) return;
+
+    model.save(files.own(".model"));
+    Record record = measured(study, method, model);
+    record.facts["identity"] = identity;
+    const std::string began = fit.checkpoint.stem().string();
+    record.facts["build"] = began == build_ ? build_ : began + '+' + build_;
+    write_record(files.own(".run"), record);
+    std::filesystem::remove(fit.checkpoint);
+  }
+
+  static Record kept_record(std::filesystem::path path, const Study& study, const Json& identity) {
+    try {
+      Record record = read_record(path);
+      if (dumped(record.facts.value("identity", Json())) != dumped(identity) ||
+          record.ranks.size() != study.facts.size() || record.recommended.size() != study.counts.size()) {
+        throw InputError(path.string() + " is the record of another run");
+      }
+      record.facts["file"] = path.replace_extension(".model").string();
+      return record;
+    } catch (const InputError& error) {
+      throw InputError(concat(error.what(), "; remove it to train that run again"));
+    }
+  }
+
+  const CompareOptions& options_;
+  std::filesystem::path folder_;
+  std::string build_;
+};
+
+}  // namespace cdib::detail::comparing

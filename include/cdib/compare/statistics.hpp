@@ -1,0 +1,105 @@
+#pragma once
+
+#include <algorithm>
+#include <boost/math/distributions/students_t.hpp>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <numeric>
+#include <vector>
+
+namespace cdib::detail::comparing {
+
+inline constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
+
+inline double mean_of(const std::vector<double>& values) {
+  if (values.empty()) return unknown;
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+inline double deviation_of(const std::vector<double>& values) {
+  if (values.size() < 2) return unknown;
+  const double mean = mean_of(values);
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return std::sqrt(squares / static_cast<double>(values.size() - 1));
+}
+
+/// A model's metric on some cases.
+struct Gains {
+  std::vector<std::int32_t> users{};  // of each case; a user's cases lie together
+  std::vector<double> of_cases{};     // means over the seeds
+  std::vector<double> of_seeds{};     // means over the cases
+};
+
+/// The variance of a mean, and its degrees of freedom.
+struct Variance {
+  double value = 0;
+  double freedom = 1;
+};
+
+/// One user's cases are alike, so the users are what is sampled.
+inline Variance variance_over_users(const std::vector<double>& values, const std::vector<std::int32_t>& users) {
+  const double mean = mean_of(values);
+  std::vector<double> residuals;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (i == 0 || users[i] != users[i - 1]) residuals.push_back(0);
+    residuals.back() += (values[i] - mean) / static_cast<double>(values.size());
+  }
+  const auto count = static_cast<double>(residuals.size());
+  return {count * std::pow(deviation_of(residuals), 2), count - 1};
+}
+
+inline Variance variance_over_seeds(const Gains& gains) {
+  const auto count = static_cast<double>(gains.of_seeds.size());
+  return count < 2 ? Variance{} : Variance{std::pow(deviation_of(gains.of_seeds), 2) / count, count - 1};
+}
+
+/// What other users and other seeds would change.
+inline double standard_error(const Gains& gains) {
+  return std::sqrt(variance_over_users(gains.of_cases, gains.users).value + variance_over_seeds(gains).value);
+}
+
+struct PairedTest {
+  double difference = unknown;
+  double margin = unknown;  // half of the 95% interval
+  double p = unknown;       // two-sided
+};
+
+/// A t-test paired by user, to which each model's variance over its seeds is added, with Satterthwaite's degrees of
+/// freedom. With one seed and one case a user it is the plain paired t-test.
+inline PairedTest paired_test(const Gains& model, const Gains& other) {
+  std::vector<double> differences = model.of_cases;
+  for (std::size_t i = 0; i < differences.size(); ++i) differences[i] -= other.of_cases[i];
+  const double difference = mean_of(differences);
+  double variance = 0, spread = 0;
+  for (const Variance& part :
+       {variance_over_users(differences, model.users), variance_over_seeds(model), variance_over_seeds(other)}) {
+    variance += part.value;
+    spread += part.value * part.value / part.freedom;
+  }
+  if (std::isnan(variance)) return {difference};
+  if (spread == 0) return {difference, 0, difference == 0 ? 1.0 : 0.0};
+  using InDoubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+  const boost::math::students_t_distribution<double, InDoubles> t(variance * variance / spread);
+  const double error = std::sqrt(variance);
+  return {difference, quantile(t, 0.975) * error, 2 * cdf(t, -std::abs(difference) / error)};
+}
+
+/// Holm's correction for the number of tests. Those without a p-value don't count.
+inline std::vector<double> holm_corrected(std::vector<double> p) {
+  std::vector<std::size_t> order;
+  for (std::size_t i = 0; i < p.size(); ++i) {
+    if (!std::isnan(p[i])) order.push_back(i);
+  }
+  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) { return p[a] < p[b]; });
+  double highest = 0;
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    highest = std::max(highest, std::min(1.0, static_cast<double>(order.size() - i) * p[order[i]]));
+    p[order[i]] = highest;
+  }
+  return p;
+}
+
+}  // namespace cdib::detail::comparing
