@@ -13,7 +13,9 @@ endif()
 
 install(EXPORT cdib NAMESPACE cdib:: FILE cdib-targets.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(cdib-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
-install(FILES cmake/cdib-config.cmake ${PROJECT_BINARY_DIR}/cdib-config-version.cmake DESTINATION ${package_dir})
+install(FILES cmake/cdib-config.cmake cmake/cli.cmake ${PROJECT_BINARY_DIR}/cdib-config-version.cmake
+  DESTINATION ${package_dir})
+install(DIRECTORY examples/cli DESTINATION ${package_dir} REGEX "/(main\\.cpp|built_in\\.hpp|[^/]*\\.cu)$" EXCLUDE)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ)

@@ -18,6 +18,10 @@ foreach(source IN LISTS sources)
   target_compile_options(${target} PRIVATE -O1) # they run for seconds, and take far longer to optimise
 endforeach()
 
+target_link_libraries(cdib_example_own_variant PRIVATE cdib::cli)
+cdib_add_test(example/own_variant_compares bash ${PROJECT_SOURCE_DIR}/tests/support/own_variant.sh
+  $<TARGET_FILE:cdib_example_own_variant>)
+
 if(TARGET cdib_command)
   cdib_glob(scripts tests/cli/*.sh)
   foreach(script IN LISTS scripts)

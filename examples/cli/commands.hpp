@@ -1,6 +1,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <map>
 #include <memory>
 #include <string>
 
@@ -10,6 +11,7 @@ namespace cdib::cli {
 
 void add_train(CLI::App& app);
 void add_evaluate(CLI::App& app);
+void add_compare(CLI::App& app);
 void add_recommend(CLI::App& app);
 void add_export(CLI::App& app);
 void add_demo(CLI::App& app);
@@ -34,6 +36,15 @@ inline void add_backend_option(CLI::App& app, std::string& backend) {
 
 inline void add_threads_option(CLI::App& app, int& threads) {
   app.add_option("--threads", threads, "How many to use on the host; all by default")->check(CLI::Range(0, 1024));
+}
+
+inline CLI::Option* add_time_limit_option(CLI::App& app, double& seconds) {
+  return app
+      .add_option("--time-limit", seconds, "End training after this long, as 90, 15m or 2h, and keep the best so far")
+      ->type_name("TIME")
+      ->transform(
+          CLI::AsNumberWithUnit(std::map<std::string, double>{{"s", 1}, {"m", 60}, {"h", 3600}}).description(""))
+      ->check(CLI::PositiveNumber.description(""));
 }
 
 inline void add_seen_option(CLI::App& app, Seen& seen) {

@@ -1,3 +1,3 @@
-#include "backends.hpp"
+#include "built_in.hpp"
 
-extern "C" const cdib::cli::Backend cdib_cuda_backend = cdib::cli::backend_of<cdib::Cuda>();
+extern "C" const cdib::detail::Repertoire cdib_cuda_variants = cdib::cli::built_in_variants<cdib::Cuda>();

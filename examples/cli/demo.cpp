@@ -3,16 +3,16 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
 #include "backends.hpp"
 #include "commands.hpp"
+#include "compare.hpp"
 #include "data_options.hpp"
 #include "histories.hpp"
 #include "model_options.hpp"
-#include "results.hpp"
-#include "watched_fit.hpp"
 
 namespace cdib::cli {
 namespace {
@@ -21,28 +21,49 @@ class DemoCommand {
  public:
   void add_to(CLI::App& command) {
     command.add_option("DATA", path_, "A log of your own, in place of the synthetic shop");
+    command.add_option("--out", out_, "The folder for the report")
+        ->type_name("DIR")
+        ->check(not_empty())
+        ->take_last()
+        ->capture_default_str();
     model_.add_to(command);
     split_.add_to(command);
     data_.add_to(command);
   }
 
-  void run() const {
-    Settings settings = model_.settings();
+  void run() {
+    CompareOptions options{.out = out_, .seeds = 1, .at = {10, 20}};
     if (path_.empty()) {
       fmt::print(stderr, "A synthetic shop, with seasons, trend followers and niche users\n");
-      settings.epochs = settings.epochs.value_or(30);
+      // Small models, which learn its 400 items to the end within seconds.
+      options.settings = {.epochs = 40,
+                          .patience = 3,
+                          .batch = 500,
+                          .learning_rate = 5e-3,
+                          .averaging = 0.98,
+                          .dropout = 0.2,
+                          .eval_cases = 0,
+                          .width = 32,
+                          .feed_forward = 64,
+                          .denoiser_width = 64};
+      options.seeds = 3;
+      if (!split_.chosen()) split_.name = "time";
     }
+    options.settings = model_.settings(options.settings);
+    options.fit.row_filter = data_.row_filter();
+    const DataSet data{path_.empty() ? "the synthetic shop" : short_name(path_),
+                       split_.apply(path_.empty() ? Data{synthetic_shop(), {}, data_.filters} : data_.load(path_))};
     const Backend backend = backend_named(model_.backend);
-    const Split split = split_.apply(path_.empty() ? Data{synthetic_shop(), {}, data_.filters} : data_.load(path_));
-    const Trained model = watched_fit(backend, model_.model.empty() ? "cdib" : model_.model, split, settings);
-    const Trained popularity = backend.fit("popularity", split, settings, {});
+    std::vector<std::string> models{model_.model.empty() ? backend.methods.front().name : model_.model};
+    for (const std::string& name : backend.names()) {
+      if ((name == "sasrec" || name == "popularity") && name != models.front()) models.push_back(name);
+    }
 
-    fmt::print("\nTrained {} for {} epochs in {:.0f} s.\n\n", model.info().name, model.report().epochs.size(),
-               model.report().seconds);
-    const EvaluateOptions options{.threads = settings.threads};
-    ResultOptions{.at = {10, 20}}.print_table({{"popularity", evaluate(popularity, split.test, options)},
-                                               {model.info().name, evaluate(model, split.test, options)}});
-    print_examples(model, split.test);
+    const Comparison comparison = watched_compare(model_.backend, models, {data}, options);
+    const nlohmann::json first_run = nlohmann::json::parse(comparison.json)["runs"][0];
+    if (first_run.contains("file")) print_examples(backend.load(first_run["file"].get<std::string>()), data.split.test);
+    fmt::print("\n{}\nThe report: {}\n", comparison.summary, (options.out / "report.html").string());
+    if (comparison.failures > 0) throw Error(fmt::format("{} of the runs failed", comparison.failures));
   }
 
  private:
@@ -62,6 +83,7 @@ class DemoCommand {
   }
 
   std::string path_;
+  std::string out_ = "cdib-demo";
   ModelOptions model_;
   SplitOptions split_;
   DataOptions data_;
@@ -70,7 +92,7 @@ class DemoCommand {
 }  // namespace
 
 void add_demo(CLI::App& app) {
-  add_command<DemoCommand>(app, "demo", "Train CDIB, set it beside popularity, and recommend");
+  add_command<DemoCommand>(app, "demo", "Compare CDIB with SASRec and popularity, and show some recommendations");
 }
 
 }  // namespace cdib::cli

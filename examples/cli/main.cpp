@@ -1,71 +1,24 @@
-#include <fmt/core.h>
+#include <dlfcn.h>
 
-#include <CLI/CLI.hpp>
-#include <cstdio>
-#include <exception>
-#include <new>
-#include <nlohmann/json.hpp>
-#include <string_view>
+#include <string>
 
-#include "backends.hpp"
-#include "commands.hpp"
-#include "inspect.hpp"
-
-namespace cdib::cli {
+#include "built_in.hpp"
 
 namespace {
 
-void add_models(CLI::App& app) {
-  CLI::App& command = *app.add_subcommand("models", "List the variants that --model takes");
-  const CLI::Option* json = command.add_flag("--json")->description("Print one JSON object");
-  command.callback([json] {
-    nlohmann::json models;
-    for_each_variant([&](const auto& variant) {
-      models.push_back({{"name", variant.name}, {"summary", variant.summary}});
-      if (json->empty()) fmt::print("{:<14}{}\n", variant.name, variant.summary);
-    });
-    if (!json->empty()) fmt::print("{}\n", nlohmann::json{{"models", models}}.dump());
-  });
-}
-
-int run_command(int argc, char** argv) {
-  CLI::App app("Next-item recommendation that holds up when popularity shifts", "cdib");
-  app.set_version_flag("--version", CDIB_PROJECT_VERSION);
-  app.require_subcommand(0, 1);
-  for (const auto add : {add_models, add_inspect, add_train, add_evaluate, add_recommend, add_export, add_demo})
-    add(app);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  }
-  if (app.get_subcommands().empty()) {
-    fmt::print(stderr, "{}", app.help());
-    return 2;
-  }
-  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw Error("cannot write to standard output");
-  return 0;
-}
-
-int fail(int code, std::string_view message) {
-  fmt::print(stderr, "error: {}\n", message);
-  return code;
+cdib::detail::Repertoire from_cuda_module() {
+#ifdef CDIB_WITH_CUDA
+  void* module = dlopen("$ORIGIN/cdib-cuda.so", RTLD_NOW);
+  const void* variants = module != nullptr ? dlsym(module, "cdib_cuda_variants") : nullptr;
+  if (variants == nullptr) throw cdib::Error(std::string("cannot load the CUDA backend: ") + dlerror());
+  return *static_cast<const cdib::detail::Repertoire*>(variants);
+#else
+  throw cdib::Error("this cdib was built without CUDA; where nvcc is installed, build it with ./run build cuda");
+#endif
 }
 
 }  // namespace
-}  // namespace cdib::cli
 
 int main(int argc, char** argv) {
-  using cdib::cli::fail;
-  try {
-    return cdib::cli::run_command(argc, argv);
-  } catch (const cdib::cli::Interrupted& interrupted) {
-    return 128 + interrupted.signal;
-  } catch (const cdib::InputError& error) {
-    return fail(2, error.what());
-  } catch (const std::bad_alloc&) {
-    return fail(1, "out of memory");
-  } catch (const std::exception& error) {
-    return fail(1, error.what());
-  }
+  return cdib::detail::run_command(argc, argv, cdib::cli::built_in_variants<cdib::Host>(), &from_cuda_module);
 }

@@ -23,11 +23,10 @@ std::string settings_help() {
         fmt::format("  {:<26}  {}\n",
                     fmt::format("{}={}", name, value.is_string() ? value.get<std::string>() : value.dump()), meaning);
   });
-  for_each_variant([&](const auto& variant) {
-    for (const detail::OwnSetting& own : backend_named("host").own_settings(variant.name, defaults))
-      help +=
-          fmt::format("  {:<26}  {}: {}\n", fmt::format("{}={}", own.name, own.fallback), variant.name, own.meaning);
-  });
+  for (const Method& method : backend_named("host").methods) {
+    for (const detail::OwnSetting& own : method.anatomy.own_settings(defaults))
+      help += fmt::format("  {:<26}  {}: {}\n", fmt::format("{}={}", own.name, own.fallback), method.name, own.meaning);
+  }
   return help;
 }
 
@@ -47,10 +46,13 @@ void apply_config(Settings& settings, const std::string& path) {
 }  // namespace
 
 void ModelOptions::add_to(CLI::App& app) {
-  std::vector<std::string> names;
-  for_each_variant([&](const auto& variant) { names.emplace_back(variant.name); });
-  app.add_option("--model", model, "A variant, as `cdib models` lists them; cdib by default")
+  const std::vector<std::string> names = backend_named("host").names();
+  app.add_option("--model", model, "A variant, as `models` lists them; " + names.front() + " by default")
       ->check(CLI::IsMember(names).description(""));
+  add_settings_to(app);
+}
+
+void ModelOptions::add_settings_to(CLI::App& app) {
   app.add_option("--preset", preset_name, "The recipe; auto by default")
       ->check(CLI::IsMember({"auto", "fast", "released", "paper"}));
   app.add_option("--config", config, "Settings as a JSON object")->type_name("FILE")->check(not_empty());

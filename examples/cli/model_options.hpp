@@ -20,6 +20,7 @@ struct ModelOptions {
   std::string backend = "host";
 
   void add_to(CLI::App& app);
+  void add_settings_to(CLI::App& app);  ///< All but --model.
 
   /// The preset, or else `inherited`; then --config, --set and the options named after settings.
   Settings settings(const std::optional<Settings>& inherited = {}) const;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backends.hpp"
+#include "cdib/io/csv_field.hpp"
 #include "cdib/io/read_ids.hpp"
 #include "commands.hpp"
 #include "data_options.hpp"
@@ -16,16 +17,6 @@
 
 namespace cdib::cli {
 namespace {
-
-/// A spreadsheet would run text that starts like a formula, so that gets an apostrophe. Numbers stay as they are.
-std::string csv_field(std::string_view id) {
-  const bool signed_number = id.size() > 1 && (id[0] == '-' || id[0] == '+') &&
-                             id.find_first_not_of("0123456789.", 1) == std::string_view::npos;
-  const bool formula = !signed_number && std::string_view("=+-@\t\r").find(id.front()) != std::string_view::npos;
-  std::string field = formula ? "'" : "";
-  for (const char c : id) field.append(c == '"' ? 2 : 1, c);
-  return id.find_first_of(",;\"\t\r\n") == std::string_view::npos ? field : '"' + field + '"';
-}
 
 nlohmann::json hits_json(const Recommendations& result) {
   nlohmann::json items = nlohmann::json::array();
@@ -120,7 +111,8 @@ class RecommendCommand {
       return print_json(line);
     }
     int rank = 0;
-    for (const Hit& hit : result) fmt::print("{},{},{},{}\n", csv_field(user), ++rank, csv_field(hit.id), hit.score);
+    for (const Hit& hit : result)
+      fmt::print("{},{},{},{}\n", detail::csv_field(user), ++rank, detail::csv_field(hit.id), hit.score);
   }
 
   std::string model_path_;

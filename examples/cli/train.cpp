@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -35,14 +34,7 @@ class TrainCommand {
     command.add_option("--from", from_, "Go on from this model, learning the events that are newer than it")
         ->type_name("MODEL")
         ->check(not_empty());
-    command
-        .add_option("--time-limit", time_limit_,
-                    "End training after this long, as 90, 15m or 2h, and keep the best so far")
-        ->type_name("TIME")
-        ->transform(
-            CLI::AsNumberWithUnit(std::map<std::string, double>{{"s", 1}, {"m", 60}, {"h", 3600}}).description(""))
-        ->check(CLI::PositiveNumber.description(""))
-        ->excludes("--refit");
+    add_time_limit_option(command, time_limit_)->excludes("--refit");
     results_.add_to(command);
     split_.add_to(command);
     data_.add_to(command);
@@ -61,9 +53,11 @@ class TrainCommand {
       throw InputError("every rank must read the log, so it can't be standard input");
     const Backend backend = backend_named(model_.backend);
     const FitOptions options = fit_options(backend);
-    const std::string name = !model_.model.empty() ? model_.model : options.from ? options.from->info().name : "cdib";
+    const std::string name = !model_.model.empty() ? model_.model
+                             : options.from        ? options.from->info().name
+                                                   : backend.methods.front().name;
     const Settings given = model_.settings(inherited_settings(options.from));
-    const Settings settings = detail::completed(given, backend.own_settings(name, given));
+    const Settings settings = detail::completed(given, backend.method(name).anatomy.own_settings(given));
 
     Data data = data_.load(path_);
     const std::optional<Data> everything = refit_ ? std::optional(data) : std::nullopt;

@@ -104,7 +104,7 @@ Trained watched_fit(const Backend& backend, const std::string& model, const Spli
     display.show(progress);
     if (SignalWatch::received() != 0) stop.request_stop();
   };
-  Trained trained = backend.fit(model, data, settings, options);
+  Trained trained = backend.method(model).fit(data, settings, options);
   display.clear();
   if (trained.report().out_of_time)
     fmt::print(stderr, "The time limit ended training; the model is that of epoch {}.\n", trained.report().best_epoch);
@@ -112,8 +112,8 @@ Trained watched_fit(const Backend& backend, const std::string& model, const Spli
   if (options.checkpoint.empty()) {
     fmt::print(stderr, "Stopped. Nothing was saved, since there is neither --checkpoint nor --out.\n");
   } else {
-    fmt::print(stderr, "Stopped, and saved {}. Add --resume to the same command to go on.\n",
-               options.checkpoint.string());
+    fmt::print(stderr, "Stopped, and saved {}. {} to go on.\n", options.checkpoint.string(),
+               options.resume ? "Run the same command again" : "Add --resume to the same command");
   }
   throw Interrupted{SignalWatch::received() != 0 ? SignalWatch::received() : SIGTERM};  // or another rank got it
 }

@@ -34,3 +34,9 @@ if(EXAMPLE)
   add_executable(example ${EXAMPLE})
   target_link_libraries(example PRIVATE cdib::cdib)
 endif()
+
+# Only built on request, since the command takes minutes. Configuring it fails without cdib::cli or its sources.
+if(NOT CDIB_URL)
+  add_executable(own_variant EXCLUDE_FROM_ALL ../../examples/own_variant.cpp)
+  target_link_libraries(own_variant PRIVATE cdib::cli)
+endif()

@@ -1,0 +1,72 @@
+#!/usr/bin/env bash
+# cdib compare: its files, signals, several processes at once, and the paper's recipes.
+source "$(dirname "$0")/helpers.bash"
+shop 60 14 >'=a_b%<i>.csv'
+shop 50 12 >other.csv
+both=(compare '=a_b%<i>.csv' other.csv --models cdib,sasrec --seeds 2 --epochs 2 --split time "${small[@]}")
+
+"$cdib" "${both[@]}" --grid beta=1,100 --out out --json >first.json
+cmp first.json out/results.json
+holds first.json '(.runs | length) == 12 and .baseline == "sasrec" and .comparisons == 2'
+holds first.json '.data[0] | .name == "=a_b%<i>.csv" and (.periods | length) == 7 and .tests[0].corrected_p <= 1'
+says out/report.html '=a_b%&lt;i&gt;.csv'
+says out/results.csv "'=a_b%<i>.csv,cdib,beta="
+says out/results.tex '=a\_b\%\textless{}i\textgreater{}.csv'
+if command -v gnuplot >/dev/null; then
+  says out/report.html '<svg'
+  ! grep -q 'Charts are missing' out/report.html || fail "gnuplot refused a chart"
+fi
+"$cdib" recommend "$(jq -r '.runs[0].file' first.json)" --history i1 >/dev/null
+
+PATH=/nonexistent "$cdib" "${both[@]}" --grid beta=1,100 --out plain --runs out/runs >plain.out 2>plain.err
+! grep -q epoch plain.err || fail "it trained again"
+says plain/report.html 'gnuplot could not be run'
+says plain.out 'has the highest NDCG@10'
+
+# Two processes share the work, and each ends with all of it.
+"$cdib" "${both[@]}" --out left --runs common 2>left.err >/dev/null &
+"$cdib" "${both[@]}" --out right --runs common 2>right.err >/dev/null
+wait $!
+cmp left/results.json right/results.json
+(($(cat left.err right.err | grep -c ', run . of 4') == 8)) || fail "a run was trained twice"
+
+endless=(compare other.csv --models sasrec --seeds 1 --epochs 100000 --patience 100000 "${small[@]}" --out stopped)
+for words in 'sasrec, seed 1' 'from its checkpoint'; do
+  : >stopped.err
+  "$cdib" "${endless[@]}" 2>stopped.err &
+  until grep -q '^epoch' stopped.err || ! kill -0 $!; do sleep 0.05; done
+  kill -TERM $!
+  code=0 && wait $! || code=$?
+  ((code == 143)) || fail "exit code $code"
+  says stopped.err "$words"
+done
+
+quick=(compare other.csv --seeds 1 --epochs 1 "${small[@]}" --out refused)
+code=0 && "$cdib" "${quick[@]}" --models sasrec,popularity --set learning_rate=1e30 >failed.out || code=$?
+((code == 1)) || fail "exit code $code"
+holds refused/results.json '[.runs[].status] == ["failed", "finished"]'
+refuses 2 "unknown model 'gpt'" "${quick[@]}" --models sasrec,gpt
+refuses 2 "given twice" "${quick[@]}" --models sasrec,sasrec
+refuses 2 "baseline 'cdib'" "${quick[@]}" --models sasrec --baseline cdib
+refuses 2 "none of these models has the setting beta" "${quick[@]}" --models sasrec --grid beta=1,2
+refuses 2 "dropout is 2" "${quick[@]}" --models sasrec --grid dropout=0.1,2
+refuses 2 "no test cases" "${quick[@]}" --models sasrec --split none
+refuses 2 "would overwrite" compare refused/runs.csv --models sasrec --out refused
+
+# The recipes, on a made-up log in Retailrocket's form, and on an excerpt of the real one, too short to be filtered.
+recipe=$(dirname "$0")/../../bench/paper
+export CDIB=$cdib CDIB_MODELS=sasrec,cdib CDIB_SEEDS=1
+shop 60 14 | awk -F, 'NR == 1 { print "timestamp,visitorid,event,itemid,transactionid" }
+  NR > 1 { print $3 "000," $1 "," (NR % 20 ? "view" : "addtocart") "," $2 "," }' >events.csv
+for experiment in accuracy ablations time-gap beta alpha1 alpha2 mask-loss dropout; do
+  "$recipe" $experiment retailrocket events.csv paper --epochs 1 "${small[@]}" >/dev/null 2>recipe.err || fail "$(cat recipe.err)"
+  holds paper/retailrocket/$experiment/results.json \
+    '.data[0].models[0].protocol | endswith("seen items kept; no repeat bias")'
+done
+holds paper/retailrocket/accuracy/results.json ".data[0].events == $(grep -c ,view, events.csv)"
+sample=$2/data/samples/retailrocket-events.csv
+if [[ -f $sample ]]; then
+  "$recipe" accuracy retailrocket "$sample" sample 2>sample.err && fail "a hundred events passed its filters"
+  says sample.err "$(grep -c ,view, "$sample") events"
+  says sample.err "no events are left"
+fi
