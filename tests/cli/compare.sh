@@ -59,7 +59,8 @@ export CDIB=$cdib CDIB_MODELS=sasrec,cdib CDIB_SEEDS=1
 shop 60 14 | awk -F, 'NR == 1 { print "timestamp,visitorid,event,itemid,transactionid" }
   NR > 1 { print $3 "000," $1 "," (NR % 20 ? "view" : "addtocart") "," $2 "," }' >events.csv
 for experiment in accuracy ablations time-gap beta alpha1 alpha2 mask-loss dropout; do
-  "$recipe" $experiment retailrocket events.csv paper --epochs 1 "${small[@]}" >/dev/null 2>recipe.err || fail "$(cat recipe.err)"
+  "$recipe" $experiment retailrocket events.csv paper --epochs 1 "${small[@]}" --set width=64 >/dev/null 2>recipe.err ||
+    fail "$(cat recipe.err)"
   holds paper/retailrocket/$experiment/results.json \
     '.data[0].models[0].protocol | endswith("seen items kept; no repeat bias")'
 done
