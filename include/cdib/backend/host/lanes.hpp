@@ -1,6 +1,10 @@
 #pragma once
 
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"  // GCC 12 raises it about its own AVX-512 intrinsics
 #include <Eigen/Core>
+#pragma GCC diagnostic pop
+
 #include <cstddef>
 #include <cstdint>
 
