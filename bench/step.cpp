@@ -18,7 +18,8 @@ std::atomic<std::int64_t> allocations = 0;
 template <class Model>
 void training_step(benchmark::State& state) {
   using namespace cdib;
-  const Settings settings{.threads = static_cast<int>(state.range(0))};
+  const Settings settings{.threads = static_cast<int>(state.range(0)),
+                          .positions = Model::Encoder::causal ? Positions::all : Positions::last};
   const Split data = split(synthetic_shop({.users = 943, .items = 1682, .mean_events = 106}), PerUserRatio{});
   const TrainingEvents events = detail::plan_job(data, {}, {}).events;
   const detail::EpochPlan plan(events, settings, 1);
@@ -57,7 +58,7 @@ void training_step(benchmark::State& state) {
 
 int main(int argc, char** argv) {
   cdib::for_each_variant([]<class Model>(const cdib::Variant<Model>& variant) {
-    if constexpr (cdib::detail::Learned<Model>) {
+    if constexpr (cdib::detail::Learned<Model> && !cdib::detail::IsAugmented<Model>) {
       auto* step = benchmark::RegisterBenchmark(std::string(variant.name).c_str(), training_step<Model>);
       step->ArgName("threads")->Arg(1)->Arg(2)->UseRealTime()->Unit(benchmark::kMillisecond);
     }

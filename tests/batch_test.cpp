@@ -96,12 +96,12 @@ TEST_CASE("of ten items, a crop keeps a run of six, a mask hides three, and a re
   const std::vector<int> offsets{0, 10}, items{0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
   int crops = 0, masks = 0, reorders = 0;
   for (std::uint64_t key = 0; key < 300; ++key) {
-    std::vector<int> view(10), zeros(10);
+    std::vector<int> view(10);
     std::vector<float> hidden(10);
     int last = 0;
-    detail::AugmentWindow{
-        {&key, 0},   {.count = 1, .offsets = offsets.data()}, {items.data(), 10}, view.data(), &last, hidden.data(),
-        zeros.data()}(0, 0);
+    detail::AugmentWindow{{&key, 0},          {&key, 0},   {.count = 1, .offsets = offsets.data()},
+                          {items.data(), 10}, view.data(), &last,
+                          hidden.data()}(0, 0);
     const auto blanks = std::count(hidden.begin(), hidden.end(), 1.F);
     if (last < 9) {
       ++crops;

@@ -45,7 +45,7 @@ TEST_CASE("a seed repeats bit for bit, and a saved model answers as the trained 
     model.save(folder / "first");
     fit<Model>(tiny_shop(), settings).save(folder / "second");
     CHECK(contents_of(folder / "first") == contents_of(folder / "second"));
-    CHECK(evaluate(Recommender::load(folder / "first"), tiny_shop().test).ranks ==
+    CHECK(evaluate(Recommender::load<Model>(folder / "first"), tiny_shop().test).ranks ==
           evaluate(model, tiny_shop().test).ranks);
 
     settings.seed = 2;

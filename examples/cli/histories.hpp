@@ -14,6 +14,7 @@ namespace cdib::cli {
 inline Ids history_of(const EventLog& log, std::int32_t user, std::int32_t end) {
   Ids history;
   for (std::int32_t e = log.offsets[user]; e < end; ++e) history.push_back(log.item_ids[log.items[e]]);
+  history.of_user(log.user_ids[user]);
   return history;
 }
 

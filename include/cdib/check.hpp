@@ -69,6 +69,7 @@ inline void check_gradients(const Anatomy& model, const Settings& settings) {
   const EpochPlan plan(events, settings, 1);
   const auto learner = model.learner(events, settings);
   TensorFile weights = learner->weights();
+  std::erase_if(weights.tensors, [](const auto& named) { return named.second.dtype != dtype_of<float>(); });
   for (auto& named : weights.tensors) scramble(named.second.bytes.edit<float>(), subkey(1, named.first), 0.25F);
   const auto gradients = [&] {
     learner->start_from(weights);
@@ -89,7 +90,10 @@ inline std::vector<Shown> states_after_changes(const Anatomy& model, const Setti
   EventLog log = synthetic_shop({.users = 3, .items = 53, .mean_events = 60});
   for (int e = first_changed; e < log.offsets[1]; ++e) log.items[e] = (log.items[e] + 1) % log.item_count();
   const Window window{0, 1, 8, settings.positions == Positions::all ? 8 : 1};
-  std::vector<Shown> shown = model.learner(all_events_of(std::move(log)), settings)->shown({&window, 1}, 1);
+  // What a policy works out beforehand, such as a graph, may count the training targets; so it is kept from this user.
+  TrainingEvents events = all_events_of(std::move(log));
+  events.end[0] = events.first_target[0];
+  std::vector<Shown> shown = model.learner(events, settings)->shown({&window, 1}, 1);
   std::erase_if(shown, [](const Shown& one) { return one.name != scored_states; });
   return shown;
 }

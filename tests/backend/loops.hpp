@@ -29,6 +29,8 @@ void check_loops(Device& device, int rows, int cols) {
   const auto x = make.floats(rows, cols);
   auto places = make.outcome(rows, cols, true);
   auto sums = make.outcome(rows, 1, true);
+  auto tops = make.outcome(rows, 1);
+  max_rows(device, rows, cols, Square{x.view()}, PutSum{tops.gradient()});
   for_each(device, rows, cols, AddPlace{places.view()});
   sum_rows(device, rows, cols, Square{x.view()}, PutSum{sums.gradient()});
 
@@ -36,10 +38,12 @@ void check_loops(Device& device, int rows, int cols) {
     for (int c = 0; c < cols; ++c) {
       places.should(r, c) += r % 7 - c % 5;
       sums.should(r, 0) += x(r, c) * x(r, c);
+      tops.should(r, 0) = std::max<double>(tops.should(r, 0), x(r, c) * x(r, c));
     }
   }
   places.check("for_each");
   sums.check("sum_rows");
+  tops.check("max_rows");
 }
 
 template <class Device>

@@ -3,6 +3,7 @@
 #include "backend/attention.hpp"
 #include "backend/layers.hpp"
 #include "backend/loops.hpp"
+#include "backend/recurrence.hpp"
 #include "backend/scores.hpp"
 
 namespace cdib::detail::testing {
@@ -74,6 +75,11 @@ void check_operations(Device& device) {
       check_attention(device, {{40, 7, 1, 35}, 2, 75, last_only, true, false, true});
       check_attention(device, {{3, 2, 9}, 64, 2, last_only, false, true, true});
     }
+  }
+  SUBCASE("gru") {
+    check_gru(device, {1}, 1);
+    check_gru(device, {3, 9, 1, 9, 2, 7, 4, 4, 8, 1, 6, 5}, 70);
+    check_gru(device, {2, 4}, 131);
   }
   SUBCASE("cross_entropy") {
     for (const bool adds : {false, true}) {

@@ -37,6 +37,7 @@ find_faults() {
     case $site in
       tile* | attention*) subcases=attention ;;
       ranking* | top_items*) subcases=ranking ;;
+      gru*) subcases=gru ;;
       cross_entropy*) subcases=cross_entropy ;;
       *) subcases='*' ;;
     esac

@@ -101,8 +101,21 @@ void check_serves_alike(const Recommender& model, const Recommender& expected, c
 
 TEST_CASE("ten steps of each variant match the host's") {
   for_each_variant([]<class M>(const Variant<M>& variant) {
-    if constexpr (Learned<M>) check_training(variant.name, small_settings());
+    if constexpr (Learned<M> && !IsAugmented<M>)
+      check_training(variant.name,
+                     small_settings({.positions = M::Encoder::causal ? Positions::all : Positions::last}));
   });
+}
+
+TEST_CASE("DiffuASR invents the host's items, with and without a recommender") {
+  const TrainingEvents events = shop_events();
+  const Settings settings = small_settings({.own = {{"invented_items", 3}}});
+  const TensorFile recommender = host_learner("sasrec", events, settings)->weights();
+  for (const TensorFile* guide : {&recommender, static_cast<const TensorFile*>(nullptr)}) {
+    const TrainingEvents longer = Augmentation<Transformer, Cuda::Device>(events, settings, guide).run(3, {});
+    CHECK(longer.invented == 3);
+    CHECK(longer.log->items == augment_on_host(events, settings, guide, 3).log->items);
+  }
 }
 
 TEST_CASE("ten steps of the published recipes match the host's") {

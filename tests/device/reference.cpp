@@ -9,6 +9,11 @@ std::unique_ptr<Learner> host_learner(std::string_view name, const TrainingEvent
   return learner_on<Host>(name, events, settings, cluster);
 }
 
+TrainingEvents augment_on_host(const TrainingEvents& events, const Settings& settings, const TensorFile* guide,
+                               int epochs) {
+  return Augmentation<Transformer, Host::Device>(events, settings, guide).run(epochs, {});
+}
+
 Trained fit_on_host(const Split& data, const Settings& settings) { return fit<Cdib>(data, settings); }
 
 Recommender load_on_host(const std::filesystem::path& path) { return Recommender::load(path); }

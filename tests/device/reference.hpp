@@ -9,13 +9,13 @@
 // What the host backend makes of the same work. It is compiled apart, since nvcc must not see Eigen.
 namespace cdib::detail::testing {
 
-/// Null for a variant that takes no steps.
+/// Null for a variant that takes no steps, or whose steps are another's.
 template <class Backend>
 std::unique_ptr<Learner> learner_on(std::string_view name, const TrainingEvents& events, const Settings& settings,
                                     const Cluster* cluster = nullptr) {
   std::unique_ptr<Learner> learner;
   for_each_variant([&]<class M>(const Variant<M>& variant) {
-    if constexpr (Learned<M>) {
+    if constexpr (Learned<M> && !IsAugmented<M>) {
       if (variant.name != name) return;
       learner = std::make_unique<GradientLearner<typename Backend::Device>>(
           blueprint_of<typename M::template on<Backend>>(settings, *events.log), events, settings, cluster);
@@ -26,6 +26,8 @@ std::unique_ptr<Learner> learner_on(std::string_view name, const TrainingEvents&
 
 std::unique_ptr<Learner> host_learner(std::string_view name, const TrainingEvents& events, const Settings& settings,
                                       const Cluster* cluster = nullptr);
+TrainingEvents augment_on_host(const TrainingEvents& events, const Settings& settings, const TensorFile* guide,
+                               int epochs);
 Trained fit_on_host(const Split& data, const Settings& settings);
 Recommender load_on_host(const std::filesystem::path& path);
 

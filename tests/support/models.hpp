@@ -52,6 +52,42 @@ auto learner_for(const TrainingEvents& events, const Settings& settings, const d
   return std::make_unique<Learner>(detail::blueprint_of<Model>(settings, *events.log), events, settings, cluster);
 }
 
+/// Every event of these users' histories, with item numbers as given.
+inline TrainingEvents events_of(const std::vector<std::vector<int>>& histories) {
+  EventLog log;
+  TrainingEvents events;
+  for (const std::vector<int>& history : histories) {
+    log.user_ids.add(std::to_string(log.user_count()));
+    events.first_target.push_back(log.event_count() + 1);
+    log.items.insert(log.items.end(), history.begin(), history.end());
+    log.offsets.push_back(log.event_count());
+    events.end.push_back(log.event_count());
+  }
+  log.times.resize(log.items.size());
+  for (int item = 0; item <= *std::max_element(log.items.begin(), log.items.end()); ++item)
+    log.item_ids.add(std::to_string(item));
+  events.log = std::make_shared<const EventLog>(std::move(log));
+  return events;
+}
+
+inline std::vector<float> floats_of(const detail::TensorFile& file, const std::string& name) {
+  const std::span<const float> values = file.at(name).as<float>();
+  return {values.begin(), values.end()};
+}
+
+template <class Pass>
+std::vector<float> floats_of(const nn::Tensor<Pass>& tensor) {
+  return {tensor.data, tensor.data + tensor.view().size()};
+}
+
+inline std::vector<float> shown_as(detail::Learner& learner, const std::vector<detail::Window>& batch,
+                                   const std::string& name) {
+  for (const detail::Shown& shown : learner.shown(batch, 1)) {
+    if (shown.name == name) return shown.values;
+  }
+  throw Error("nothing is shown as " + name);
+}
+
 inline std::span<float> values_of(detail::StoredTensor& tensor) { return tensor.bytes.edit<float>(); }
 
 /// The largest difference, as a share of the largest expected value or of `floor`. NaN if any value is.
@@ -73,6 +109,7 @@ inline Ids raw_history(const Cases& cases, const Case& one) {
   Ids history;
   for (std::int32_t e = cases.log->offsets[one.user]; e < one.target; ++e)
     history.push_back(cases.log->item_ids[cases.log->items[e]]);
+  history.of_user(cases.log->user_ids[one.user]);
   return history;
 }
 

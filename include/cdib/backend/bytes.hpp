@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <type_traits>
+#include <vector>
 
 #include "cdib/backend/memory.hpp"
 
@@ -78,15 +79,31 @@ Bytes glimpse(Device& device, const T* values, std::size_t count) {
   }
 }
 
-/// Floats that a device's kernels can read for as long as the pointer lives. The host shares them.
-template <class Device>
-std::shared_ptr<const float> place_on(Device& device, const Bytes& floats) {
+/// Values that a device's kernels can read for as long as the pointer lives. The host shares them.
+template <class T, class Device>
+std::shared_ptr<const T> place_on(Device& device, const Bytes& values) {
   if constexpr (OnHost<Device>) {
-    return {std::make_shared<Bytes>(floats), floats.as<float>().data()};
+    return {std::make_shared<Bytes>(values), values.as<T>().data()};
   } else {
-    const auto copy = std::make_shared<BufferOn<float, Device>>(copy_to(device, floats.as<float>()));
+    const auto copy = std::make_shared<BufferOn<T, Device>>(copy_to(device, values.as<T>()));
     return {copy, copy->data()};
   }
 }
+
+/// Lists of integers on a device.
+class Lookups {
+ public:
+  template <class Device>
+  void add(Device& device, const Bytes& list) {
+    lists_.push_back(
+        {owners_.emplace_back(place_on<int>(device, list)).get(), static_cast<int>(list.as<int>().size())});
+  }
+
+  const Indices* data() const { return lists_.data(); }
+
+ private:
+  std::vector<std::shared_ptr<const int>> owners_;
+  std::vector<Indices> lists_;
+};
 
 }  // namespace cdib::detail

@@ -7,6 +7,7 @@
 #include "cdib/backend/cuda/cross_entropy.hpp"
 #include "cdib/backend/cuda/device.hpp"
 #include "cdib/backend/cuda/first_places.hpp"
+#include "cdib/backend/cuda/gru.hpp"
 #include "cdib/backend/cuda/linear.hpp"
 #include "cdib/backend/cuda/link.hpp"
 #include "cdib/backend/cuda/loops.hpp"

@@ -13,6 +13,7 @@
 //
 //   for_each(device, rows, cols, f)                 calls f(r, c) in any order
 //   sum_rows(device, rows, cols, term, store)       calls store(r, the sum over c of term(r, c))
+//   max_rows(device, rows, cols, term, store)       the same for the largest term
 //   scatter_add(device, Indices, ConstMatrix rows, Matrix table)     table[indices[r]] += rows[r]
 //   first_places(device, Indices, int* places)      places[i] = the first r with indices[r] == i; others stay as they
 //   are

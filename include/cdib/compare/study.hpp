@@ -12,6 +12,7 @@
 
 #include "cdib/core/random.hpp"
 #include "cdib/core/settings.hpp"
+#include "cdib/data/mainstream.hpp"
 #include "cdib/data/split.hpp"
 #include "cdib/eval/affordable.hpp"
 #include "cdib/io/time_text.hpp"
@@ -126,9 +127,7 @@ class Study {
     for (std::int32_t user = 0; user < log().user_count(); ++user) {
       for (std::int32_t e = log().offsets[user]; e < split.train_end[user]; ++e) ++counts[log().items[e]];
     }
-    const auto order = ordered_by(log().item_count(), [&](int item) { return -static_cast<double>(counts[item]); });
-    popular.resize(counts.size());
-    for (std::size_t i = 0; 5 * i < order.size(); ++i) popular[order[i]] = true;
+    popular = popular_items(counts);
   }
 
   /// An item that only the held-out users chose is as new to the models as one that came later.

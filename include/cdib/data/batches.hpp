@@ -21,6 +21,10 @@ struct Window {
   std::int32_t targets = 0;
 };
 
+inline void shuffle(std::vector<Window>& windows, std::uint64_t key) {
+  for (std::size_t i = windows.size(); i > 1; --i) std::swap(windows[i - 1], windows[subkey(key, i) % i]);
+}
+
 /// One rank's windows of a batch, and their share of its targets.
 struct Shard {
   std::span<const Window> windows;
@@ -56,8 +60,7 @@ class EpochPlan {
         add_prefixes(events, user, settings.max_length);
       }
     }
-    const std::uint64_t order = subkey(key, "order");
-    for (std::size_t i = windows_.size(); i > 1; --i) std::swap(windows_[i - 1], windows_[subkey(order, i) % i]);
+    shuffle(windows_, subkey(key, "order"));
     group(batch_of(settings), settings.positions);
   }
 

@@ -15,6 +15,7 @@ struct TrainingEvents {
   std::shared_ptr<const EventLog> log{};
   std::vector<std::int32_t> first_target{};
   std::vector<std::int32_t> end{};
+  int invented = 0;  ///< How many of each user's first events are made up. They are never targets, and never seen.
 
   std::int64_t targets() const {
     std::int64_t total = 0;
@@ -39,11 +40,11 @@ struct SeenIndex {
   std::vector<std::int32_t> distinct;  // from each user's offset on, that user's items in order of first sight
   std::vector<std::int32_t> before;    // for each event, how many distinct items its user met before it
 
-  explicit SeenIndex(const EventLog& log) : distinct(log.items.size()), before(log.items.size()) {
+  explicit SeenIndex(const EventLog& log, int invented = 0) : distinct(log.items.size()), before(log.items.size()) {
     std::vector<std::int32_t> last_user(log.item_count(), -1);
     for (std::int32_t user = 0; user < log.user_count(); ++user) {
       std::int32_t count = 0;
-      for (std::int32_t e = log.offsets[user]; e < log.offsets[user + 1]; ++e) {
+      for (std::int32_t e = log.offsets[user] + invented; e < log.offsets[user + 1]; ++e) {
         before[e] = count;
         if (last_user[log.items[e]] != user) distinct[log.offsets[user] + count++] = log.items[e];
         last_user[log.items[e]] = user;

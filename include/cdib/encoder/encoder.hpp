@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <string_view>
 
@@ -9,12 +10,41 @@
 
 namespace cdib {
 
+/// What the encoder made of a batch, or of a view of it.
+template <class Tensor>
+struct Encoded {
+  Tensor states{};  // at the positions that may be scored
+  nn::Outputs outputs = nn::Outputs::every;
+  Tensor last{};                   // one for each window
+  std::array<Tensor, 2> tables{};  // whatever `refine` leaves for the objective
+};
+
+/// Where each state comes from.
+template <class Tensor>
+struct Source {
+  Tensor table;       // of all items
+  nn::Indices items;  // the latest
+  nn::Indices users;  // -1 if unknown
+};
+
+/// For an encoder that adds nothing to mark positions.
+struct WithoutPositions {
+  template <class Tensor>
+  static Tensor with_positions(const Tensor& x, const nn::Windows& /*windows*/) {
+    return x;
+  }
+};
+
 /// An encoder turns the item vectors of some histories into states.
 ///   name                                 identifies it in model files
 ///   causal                               no state depends on a later position; otherwise only the last is a target
 ///   encoder(x, windows, outputs)         the states
 ///   with_positions(x, windows)           x and whatever marks its positions: what a mask reads
 ///   layers(x, windows, outputs)          the states, from vectors that have already passed the input stage
+/// It may also have:
+///   refine(encoded, source)              changes `encoded.states` by what the vectors don't tell
+///   add_losses(step)                     such as a penalty on its weights
+///   reads_all_items                      true if a step reads the whole item table, which then can't learn by rows
 template <class E, class Tensor>
 concept EncoderPolicy = std::constructible_from<E, nn::Builder> &&
     requires(const E encoder, Tensor x, nn::Windows windows, nn::Outputs outputs) {

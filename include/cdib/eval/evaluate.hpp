@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -35,13 +36,15 @@ inline Ranks rank_warm(const Scorer& scorer, const Cases& cases, bool exclude_se
   const std::size_t share = (cases.warm.size() + size_of(cluster) - 1) / size_of(cluster);
   const std::size_t first = std::min(share * rank_in(cluster), cases.warm.size());
   std::vector<History> histories;
+  std::vector<std::string_view> users;
   std::vector<int> targets;
   for (const auto [user, target] : std::span(cases.warm).subspan(first, std::min(share, cases.warm.size() - first))) {
     const EventLog& log = *cases.log;
     histories.emplace_back(log.items.data() + log.offsets[user], log.items.data() + target);
+    users.push_back(log.user_ids[user]);
     targets.push_back(log.items[target]);
   }
-  std::vector<int> ranks = scorer.ranks({histories, exclude_seen, threads}, targets);
+  std::vector<int> ranks = scorer.ranks({histories, exclude_seen, threads, users}, targets);
   ranks.resize(share);
   ranks = gathered(cluster, std::move(ranks));
   ranks.resize(cases.warm.size());

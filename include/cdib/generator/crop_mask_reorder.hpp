@@ -5,20 +5,20 @@
 #include "cdib/generator/generator.hpp"
 #include "cdib/nn/arithmetic.hpp"
 #include "cdib/nn/batch.hpp"
-#include "cdib/nn/rows.hpp"
+#include "cdib/nn/shapes.hpp"
 
 namespace cdib {
 namespace detail {
 
-/// Applies one of CL4SRec's three operators, drawn uniformly, to each window of more than one item.
+/// Applies one of CL4SRec's three operators, drawn uniformly, to each window of more than one item. A second view takes
+/// one of the two that the first didn't.
 struct AugmentWindow {
-  Draws draws;
+  Draws first_draws, draws;
   Windows windows;
   Indices items;
   int* new_items;
   int* new_last;
   float* hidden;
-  int* zeros;
 
   CDIB_SHARED void operator()(int w, int /*c*/) const {
     const int first = windows.offsets[w];
@@ -26,7 +26,6 @@ struct AugmentWindow {
     for (int r = first; r < first + length; ++r) {
       new_items[r] = items[r];
       hidden[r] = 0;
-      zeros[r] = 0;
     }
     new_last[w] = first + length - 1;
     if (length == 1) return;
@@ -34,7 +33,8 @@ struct AugmentWindow {
     const RandomRow draw = draws.row(w);
     const int run = 6 * length / 10;
     const int start = first + draw.below(1, length - run + 1);
-    switch (draw.below(0, 3)) {
+    const int first_choice = first_draws.row(w).below(0, 3);
+    switch (draws.site == first_draws.site ? first_choice : (first_choice + 1 + draw.below(0, 2)) % 3) {
       case 0: crop(w, start, run); break;
       case 1: hide(draw, first, length, 3 * length / 10); break;
       default: shuffle(draw, start, run);
@@ -77,6 +77,13 @@ class CropMaskReorder {
 
   template <class Step, class Mask, class Tensor = nn::TensorOf<Step>>
   std::array<View<Tensor>, 1> operator()(Step& step, const Mask& /*mask*/) const {
+    const detail::Draws draws = step.item_vectors().pass->draws();
+    return {view(step, draws, draws)};
+  }
+
+ protected:
+  template <class Step, class Tensor = nn::TensorOf<Step>>
+  View<Tensor> view(Step& step, detail::Draws first_draws, detail::Draws draws) const {
     const Tensor blank = step[blank_];
     auto& pass = *blank.pass;
     nn::Windows windows = step.batch().windows;
@@ -84,17 +91,28 @@ class CropMaskReorder {
     const auto integers = [&](int count) { return pass.device().template take<int>(count); };
     const nn::Matrix hidden = detail::take_matrix(pass.device(), rows, 1);
     const detail::AugmentWindow augment{
-        pass.draws(), windows,       step.batch().items, integers(rows), integers(windows.count),
-        hidden.data,  integers(rows)};
+        first_draws, draws, windows, step.batch().items, integers(rows), integers(windows.count), hidden.data};
     for_each(pass.device(), windows.count, 1, augment);
 
     windows.last.data = augment.new_last;
     const Tensor items = step.item_vectors({augment.new_items, rows});
-    return {{{nn::blend(items, nn::gather(blank, {augment.zeros, rows}), pass.constant(hidden)), windows}}};
+    return {nn::blend(items, nn::repeated(blank, rows), pass.constant(hidden)), windows};
   }
 
  private:
   nn::Weight blank_;  // stands for a masked item, and is never scored
+};
+
+/// CL4SRec's two such views, by different operators.
+struct CropMaskReorderPair : CropMaskReorder {
+  using CropMaskReorder::CropMaskReorder;
+
+  template <class Step, class Mask, class Tensor = nn::TensorOf<Step>>
+  std::array<View<Tensor>, 2> operator()(Step& step, const Mask& /*mask*/) const {
+    auto& pass = *step.item_vectors().pass;
+    const detail::Draws first = pass.draws();
+    return {view(step, first, first), view(step, first, pass.draws())};
+  }
 };
 
 }  // namespace cdib

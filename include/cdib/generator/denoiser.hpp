@@ -7,6 +7,14 @@
 
 namespace cdib::detail {
 
+/// Row t is cos(t w) | sin(t w), for `half` frequencies w.
+inline nn::Init time_code(int half) {
+  return nn::given_by([half](int t, int c) {
+    const double angle = t * std::pow(10000.0, -static_cast<double>(c % half) / half);
+    return c < half ? std::cos(angle) : std::sin(angle);
+  });
+}
+
 /// f(x, t) = Down(GELU(Up(drop(x) | Linear(cos(t w) | sin(t w)))))
 /// There are few steps, so the time's share of Up is computed once for each, and then serves as Up's bias.
 class Denoiser {
@@ -34,13 +42,6 @@ class Denoiser {
         up_(builder / "up", width, hidden, nn::gelu()),
         down_(builder / "down", hidden, width),
         dropout_(builder.dropout()) {}
-
-  static nn::Init time_code(int half) {
-    return nn::given_by([half](int t, int c) {
-      const double angle = t * std::pow(10000.0, -static_cast<double>(c % half) / half);
-      return c < half ? std::cos(angle) : std::sin(angle);
-    });
-  }
 
   nn::Weight time_codes_;
   nn::Linear time_;

@@ -13,6 +13,7 @@ struct View {
   Tensor inputs{};
   nn::Windows windows{};
   bool past_input_stage = false;  // it goes straight into the encoder's layers
+  bool refined = true;  // false keeps it from the encoder's `refine`, as a view with other rows than the batch must
 };
 
 /// A generator makes the second view.

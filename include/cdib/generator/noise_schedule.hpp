@@ -39,6 +39,13 @@ class NoiseSchedule {
     return {static_cast<float>(undo), static_cast<float>(-undo * betas_[t] / std::sqrt(1 - abar(t)))};
   }
 
+  /// Straight to the step `to`, with no fresh noise, from a guess at the noise. Step -1 is x0.
+  StepBack leap_back(int t, int to) const {
+    const double of_state = std::sqrt(abar(to) / abar(t));
+    return {static_cast<float>(of_state),
+            static_cast<float>(std::sqrt(1 - abar(to)) - of_state * std::sqrt(1 - abar(t)))};
+  }
+
   /// The deviation of x_{t-1}, given x_t and x0.
   float deviation(int t) const { return static_cast<float>(std::sqrt(betas_[t] * (1 - abar(t - 1)) / (1 - abar(t)))); }
 

@@ -13,6 +13,7 @@ namespace cdib {
 ///   name                                 identifies it in model files
 ///   logits(states, items)                the scores, for ranking
 ///   loss(step, states, outputs)          anything that a step's `add_loss` takes, for the batch's targets at `outputs`
+/// It may also have `reads_all_items`, as an encoder may.
 template <class H, class Step>
 concept HeadPolicy = std::constructible_from<H, nn::Builder> &&
     requires(const H head, const Step& step, nn::TensorOf<Step> x, nn::Outputs outputs) {

@@ -163,6 +163,7 @@ inline std::span<const float> weight_in(const TensorFile& file, const std::strin
 
 inline constexpr const char* item_ids_name = "catalogue.ids";
 inline constexpr const char* item_counts_name = "catalogue.counts";
+inline constexpr const char* served_user_ids_name = "catalogue.users";
 inline constexpr const char* user_ids_name = "training.user_ids";
 
 /// `source` is a path, or a stream and its name.

@@ -10,8 +10,7 @@ namespace cdib {
 namespace detail {
 
 struct Reciprocal {
-  CDIB_SHARED float operator()(float x) const { return 1 / x; }
-  CDIB_SHARED nn::Dual operator()(nn::Dual x) const { return {1 / x.value, -x.slope / (x.value * x.value)}; }
+  CDIB_SHARED auto operator()(auto x) const { return 1 / x; }
 };
 
 }  // namespace detail

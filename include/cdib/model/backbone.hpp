@@ -1,11 +1,20 @@
 #pragma once
 
+#include "cdib/encoder/encoder.hpp"
 #include "cdib/nn/attention.hpp"
 #include "cdib/nn/cross_entropy.hpp"
 #include "cdib/nn/rows.hpp"
 #include "cdib/nn/weights.hpp"
 
 namespace cdib::detail {
+
+template <class Policy>
+concept ReadsAllItems = Policy::reads_all_items;
+
+template <class Encoder, class Tensor>
+concept Refines = requires(const Encoder encoder, Encoded<Tensor>& encoded, Source<Tensor> source) {
+  encoder.refine(encoded, source);
+};
 
 /// The part of a model that remains after training.
 template <class Encoder, class Head>
@@ -15,15 +24,20 @@ struct Backbone {
   Head head;
 
   explicit Backbone(const nn::Builder& builder)
-      : items(builder.negatives() > 0 ? builder.table("items", builder.items(), builder.width())
-                                      : builder.weight("items", builder.items(), builder.width())),
+      : items(builder.negatives() > 0 && !ReadsAllItems<Encoder> && !ReadsAllItems<Head>
+                  ? builder.table("items", builder.items(), builder.width())
+                  : builder.weight("items", builder.items(), builder.width())),
         encoder(builder / "encoder"),
         head(builder / "head") {}
 
   /// The scores of what follows each window.
   template <class Pass>
-  nn::Logits<Pass> operator()(Pass& pass, Indices history, const Windows& windows) const {
-    return head.logits(encoder(nn::gather(pass[items], history), windows, nn::Outputs::last), pass[items]);
+  nn::Logits<Pass> operator()(Pass& pass, Indices history, Indices users, const Windows& windows) const {
+    using Tensor = nn::Tensor<Pass>;
+    Encoded<Tensor> encoded{encoder(nn::gather(pass[items], history), windows, nn::Outputs::last), nn::Outputs::last};
+    if constexpr (Refines<Encoder, Tensor>)
+      encoder.refine(encoded, Source<Tensor>{pass[items], pick(pass.device(), history, windows.last), users});
+    return head.logits(encoded.states, pass[items]);
   }
 };
 

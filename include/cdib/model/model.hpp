@@ -36,7 +36,22 @@ struct Model {
 template <class Encoder, class Head = Softmax, class Backend = Host>
 using Plain = Model<Encoder, None, None, None, Head, Backend>;
 
+/// Trains a model on histories that an `Inventor` has made longer. Validation, test and serving read real events alone.
+template <class M, class I>
+struct Augmented : M {
+  using Unaugmented = M;
+  using Inventor = I;
+
+  template <class Other>
+  using on = Augmented<typename M::template on<Other>, I>;
+};
+
 namespace detail {
+
+template <class Model>
+concept IsAugmented = requires {
+  typename Model::Inventor;
+};
 
 template <class B>
 struct PopularityOn {

@@ -33,6 +33,7 @@ class Network {
     ModelStep step(bench, backbone_);
     const Encoded<Tensor> original = step.encode({step.item_vectors(), bench.batch.windows}, bench.batch.outputs);
     step.add_loss("prediction", 1, step.prediction_loss(original));
+    if constexpr (requires { backbone_.encoder.add_losses(step); }) backbone_.encoder.add_losses(step);
 
     if constexpr (!Empty<Generator>) {
       const auto views = generator_(step, mask_);

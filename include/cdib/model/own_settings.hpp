@@ -14,7 +14,9 @@ template <class Model>
 WeightLayout layout_of(const Settings& settings, int items, int users) {
   check(settings);
   WeightLayout layout;
-  const Network<Model> network(nn::Builder(layout, settings, items, users));
+  const nn::Builder builder(layout, settings, items, users);
+  const Network<Model> network(builder);
+  if constexpr (IsAugmented<Model>) const typename Model::Inventor inventor(builder);
   return layout;
 }
 

@@ -28,6 +28,7 @@ struct Workbench {
   const nn::Batch& batch;
   const Settings& settings;
   const std::optional<NegativeSampler>& sampler;
+  float* const* states = nullptr;  // by weight; only in a step that is taken
   const Viewer* viewer = nullptr;  // none in training
 };
 
@@ -47,14 +48,34 @@ class Step {
   /// The values of a weight.
   Tensor operator[](nn::Weight weight) const { return bench_.tape[weight]; }
 
+  /// Where to write a state's next values. Null in a pass that only looks.
+  float* to_update(nn::Weight state) const { return bench_.states != nullptr ? bench_.states[state.number] : nullptr; }
+
+  /// The latest item and the user at each of these positions.
+  Indices items(nn::Outputs outputs) const {
+    return outputs == nn::Outputs::every ? batch().items
+                                         : pick(bench_.tape.device(), batch().items, batch().windows.last);
+  }
+  Indices users(nn::Outputs outputs) const {
+    return outputs == nn::Outputs::last ? batch().users
+                                        : pick(bench_.tape.device(), batch().users, batch().windows.window_of);
+  }
+
+  Tensor item_table() const { return (*this)[backbone_.items]; }
+
   /// The vectors of the batch's items, or of other items.
   Tensor item_vectors() const { return item_vectors_; }
-  Tensor item_vectors(Indices items) const { return nn::gather((*this)[backbone_.items], items); }
+  Tensor item_vectors(Indices items) const { return nn::gather(item_table(), items); }
 
   Encoded<Tensor> encode(const View<Tensor>& view, nn::Outputs outputs) const {
     const Tensor states = view.past_input_stage ? encoder().layers(view.inputs, view.windows, outputs)
                                                 : encoder()(view.inputs, view.windows, outputs);
-    return {states, outputs, outputs == nn::Outputs::last ? states : nn::gather(states, view.windows.last)};
+    Encoded<Tensor> encoded{states, outputs};
+    if constexpr (Refines<Encoder, Tensor>) {
+      if (view.refined) encoder().refine(encoded, Source<Tensor>{item_table(), items(outputs), users(outputs)});
+    }
+    encoded.last = outputs == nn::Outputs::last ? encoded.states : nn::gather(encoded.states, view.windows.last);
+    return encoded;
   }
 
   /// What the batch's targets at `outputs` are picked from. All views of a step get the same sample.
@@ -62,7 +83,7 @@ class Step {
     const bool every = outputs == nn::Outputs::every;
     std::optional<nn::Candidates<Tensor>>& known = candidates_[every ? 0 : 1];
     if (known) return *known;
-    const Tensor table = (*this)[backbone_.items];
+    const Tensor table = item_table();
     if (!bench_.sampler) return known.emplace(nn::Candidates<Tensor>{table, batch().targets(outputs)});
     const Windows& windows = batch().windows;
     return known.emplace(
@@ -75,7 +96,7 @@ class Step {
     return backbone_.head.loss(*this, encoded.states, encoded.outputs);
   }
 
-  /// Adds `weight` times a loss, which is a tensor of one element or a cross-entropy, to what is minimised.
+  /// Adds `weight` times a loss, which is a tensor of one element or has `minimise`, to what is minimised.
   template <class Loss>
   void add_loss(std::string_view name, double weight, const Loss& loss) const {
     bench_.losses.add(name, weight, loss);

@@ -4,15 +4,26 @@
 #include <tuple>
 #include <type_traits>
 
+#include "cdib/encoder/caser.hpp"
+#include "cdib/encoder/graph_fusion.hpp"
+#include "cdib/encoder/gru.hpp"
 #include "cdib/encoder/transformer.hpp"
 #include "cdib/generator/crop_mask_reorder.hpp"
 #include "cdib/generator/diffusion.hpp"
 #include "cdib/generator/gaussian.hpp"
+#include "cdib/generator/prefix_diffusion.hpp"
+#include "cdib/generator/same_target.hpp"
+#include "cdib/generator/second_pass.hpp"
+#include "cdib/head/dros.hpp"
+#include "cdib/head/ips.hpp"
+#include "cdib/head/streaming_dro.hpp"
 #include "cdib/mask/full_mask.hpp"
 #include "cdib/mask/learnable_mask.hpp"
 #include "cdib/model/model.hpp"
 #include "cdib/objective/conditional_ib.hpp"
+#include "cdib/objective/graph_contrast.hpp"
 #include "cdib/objective/info_nce.hpp"
+#include "cdib/objective/view_contrast.hpp"
 
 namespace cdib {
 
@@ -22,6 +33,16 @@ using WithoutDG = Cdib::with_generator<Gaussian>;
 using WithoutIB = Cdib::with_objective<InfoNce>;
 using RandomViews = Cdib::with_mask<None>::with_generator<CropMaskReorder>;
 using SasRec = Plain<Transformer>;
+using Gru4Rec = Plain<Gru>;
+using CaserRec = Plain<Caser>;
+using IpsRec = SasRec::with_head<Ips<>>;
+using SDroRec = SasRec::with_head<StreamingDro<>>;
+using DrosRec = SasRec::with_head<Dros<>>;
+using DiffuAsrCG = Augmented<SasRec, ClassifierGuided>;
+using DiffuAsrCF = Augmented<SasRec, ClassifierFree>;
+using Cl4SRec = Model<Transformer, None, CropMaskReorderPair, ViewContrast>;
+using DuoRec = Model<Transformer, None, SameTarget, ViewContrast>;
+using DcRec = Model<GraphFusion, None, SecondPass, GraphContrast>;
 
 template <class M>
 struct Variant {
@@ -40,6 +61,16 @@ inline constexpr std::tuple variants{
     Variant<RandomViews>{"cdib-random", "CDIB's bottleneck on views made by cropping, masking or reordering"},
     Variant<SasRec>{"sasrec", "the Transformer alone"},
     Variant<Popularity>{"popularity", "the most frequent items, for every user alike"},
+    Variant<Gru4Rec>{"gru4rec", "a recurrent encoder"},
+    Variant<CaserRec>{"caser", "filters along and across the history, and a vector for each user"},
+    Variant<IpsRec>{"ips", "SASRec with rare targets weighing more"},
+    Variant<SDroRec>{"s-dro", "SASRec with the worst-served group of users weighing more"},
+    Variant<DrosRec>{"dros", "SASRec with a worst-case loss over nearby item distributions"},
+    Variant<DiffuAsrCG>{"diffuasr-cg", "SASRec on histories with invented beginnings, guided by a recommender"},
+    Variant<DiffuAsrCF>{"diffuasr-cf", "SASRec on histories with invented beginnings, guided without one"},
+    Variant<Cl4SRec>{"cl4srec", "SASRec with a contrast between two cropped, masked or reordered views"},
+    Variant<DuoRec>{"duorec", "SASRec with a contrast between histories that led to the same item"},
+    Variant<DcRec>{"dcrec", "a Transformer fused with two item graphs, and contrasts weighed by conformity"},
 };
 
 template <class Visit>

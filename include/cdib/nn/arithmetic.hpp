@@ -19,6 +19,14 @@ struct Product {
   CDIB_SHARED auto operator()(auto x, auto y) const { return x * y; }
 };
 
+struct Quotient {
+  CDIB_SHARED auto operator()(auto x, auto y) const { return x / y; }
+};
+
+struct Relu {
+  CDIB_SHARED auto operator()(auto x) const { return nn::relu(x); }
+};
+
 struct Square {
   CDIB_SHARED auto operator()(auto x) const { return nn::square(x); }
 };
@@ -84,6 +92,26 @@ Tensor<Pass> operator*(const Tensor<Pass>& x, const Tensor<Pass>& y) {
 template <class Pass>
 Tensor<Pass> operator*(const Tensor<Pass>& x, const PerRow<Pass>& y) {
   return map(detail::formula::Product{}, x, y);
+}
+
+template <class Pass>
+Tensor<Pass> operator+(const Tensor<Pass>& x, const PerRow<Pass>& y) {
+  return map(detail::formula::Mix{1, 1}, x, y);
+}
+
+template <class Pass>
+Tensor<Pass> operator/(const Tensor<Pass>& x, const Tensor<Pass>& y) {
+  return map(detail::formula::Quotient{}, x, y);
+}
+
+template <class Pass>
+Tensor<Pass> operator/(const Tensor<Pass>& x, const PerRow<Pass>& y) {
+  return map(detail::formula::Quotient{}, x, y);
+}
+
+template <class Pass>
+Tensor<Pass> relu(const Tensor<Pass>& x) {
+  return map(detail::formula::Relu{}, x);
 }
 
 template <class Pass>

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
-#include "cdib/backend/memory.hpp"
+#include "cdib/backend/bytes.hpp"
 #include "cdib/data/batches.hpp"
 #include "cdib/data/training_events.hpp"
 #include "cdib/nn/attention.hpp"
@@ -22,6 +23,9 @@ struct Batch {
   Outputs outputs = Outputs::every;  // the positions that have a target
   Targets every{};
   Targets last{};  // each weighs what it does in `every`, so that a few can't drown the rest in noise
+
+  Indices last_events{};  // for each window, its last target's place in `log_items`
+  const int* log_items = nullptr;
 
   const Targets& targets(Outputs which) const { return which == Outputs::every ? every : last; }
 };
@@ -59,6 +63,7 @@ struct ExpandWindows {
   int *offsets, *last_rows, *window_of, *position_of, *items, *users;
   float *row_weights, *window_weights;
   TargetArrays every, last;
+  int* last_events;
 
   /// Filler windows share the filler rows evenly.
   CDIB_SHARED int first_row(int w) const {
@@ -91,6 +96,7 @@ struct ExpandWindows {
     if (w == 0) offsets[0] = 0;
     offsets[w + 1] = end;
     last_rows[w] = row;
+    last_events[w] = event + 1;
     users[w] = window.events.user;
     window_weights[w] = is_real ? 1 / static_cast<float>(real->windows) : 0;
     set(last, w);
@@ -111,10 +117,10 @@ class BatchMaker {
         log_(events.log),
         longest_(settings.max_length),
         outputs_(settings.positions == Positions::all ? nn::Outputs::every : nn::Outputs::last),
-        items_(copy_to(device, log_->items)),
+        items_(place_on<int>(device, Bytes::borrowed(std::as_bytes(std::span(log_->items))))),
         counts_(1),
         placed_(batch_of(settings)) {
-    const SeenIndex seen(*log_);
+    const SeenIndex seen(*log_, events.invented);
     distinct_ = copy_to(device, seen.distinct);
     seen_before_ = copy_to(device, seen.before);
     staged_.reserve(placed_.size());
@@ -146,10 +152,10 @@ class BatchMaker {
     const auto arrays = [&](int n) { return ExpandWindows::TargetArrays{ints(n), floats(n), ints(n), ints(n)}; };
     const int rows = shape.rows;
     const int windows = shape.windows;
-    const ExpandWindows made{counts_.data(), placed_.data(),    items_.data(), seen_before_.data(), windows,
-                             rows,           ints(windows + 1), ints(windows), ints(rows),          ints(rows),
-                             ints(rows),     ints(windows),     floats(rows),  floats(windows),     arrays(rows),
-                             arrays(windows)};
+    const ExpandWindows made{
+        counts_.data(),    placed_.data(),  items_.get(), seen_before_.data(), windows,      rows,
+        ints(windows + 1), ints(windows),   ints(rows),   ints(rows),          ints(rows),   ints(windows),
+        floats(rows),      floats(windows), arrays(rows), arrays(windows),     ints(windows)};
     for_each(device_, windows, longest_, made);
 
     const auto targets = [&](ExpandWindows::TargetArrays from, int count) {
@@ -168,7 +174,9 @@ class BatchMaker {
             .window_weights = {made.window_weights, windows},
             .outputs = outputs_,
             .every = targets(made.every, rows),
-            .last = targets(made.last, windows)};
+            .last = targets(made.last, windows),
+            .last_events = {made.last_events, windows},
+            .log_items = items_.get()};
   }
 
  private:
@@ -176,7 +184,8 @@ class BatchMaker {
   std::shared_ptr<const EventLog> log_;
   int longest_;
   nn::Outputs outputs_;
-  BufferOn<int, Device> items_, distinct_, seen_before_;
+  std::shared_ptr<const int> items_;
+  BufferOn<int, Device> distinct_, seen_before_;
   BufferOn<BatchCounts, Device> counts_;
   BufferOn<PlacedWindow, Device> placed_;
   std::vector<PlacedWindow> staged_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cdib/nn/arithmetic.hpp"
 #include "cdib/nn/reductions.hpp"
 #include "cdib/nn/rows.hpp"
 #include "cdib/nn/tensor.hpp"
@@ -34,6 +35,11 @@ struct CrossEntropy {
 
   /// Puts the gradient of `weight` times the loss on the tape, and returns the loss as a constant.
   Tensor<Pass> minimise(float weight) const {
+    return logits.states.pass->constant(mean(row_losses(weight), targets.weights).view());
+  }
+
+  /// The same, but it returns each row's loss.
+  Tensor<Pass> row_losses(float weight) const {
     const auto& [states, table, seen_bias, item_bias] = logits;
     detail::require_shape("cross-entropy", states, targets.items.count, table.cols);
     Pass& tape = *states.pass;
@@ -45,8 +51,30 @@ struct CrossEntropy {
                    targets.seen, seen_bias.data, targets.certain},
                   losses.data,
                   {to_states, tape.gradient_sum(table), seen_bias.node >= 0 ? tape.gradient_sum(seen_bias) : nullptr});
-    return tape.constant(mean(tape.constant(losses), targets.weights).view());
+    return tape.constant(losses);
   }
 };
+
+/// The mean of each row's cross-entropy times its factor. The factors may have a gradient of their own.
+template <class Pass>
+struct Weighted {
+  CrossEntropy<Pass> loss;
+  Tensor<Pass> factors;
+
+  Tensor<Pass> minimise(float weight) const { return mean_of(row_losses(weight)); }
+
+  Tensor<Pass> row_losses(float weight) const {
+    Pass& tape = *factors.pass;
+    CrossEntropy<Pass> scaled = loss;
+    scaled.targets.weights.data =
+        (tape.constant(factors.view()) * tape.constant({loss.targets.weights.data, factors.rows, 1})).data;
+    return scaled.row_losses(weight);
+  }
+
+  Tensor<Pass> mean_of(const Tensor<Pass>& losses) const { return mean(factors * losses, loss.targets.weights); }
+};
+
+template <class Pass>
+Weighted(CrossEntropy<Pass>, Tensor<Pass>) -> Weighted<Pass>;
 
 }  // namespace cdib::nn

@@ -21,6 +21,21 @@ CDIB_SHARED Dual operator-(float a, Dual b) { return a + -b; }
 CDIB_SHARED Dual operator*(Dual a, Dual b) { return {a.value * b.value, a.slope * b.value + a.value * b.slope}; }
 CDIB_SHARED Dual operator*(Dual a, float b) { return {a.value * b, a.slope * b}; }
 CDIB_SHARED Dual operator*(float a, Dual b) { return b * a; }
+CDIB_SHARED Dual operator/(Dual a, Dual b) {
+  return {a.value / b.value, (a.slope - a.value / b.value * b.slope) / b.value};
+}
+CDIB_SHARED Dual operator/(Dual a, float b) { return {a.value / b, a.slope / b}; }
+CDIB_SHARED Dual operator/(float a, Dual b) { return Dual{a, 0} / b; }
+
+CDIB_SHARED float relu(float x) { return detail::math::select(x > 0, x, 0); }
+CDIB_SHARED Dual relu(Dual x) { return {relu(x.value), detail::math::select(x.value > 0, x.slope, 0)}; }
+
+CDIB_SHARED float root(float x) { return detail::math::sqrt(x); }
+CDIB_SHARED Dual root(Dual x) { return {root(x.value), 0.5F * x.slope / root(x.value)}; }
+
+/// e^x for x <= 0.
+CDIB_SHARED float exp_negative(float x) { return detail::math::exp_negative(x); }
+CDIB_SHARED Dual exp_negative(Dual x) { return {exp_negative(x.value), x.slope * exp_negative(x.value)}; }
 
 CDIB_SHARED float square(float x) { return x * x; }
 CDIB_SHARED Dual square(Dual x) { return x * x; }

@@ -3,6 +3,17 @@
 #include "cdib/nn/tensor.hpp"
 #include "cdib/nn/weights.hpp"
 
+namespace cdib::detail {
+
+template <class Device>
+ConstMatrix zero_row(Device& device, int cols) {
+  const Matrix row = take_matrix(device, 1, cols);
+  device.zero(row.data, cols);
+  return row;
+}
+
+}  // namespace cdib::detail
+
 namespace cdib::nn {
 
 /// What follows a product, within the same kernel.
@@ -28,6 +39,11 @@ Tensor<Pass> affine(const Tensor<Pass>& x, const Tensor<Pass>& weight, const Ten
     linear_backward(tape.device(), op, slopes, gradient,
                     {tape.gradient(addend), tape.gradient(x), tape.gradient_sum(weight)});
   });
+}
+
+template <class Pass>
+Tensor<Pass> product(const Tensor<Pass>& x, const Tensor<Pass>& weight) {
+  return affine(x, weight, x.pass->constant(detail::zero_row(x.pass->device(), weight.cols)), {});
 }
 
 class Linear {

@@ -66,7 +66,9 @@ class Losses {
                       loss.pass->gradient(loss)});
   }
 
-  void add(std::string_view name, double weight, const nn::CrossEntropy<Tape<Device>>& loss) {
+  /// For a loss that makes some of its gradient at once, given its weight, as a cross-entropy does.
+  template <class Loss>
+  void add(std::string_view name, double weight, const Loss& loss) {
     add(name, weight, loss.minimise(static_cast<float>(share_ * weight)));
   }
 

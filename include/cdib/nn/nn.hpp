@@ -12,4 +12,6 @@
 #include "cdib/nn/pooling.hpp"
 #include "cdib/nn/reductions.hpp"
 #include "cdib/nn/rows.hpp"
+#include "cdib/nn/shapes.hpp"
+#include "cdib/nn/vectors.hpp"
 #include "cdib/nn/weights.hpp"

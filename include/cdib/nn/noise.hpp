@@ -2,6 +2,7 @@
 
 #include "cdib/core/random.hpp"
 #include "cdib/nn/map.hpp"
+#include "cdib/nn/rows.hpp"
 #include "cdib/nn/tensor.hpp"
 
 // The random operations of training.
@@ -58,12 +59,10 @@ Tensor<Pass> dropout(const Tensor<Pass>& x, float rate) {
   Pass& pass = *x.pass;
   const detail::Dropout mask = pass.dropout(rate);
   if (!mask.active()) return x;
-  const Matrix out = detail::take_matrix(pass.device(), x.rows, x.cols);
-  for_each(pass.device(), out.rows, out.cols,
-           detail::PutElement<detail::Dropped>{{mask, x.view()}, {out.data}, out.cols});
-  return pass.result(out, [x, mask](auto& tape, Matrix gradient) {
-    detail::put_gradient(tape, x, detail::Dropped{mask, gradient});
-  });
+  return pass.result(tabulated(pass, x.rows, x.cols, detail::Dropped{mask, x.view()}).view(),
+                     [x, mask](auto& tape, Matrix gradient) {
+                       detail::put_gradient(tape, x, detail::Dropped{mask, gradient});
+                     });
 }
 
 }  // namespace cdib::nn

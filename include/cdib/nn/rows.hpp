@@ -26,12 +26,26 @@ void copy_rows(Device& device, ConstMatrix from, Gradient to) {
   if (to.data != nullptr) for_each(device, from.rows, from.cols, CopyRows{from, to});
 }
 
-struct Fill {
+struct Constant {
   float value;
-  Matrix out;
 
-  CDIB_SHARED void operator()(int r, int c) const { out(r, c) = value; }
+  CDIB_SHARED float operator()(int /*r*/, int /*c*/) const { return value; }
 };
+
+struct PickIndices {
+  Indices from, places;
+  int* out;
+
+  CDIB_SHARED void operator()(int r, int /*c*/) const { out[r] = from[places[r]]; }
+};
+
+/// Entry r is `from[places[r]]`.
+template <class Device>
+Indices pick(Device& device, Indices from, Indices places) {
+  int* out = device.template take<int>(places.count);
+  for_each(device, places.count, 1, PickIndices{from, places, out});
+  return {out, places.count};
+}
 
 }  // namespace cdib::detail
 
@@ -68,12 +82,18 @@ Tensor<Pass> stack(const Tensor<Pass>& top, const Tensor<Pass>& bottom) {
   });
 }
 
+/// A constant whose elements are `term(r, c)`, for a named type with a `CDIB_SHARED` call operator.
+template <class Pass, class Term>
+Tensor<Pass> tabulated(Pass& pass, int rows, int cols, const Term& term) {
+  const Matrix out = detail::take_matrix(pass.device(), rows, cols);
+  for_each(pass.device(), rows, cols, detail::PutElement<Term>{term, {out.data}, cols});
+  return pass.constant(out);
+}
+
 /// A constant column with as many rows as `beside`.
 template <class Pass>
 Tensor<Pass> filled_column(const Tensor<Pass>& beside, float value) {
-  const Matrix out = detail::take_matrix(beside.pass->device(), beside.rows, 1);
-  for_each(beside.pass->device(), out.rows, 1, detail::Fill{value, out});
-  return beside.pass->constant(out);
+  return tabulated(*beside.pass, beside.rows, 1, detail::Constant{value});
 }
 
 }  // namespace cdib::nn

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cdib/backend/memory.hpp"
+#include "cdib/nn/rows.hpp"
 #include "cdib/nn/tensor.hpp"
 
 namespace cdib::detail {
@@ -33,8 +34,8 @@ class Tape {
     ConstMatrix rows;
   };
 
-  Tape(Device& device, const WeightPlace* weights, const std::uint64_t* step_key)
-      : device_(device), weights_(weights), step_key_(step_key) {}
+  Tape(Device& device, const WeightPlace* weights, const std::uint64_t* step_key, const Indices* lookups = nullptr)
+      : device_(device), weights_(weights), lookups_(lookups), step_key_(step_key) {}
 
   void restart() {
     device_.recycle();
@@ -53,6 +54,8 @@ class Tape {
     if (place.by_rows) return tracked(values, {.table = weight.number});
     return place.gradient != nullptr ? tracked(values, {.gradient = place.gradient}) : values;
   }
+
+  Indices operator[](nn::Lookup lookup) const { return lookups_[lookup.number]; }
 
   Tensor constant(ConstMatrix values) { return {this, values.data, values.rows, values.cols}; }
 
@@ -103,13 +106,25 @@ class Tape {
   const std::vector<Touch>& touches() const { return touches_; }
 
   /// Hands the gradients that the losses have put back to the weights.
-  void backward() {
-    for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
+  void backward(int first_node = 0) {
+    for (auto node = nodes_.rbegin(); node != nodes_.rend() - first_node; ++node) {
       if (node->run == nullptr || node->gradient == nullptr) continue;
       const Matrix gradient{node->gradient, node->rows, node->cols};
       node->run(node->closure, *this, gradient);
       if (touches_.empty() || touches_.back().rows.data != gradient.data) spare_.push_back(gradient);
     }
+  }
+
+  /// The gradient of the sum of `formula(x)` with respect to x, as a constant. The weights that the formula reads get
+  /// gradients too, so this is for passes that take no step.
+  template <class Formula>
+  Tensor slope(const Tensor& x, const Formula& formula) {
+    const Tensor varied = tracked(constant(x.view()), {});
+    put_gradient(*this, formula(varied), Constant{1});
+    backward(varied.node);
+    const ConstMatrix found{gradient_sum(varied), x.rows, x.cols};
+    nodes_.resize(varied.node);
+    return constant(found);
   }
 
  private:
@@ -140,6 +155,7 @@ class Tape {
 
   Device& device_;
   const WeightPlace* weights_;
+  const Indices* lookups_;
   const std::uint64_t* step_key_;
   std::uint32_t sites_ = 0;
   std::vector<Node> nodes_;

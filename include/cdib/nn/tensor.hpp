@@ -54,11 +54,13 @@ class Inference {
  public:
   using Tensor = nn::Tensor<Inference>;
 
-  /// `weights` has each weight's values, by its number.
-  Inference(Device& device, const float* const* weights) : device_(device), weights_(weights) {}
+  /// Weights and lookups are listed by their numbers.
+  Inference(Device& device, const float* const* weights, const Indices* lookups)
+      : device_(device), weights_(weights), lookups_(lookups) {}
 
   Device& device() const { return device_; }
   Tensor operator[](nn::Weight weight) { return constant({weights_[weight.number], weight.rows, weight.cols}); }
+  Indices operator[](nn::Lookup lookup) const { return lookups_[lookup.number]; }
   Tensor constant(ConstMatrix values) { return {this, values.data, values.rows, values.cols}; }
   static Dropout dropout(float /*rate*/) { return {}; }
   static float* for_backward(std::size_t /*count*/) { return nullptr; }
@@ -71,6 +73,7 @@ class Inference {
  private:
   Device& device_;
   const float* const* weights_;
+  const Indices* lookups_;
 };
 
 }  // namespace cdib::detail

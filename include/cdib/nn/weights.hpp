@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -29,6 +30,14 @@ struct Weight {
   std::ptrdiff_t size() const { return std::ptrdiff_t{rows} * cols; }
 };
 
+/// A list of integers, of any length, that is worked out from the training events and never changes.
+struct Lookup {
+  int number = 0;
+};
+
+using LookupMaker = std::function<std::vector<int>(const TrainingEvents&)>;
+using LookupCheck = std::function<bool(std::span<const int>)>;
+
 /// What a weight's first values may depend on.
 struct Start {
   const TrainingEvents& events;
@@ -50,6 +59,15 @@ inline Init normal_with(float deviation) {
       const detail::RandomRow draws(start.key, r);
       CDIB_SIMD
       for (int c = 0; c < weight.cols; ++c) weight(r, c) = deviation * draws.normal(c);
+    }
+  };
+}
+
+inline Init uniform_within(double bound) {
+  return [bound = static_cast<float>(bound)](Matrix weight, const Start& start) {
+    for (int r = 0; r < weight.rows; ++r) {
+      const detail::RandomRow draws(start.key, r);
+      for (int c = 0; c < weight.cols; ++c) weight(r, c) = bound * (2 * draws.uniform(c) - 1);
     }
   };
 }
@@ -117,7 +135,15 @@ class WeightLayout {
     own_settings.push_back(std::move(setting));
   }
 
+  struct LookupEntry {
+    std::string name;
+    nn::LookupMaker make;
+    nn::LookupCheck is_sound;
+  };
+
   std::vector<OwnSetting> own_settings;
+  std::vector<LookupEntry> lookups;
+  bool serves_users = false;  // serving needs the users' ids
 
  private:
   std::vector<Entry> entries_;
@@ -144,10 +170,18 @@ class Builder {
     return inner;
   }
 
+  /// The builder for what an encoder or a head needs only in training.
+  Builder for_training() const {
+    Builder inner = *this;
+    inner.prefix_.insert(0, detail::training_part);
+    return inner;
+  }
+
   const Settings& settings() const { return *settings_; }
   int width() const { return settings_->width; }
   float dropout() const { return static_cast<float>(settings_->dropout); }
   int items() const { return items_; }
+  int users() const { return users_; }
 
   /// Declares a setting of the policy's own, and gives its value. An `int` default makes it a whole number.
   template <class Number>
@@ -178,6 +212,21 @@ class Builder {
   /// Values without a gradient, which are saved like a weight. `prepare` may read the training events.
   Weight state(std::string_view name, int rows, int cols, Init prepare) const {
     return layout_->add(prefix_ + std::string(name), rows, cols, detail::Learning::none, std::move(prepare));
+  }
+
+  /// Outside the training part a lookup is saved with the model, and `is_sound` must vouch for one from a file.
+  Lookup lookup(std::string_view name, LookupMaker make, LookupCheck is_sound = {}) const {
+    std::string whole_name = prefix_ + std::string(name);
+    if (!is_sound && !whole_name.starts_with(detail::training_part))
+      throw Error(detail::concat("the lookup '", whole_name, "' is saved, and so needs a check"));
+    layout_->lookups.push_back({std::move(whole_name), std::move(make), std::move(is_sound)});
+    return {static_cast<int>(layout_->lookups.size()) - 1};
+  }
+
+  /// A vector for each user that serving reads too. The model then keeps the users' ids, even when it is exported.
+  Weight served_users(std::string_view name, Init init) const {
+    layout_->serves_users = true;
+    return weight(name, users_, width(), std::move(init));
   }
 
   /// A vector for each user, shared by all policies. A model has it only if one of them asks. It is a table,

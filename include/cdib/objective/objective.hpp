@@ -3,19 +3,11 @@
 #include <concepts>
 #include <span>
 
-#include "cdib/nn/attention.hpp"
+#include "cdib/encoder/encoder.hpp"
 #include "cdib/nn/tensor.hpp"
 #include "cdib/nn/weights.hpp"
 
 namespace cdib {
-
-/// What the encoder made of a batch, or of a view of it.
-template <class Tensor>
-struct Encoded {
-  Tensor states{};  // at the positions that may be scored
-  nn::Outputs outputs = nn::Outputs::every;
-  Tensor last{};  // one for each window
-};
 
 /// An objective ties the views to the original.
 ///   objective(step, original, views)     adds its losses to the step; the original's own prediction is already there

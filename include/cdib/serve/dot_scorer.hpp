@@ -22,7 +22,8 @@ struct DotModel {
   std::vector<Bytes> weights;  // by number
   nn::Weight table;
   int longest = 1;  // how many recent items it reads
-  std::function<nn::Logits<Inference<Device>>(Inference<Device>&, Indices, const Windows&)> logits;
+  std::function<nn::Logits<Inference<Device>>(Inference<Device>&, Indices items, Indices users, const Windows&)> logits;
+  std::vector<Bytes> lookups{};
 };
 
 /// It depends on the backend alone, so a program compiles it once however many variants it has.
@@ -31,13 +32,15 @@ class DotScorer final : public Scorer {
   using Workspace = typename Workspaces<Device>::Workspace;
 
  public:
-  DotScorer(std::shared_ptr<Workspaces<Device>> workspaces, const Catalogue& catalogue, DotModel<Device> model)
-      : workspaces_(std::move(workspaces)), model_(std::move(model)) {
+  DotScorer(std::shared_ptr<Workspaces<Device>> workspaces, std::shared_ptr<const Catalogue> catalogue,
+            DotModel<Device> model)
+      : workspaces_(std::move(workspaces)), catalogue_(std::move(catalogue)), model_(std::move(model)) {
     workspaces_->with_one([&](Workspace& workspace) {
       Device& device = workspace.device;
       for (const Bytes& values : std::exchange(model_.weights, {}))
-        weights_.push_back(owners_.emplace_back(place_on(device, values)).get());
-      tie_order_ = copy_to(device, catalogue.tie_order);
+        weights_.push_back(owners_.emplace_back(place_on<float>(device, values)).get());
+      for (const Bytes& list : std::exchange(model_.lookups, {})) lookups_.add(device, list);
+      tie_order_ = copy_to(device, catalogue_->tie_order);
       index_ = index_items(device, table());
       copy_from(device, tie_order_.data(), 1);  // waits, since other workspaces will read all this
     });
@@ -69,10 +72,11 @@ class DotScorer final : public Scorer {
     return top;
   }
 
-  std::vector<float> scores(History history, std::span<const int> items) const override {
+  std::vector<float> scores(History history, std::span<const int> items, std::string_view user) const override {
     std::vector<float> scores(items.size());
     if (items.empty()) return scores;
-    for_each_batch({{&history, 1}}, [&](Device& device, const ScoringOp& op, std::size_t /*first*/) {
+    for_each_batch({.histories = {&history, 1}, .users = {&user, 1}}, [&](Device& device, const ScoringOp& op,
+                                                                          std::size_t /*first*/) {
       const int count = static_cast<int>(items.size());
       int* rows = device.template take<int>(count);
       auto* found = device.template take<float>(count);
@@ -111,8 +115,10 @@ class DotScorer final : public Scorer {
       for (std::size_t first = 0, count = 0; first < request.histories.size(); first += count) {
         device.recycle();
         count = packed.fill(request.histories.subspan(first), model_.longest, table().rows, Device::inference_rows);
-        Inference<Device> pass(device, weights_.data());
-        const auto logits = model_.logits(pass, packed.items(device), packed.windows(device));
+        Inference<Device> pass(device, weights_.data(), lookups_.data());
+        const Indices users = packed.users(device, catalogue_->users,
+                                           request.users.empty() ? request.users : request.users.subspan(first));
+        const auto logits = model_.logits(pass, packed.items(device), users, packed.windows(device));
         use(device,
             ScoringOp{logits.states.view(), index_.data(), table().rows, packed.seen(device), logits.seen_bias.data,
                       request.exclude_seen},
@@ -122,7 +128,9 @@ class DotScorer final : public Scorer {
   }
 
   std::shared_ptr<Workspaces<Device>> workspaces_;
+  std::shared_ptr<const Catalogue> catalogue_;
   DotModel<Device> model_;
+  Lookups lookups_;
   std::vector<std::shared_ptr<const float>> owners_;
   std::vector<const float*> weights_;
   BufferOn<float, Device> index_;

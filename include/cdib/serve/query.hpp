@@ -22,12 +22,20 @@ class Ids {
       : ids_(std::begin(ids), std::end(ids)) {}
 
   void push_back(std::string_view id) { ids_.emplace_back(id); }
+  /// Says whose history this is. Only a model with a vector for each user, such as Caser, reads that.
+  Ids& of_user(std::string_view user) {
+    user_ = user;
+    return *this;
+  }
+  const std::string& user() const { return user_; }
+
   auto begin() const { return ids_.begin(); }
   auto end() const { return ids_.end(); }
   std::size_t size() const { return ids_.size(); }
 
  private:
   std::vector<std::string> ids_;
+  std::string user_;
 };
 
 struct Hit {

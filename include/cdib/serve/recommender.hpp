@@ -55,7 +55,7 @@ class Recommender {
   /// The scores that `recommend` would give these items if they were eligible. A skipped candidate scores NaN.
   std::vector<float> score(const Ids& history, const Ids& candidates, Unknown unknown = Unknown::skip) const {
     const std::vector<int> known = numbers_of(history, unknown);
-    const std::vector<float> found = scorer_for(known).scores(known, numbers_of(candidates, unknown));
+    const std::vector<float> found = scorer_for(known).scores(known, numbers_of(candidates, unknown), history.user());
     std::vector<float> scores;
     auto next = found.begin();
     for (const std::string& id : candidates)
@@ -76,7 +76,7 @@ class Recommender {
   /// One for each history; zeros for a history with no known item.
   Vectors query_vectors(std::span<const Ids> histories, int threads = 1) const {
     const Resolved resolved = resolve(histories, Unknown::skip);
-    const Vectors found = model_->scorers.model->query_vectors({resolved.warm, false, threads});
+    const Vectors found = model_->scorers.model->query_vectors({resolved.warm, false, threads, resolved.users});
     Vectors vectors{found.width, std::vector<float>(histories.size() * found.width)};
     for (std::size_t i = 0, next = 0; i < histories.size(); ++i) {
       if (resolved.all[i].empty()) continue;
@@ -90,7 +90,8 @@ class Recommender {
 
   struct Resolved {
     std::vector<std::vector<int>> all;
-    std::vector<detail::History> warm;  // those that aren't empty
+    std::vector<detail::History> warm;    // those that aren't empty
+    std::vector<std::string_view> users;  // theirs
   };
 
   std::vector<int> numbers_of(const Ids& ids, Unknown unknown) const {
@@ -107,10 +108,12 @@ class Recommender {
   }
 
   Resolved resolve(std::span<const Ids> histories, Unknown unknown) const {
-    Resolved resolved{std::vector<std::vector<int>>(histories.size()), {}};
+    Resolved resolved{std::vector<std::vector<int>>(histories.size()), {}, {}};
     for (std::size_t i = 0; i < histories.size(); ++i) {
       resolved.all[i] = numbers_of(histories[i], unknown);
-      if (!resolved.all[i].empty()) resolved.warm.emplace_back(resolved.all[i]);
+      if (resolved.all[i].empty()) continue;
+      resolved.warm.emplace_back(resolved.all[i]);
+      resolved.users.emplace_back(histories[i].user());
     }
     return resolved;
   }
@@ -139,7 +142,8 @@ class Recommender {
   std::vector<Recommendations> recommend_on(int threads, std::span<const Ids> histories,
                                             const RecommendOptions& options) const {
     const Resolved resolved = resolve(histories, options.unknown);
-    auto warm = top(*model_->scorers.model, {resolved.warm, info().excludes(options.seen), threads}, options);
+    auto warm =
+        top(*model_->scorers.model, {resolved.warm, info().excludes(options.seen), threads, resolved.users}, options);
     const detail::History empty;
     const bool any_cold = resolved.warm.size() < histories.size();
     const auto popular =

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "cdib/serve/query.hpp"
@@ -17,6 +18,7 @@ struct Request {
   std::span<const History> histories;
   bool exclude_seen = false;
   int threads = 1;
+  std::span<const std::string_view> users{};  // raw ids, one for each history; or none
 };
 
 /// `k` entries for each history. Where fewer items are eligible, the rest are -1.
@@ -36,7 +38,7 @@ class Scorer {
   virtual TopItems top(const Request& request, int k, std::span<const std::uint8_t> allowed,
                        std::span<const std::uint8_t> denied) const = 0;
 
-  virtual std::vector<float> scores(History history, std::span<const int> items) const = 0;
+  virtual std::vector<float> scores(History history, std::span<const int> items, std::string_view user = {}) const = 0;
   virtual Vectors query_vectors(const Request& request) const = 0;
   virtual Vectors item_vectors() const = 0;
 };

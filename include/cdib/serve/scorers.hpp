@@ -22,10 +22,8 @@ DotModel<Device> popularity_model(const std::vector<float>& counts) {
   return {{Bytes::copy_of(std::as_bytes(std::span(counts)))},
           table,
           1,
-          [](Inference<Device>& pass, Indices /*items*/, const Windows& windows) {
-            const Matrix ones = take_matrix(pass.device(), windows.count, 1);
-            for_each(pass.device(), ones.rows, 1, Fill{1, ones});
-            return nn::Logits<Inference<Device>>{pass.constant(ones)};
+          [](Inference<Device>& pass, Indices /*items*/, Indices /*users*/, const Windows& windows) {
+            return nn::Logits<Inference<Device>>{nn::tabulated(pass, windows.count, 1, Constant{1})};
           }};
 }
 
@@ -44,21 +42,35 @@ DotModel<Device> similarity_model(const Vectors& units) {
   return {{Bytes::copy_of(std::as_bytes(std::span(units.values)))},
           table,
           1,
-          [table](Inference<Device>& pass, Indices last, const Windows& /*windows*/) {
+          [table](Inference<Device>& pass, Indices last, Indices /*users*/, const Windows& /*windows*/) {
             return nn::Logits<Inference<Device>>{nn::gather(pass[table], last)};
           }};
 }
 
-/// Every weight's shape is checked against the file before any memory is taken for it.
-template <class Device, class Encoder, class Head>
-DotModel<Device> network_model(const TensorFile& file, const Settings& settings, int items) {
-  WeightLayout layout;
-  const Backbone<Encoder, Head> backbone(nn::Builder(layout, settings, items, 0));
-  DotModel<Device> model{{}, backbone.items, settings.max_length, backbone};
+/// Takes a layout's weights and lookups from a file, once each has been checked. Those of training stay empty.
+template <class Device>
+void take_parts(DotModel<Device>& model, const WeightLayout& layout, const TensorFile& file) {
   for (const WeightLayout::Entry& entry : layout.entries()) {
-    weight_in(file, entry.name, entry.weight);
-    model.weights.push_back(file.at(entry.name).bytes);
+    const bool served = !entry.name.starts_with(training_part);
+    if (served) weight_in(file, entry.name, entry.weight);
+    model.weights.push_back(served ? file.at(entry.name).bytes : Bytes());
   }
+  for (const WeightLayout::LookupEntry& entry : layout.lookups) {
+    const bool served = !entry.name.starts_with(training_part);
+    if (served && !entry.is_sound(list_in<int>(file, entry.name)))
+      throw InputError(concat(file.source, " is damaged: '", entry.name, "' makes no sense"));
+    model.lookups.push_back(served ? file.at(entry.name).bytes : Bytes());
+  }
+}
+
+template <class Device, class Encoder, class Head>
+DotModel<Device> network_model(const TensorFile& file, const Settings& settings, const Catalogue& catalogue) {
+  WeightLayout layout;
+  const Backbone<Encoder, Head> backbone(nn::Builder(layout, settings, catalogue.ids.size(), catalogue.users.size()));
+  if (layout.serves_users && catalogue.users.size() == 0)
+    throw InputError(concat(file.source, " is damaged: it has no users"));
+  DotModel<Device> model{{}, backbone.items, settings.max_length, backbone};
+  take_parts(model, layout, file);
   return model;
 }
 
@@ -95,15 +107,15 @@ class ScorerMaker {
   Scorers make(const TensorFile& file, const Settings& settings,
                const std::shared_ptr<const Catalogue>& catalogue) const {
     const auto scorer = [workspaces = workspaces_, catalogue](DotModel<Device> model) -> std::shared_ptr<const Scorer> {
-      return std::make_shared<DotScorer<Device>>(workspaces, *catalogue, std::move(model));
+      return std::make_shared<DotScorer<Device>>(workspaces, catalogue, std::move(model));
     };
     const std::vector<float> counts(catalogue->counts.begin(), catalogue->counts.end());
     Scorers scorers{
         .model = nullptr, .popularity = scorer(popularity_model<Device>(counts)), .make_similarity = nullptr};
     scorers.model = scorers.popularity;
     if constexpr (Learned<Model>) {
-      scorers.model = scorer(
-          network_model<Device, typename Model::Encoder, typename Model::Head>(file, settings, catalogue->ids.size()));
+      scorers.model =
+          scorer(network_model<Device, typename Model::Encoder, typename Model::Head>(file, settings, *catalogue));
       scorers.make_similarity = [scorer, model = scorers.model] {
         return scorer(similarity_model<Device>(normalised(model->item_vectors())));
       };

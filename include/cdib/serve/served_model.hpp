@@ -42,7 +42,10 @@ inline std::shared_ptr<const Catalogue> catalogue_in(const TensorFile& file) {
     throw InputError(
         concat(file.source, " is damaged: it has ", ids.size(), " item ids and ", counts.size(), " counts"));
   }
-  return std::make_shared<Catalogue>(std::move(ids), std::vector(counts.begin(), counts.end()));
+  const auto catalogue = std::make_shared<Catalogue>(std::move(ids), std::vector(counts.begin(), counts.end()));
+  if (file.tensors.contains(concat(served_user_ids_name, ".ends")))
+    catalogue->users = ids_in(file, served_user_ids_name);
+  return catalogue;
 }
 
 template <class Model, class... Others>

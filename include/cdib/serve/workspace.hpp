@@ -5,10 +5,12 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "cdib/backend/backends.hpp"
 #include "cdib/backend/operations.hpp"
+#include "cdib/data/vocabulary.hpp"
 #include "cdib/serve/scorer.hpp"
 
 namespace cdib::detail {
@@ -47,6 +49,15 @@ class PackedHistories {
             lent(device, position_of_)};
   }
 
+  /// Empty for a model that knows no users. `ids` start with that of the first packed history.
+  template <class Device>
+  Indices users(Device& device, const Vocabulary& known, std::span<const std::string_view> ids) {
+    if (known.size() == 0) return {};
+    users_.assign(last_.size(), -1);
+    for (std::size_t i = 0; i < std::min(ids.size(), users_.size()); ++i) users_[i] = known.find(ids[i]).value_or(-1);
+    return lent(device, users_);
+  }
+
   template <class Device>
   SeenItems seen(Device& device) const {
     if (seen_.empty()) return {};
@@ -83,7 +94,7 @@ class PackedHistories {
   }
 
   int longest_ = 0;
-  std::vector<int> offsets_, last_, window_of_, position_of_, items_, seen_, seen_begin_, seen_count_;
+  std::vector<int> offsets_, last_, window_of_, position_of_, items_, seen_, seen_begin_, seen_count_, users_;
   std::vector<bool> marked_;
 };
 

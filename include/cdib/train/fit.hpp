@@ -1,19 +1,52 @@
 #pragma once
 
+#include <algorithm>
+#include <memory>
+#include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "cdib/model/own_settings.hpp"
 #include "cdib/model/slots.hpp"
 #include "cdib/model/variants.hpp"
+#include "cdib/train/augment.hpp"
 #include "cdib/train/gradient_learner.hpp"
 #include "cdib/train/job.hpp"
 #include "cdib/train/trainer.hpp"
 
 namespace cdib {
 
+template <class Model>
+Trained fit(const Split& data, const Settings& settings = {}, const FitOptions& options = {});
+
+namespace detail {
+
+/// Replaces the job's events by longer histories. A resumed run invents them anew, and gets the same.
+template <class Model>
+void augment(Job& job, const Split& data, const FitOptions& options) {
+  const Stopwatch clock;
+  const Settings& settings = job.info.settings;
+  std::optional<Trained> guide = options.from;
+  if (Model::Inventor::needs_recommender && !guide) {
+    using Plainer = typename Model::Unaugmented;
+    const std::vector<OwnSetting> declared = layout_of<Plainer>(settings, any_size, any_size).own_settings;
+    Settings plain = settings;
+    plain.own.clear();
+    for (const OwnSetting& own : declared) plain.own[own.name] = settings.own.at(own.name);
+    guide = fit<Plainer>(data, plain, {.stop = options.stop});
+  }
+  Augmentation<typename Model::Encoder, typename Model::Backend::Device> augmentation(
+      job.events, settings, Model::Inventor::needs_recommender ? &file_of(guide.value()) : nullptr);
+  job.events = augmentation.run(10 * std::min(job.epochs, 300), options.stop);
+  job.seconds_to_prepare = clock.seconds();
+}
+
+}  // namespace detail
+
 /// Trains a model until its NDCG@10 on the validation cases stops rising, and returns it as it was at its best.
 template <class Model>
-Trained fit(const Split& data, const Settings& settings = {}, const FitOptions& options = {}) {
+Trained fit(const Split& data, const Settings& settings, const FitOptions& options) {
   ModelInfo info{
       .name = std::string(detail::variant_of<Model>().name), .settings = settings, .row_filter = options.row_filter};
   if constexpr (!detail::Learned<Model>) {
@@ -26,9 +59,15 @@ Trained fit(const Split& data, const Settings& settings = {}, const FitOptions& 
     info.encoder = Model::Encoder::name;
     info.head = Model::Head::name;
     if (!Model::Encoder::causal) info.settings.positions = Positions::last;
-    const detail::Job job = detail::plan_job(data, info, options.from);
-    detail::GradientLearner learner(detail::blueprint_of<Model>(info.settings, *job.events.log), job.events,
-                                    info.settings, options.cluster);
+    detail::Job job = detail::plan_job(data, info, options.from);
+    if constexpr (detail::IsAugmented<Model>) detail::augment<Model>(job, data, options);
+    auto blueprint = detail::blueprint_of<Model>(info.settings, *job.events.log);
+    if (blueprint.layout.serves_users) {
+      const auto catalogue = std::make_shared<detail::Catalogue>(*job.catalogue);
+      catalogue->users = job.events.log->user_ids;
+      job.catalogue = catalogue;
+    }
+    detail::GradientLearner learner(std::move(blueprint), job.events, info.settings, options.cluster);
     return detail::Trainer(job, learner, options).run();
   } else {
     throw Error("unreachable: a policy doesn't fit its slot");

@@ -60,10 +60,10 @@ class GradientLearner final : public Learner {
         cluster_(cluster),
         link_(size_of(cluster) > 1 ? std::make_unique<typename Device::Link>(*cluster) : nullptr),
         device_(DeviceOptions{settings.threads, settings.tf32}),
-        parameters_(device_, blueprint_.layout),
+        parameters_(device_, blueprint_.layout, events),
         batches_(device_, events, settings),
         clock_(1),
-        tape_(device_, parameters_.places(), &clock_.data()->key),
+        tape_(device_, parameters_.places(), &clock_.data()->key, parameters_.lookups()),
         losses_(device_, &clock_.data()->step) {
     // Keyed by name, so that variants start alike in the parts that they share.
     for (const WeightLayout::Entry& entry : entries()) {
@@ -78,7 +78,7 @@ class GradientLearner final : public Learner {
   void step(std::span<const Window> batch, std::int64_t number) override {
     const Shape shape = load(batch, steps_ = number);
     const auto work = [&] {
-      differentiate(shape);
+      differentiate(shape, parameters_.writable_states());
       const Clock* clock = clock_.data();
       parameters_.dense().update(device_, &clock->rates);
       for (const auto& [weight, table] : parameters_.tables()) {
@@ -92,7 +92,7 @@ class GradientLearner final : public Learner {
   }
 
   TensorFile gradients(std::span<const Window> batch, std::int64_t number) override {
-    differentiate(load(batch, number));
+    differentiate(load(batch, number), nullptr);
     TensorFile file = parameters_.dense_gradients();
     device_.zero(parameters_.dense().gradients.data(), parameters_.dense().gradients.size());
     for (const auto& [weight, table] : parameters_.tables()) {
@@ -109,10 +109,19 @@ class GradientLearner final : public Learner {
     const Viewer viewer = [&](std::string_view name, ConstMatrix values) {
       all.push_back({std::string(name), values.cols, copy_from(device_, values.data, values.size())});
     };
+    with_batch(batch, number, [&](Workbench<Device> bench) {
+      bench.viewer = &viewer;
+      blueprint_.add_losses(bench);
+    });
+    return all;
+  }
+
+  /// Calls `look(workbench)` for a batch. The learner must take no step afterwards.
+  template <class Look>
+  void with_batch(std::span<const Window> batch, std::int64_t number, const Look& look) {
     const Shape shape = load(batch, number);
     tape_.restart();
-    blueprint_.add_losses({tape_, losses_, batches_.expand(shape), settings_, blueprint_.sampler, &viewer});
-    return all;
+    look(Workbench<Device>{tape_, losses_, batches_.expand(shape), settings_, blueprint_.sampler});
   }
 
   std::vector<LossTerm> losses() override { return losses_.means(); }
@@ -124,6 +133,7 @@ class GradientLearner final : public Learner {
     return file;
   }
 
+  void end_steps() override { parameters_.drop_table_moments(); }
   void complete(TensorFile& averaged) override { parameters_.add_unaveraged(averaged); }
 
   void start_from(const TensorFile& model) override {
@@ -166,10 +176,10 @@ class GradientLearner final : public Learner {
     return batches_.load(shard.windows);
   }
 
-  void differentiate(Shape shape) {
+  void differentiate(Shape shape, float* const* states) {
     tape_.restart();
     const nn::Batch batch = batches_.expand(shape);
-    blueprint_.add_losses({tape_, losses_, batch, settings_, blueprint_.sampler});
+    blueprint_.add_losses({tape_, losses_, batch, settings_, blueprint_.sampler, states});
     tape_.backward();
     if (link_) link_->sum(device_, parameters_.dense().gradients.data(), parameters_.dense().gradients.size());
   }

@@ -36,6 +36,7 @@ struct Job {
   std::shared_ptr<const Catalogue> catalogue;
   int epochs = 0;            // at most
   std::uint32_t origin = 0;  // a checksum of the weights that an update starts from
+  double seconds_to_prepare = 0;
 };
 
 /// Training events up to time `known_until` are only context. `counts` are those of the events before.

@@ -47,6 +47,9 @@ class Learner {
   /// Adds the weights that only training reads and that are too many to keep twice, as they are now.
   virtual void complete(TensorFile& /*averaged*/) {}
 
+  /// Frees what only further steps would need.
+  virtual void end_steps() {}
+
   TensorFile weights() {
     TensorFile file = averaged_weights();
     complete(file);

@@ -21,16 +21,23 @@ namespace cdib::detail {
 template <class Device>
 class Parameters {
  public:
-  Parameters(Device& device, const WeightLayout& layout)
+  Parameters(Device& device, const WeightLayout& layout, const TrainingEvents& events)
       : device_(device), entries_(layout.entries()), dense_(device, dense_size(layout)) {
+    for (const WeightLayout::LookupEntry& entry : layout.lookups) {
+      const std::vector<int> list = entry.make(events);
+      const StoredTensor stored = StoredTensor::of<int>(list, {std::ssize(list)});
+      lookups_.add(device, stored.bytes);
+      if (!entry.name.starts_with(training_part)) served_lookups_[entry.name] = stored;
+    }
     std::size_t offset = 0;
+    writable_states_.resize(entries_.size());
     for (const Entry& entry : entries_) {
       const auto size = static_cast<std::size_t>(entry.weight.size());
       if (entry.learning == Learning::dense) {
         places_.push_back({dense_.weights.data() + offset, dense_.gradients.data() + offset});
         offset += aligned(size);
       } else if (entry.learning == Learning::none) {
-        places_.push_back({states_.emplace_back(size).data()});
+        places_.push_back({writable_states_[entry.weight.number] = states_.emplace_back(size).data()});
       } else {
         const bool averaged = entry.learning == Learning::by_rows;
         const auto& table = tables_.try_emplace(entry.weight.number, device, entry.weight, averaged).first->second;
@@ -40,6 +47,8 @@ class Parameters {
   }
 
   const WeightPlace* places() const { return places_.data(); }
+  const Indices* lookups() const { return lookups_.data(); }
+  float* const* writable_states() const { return writable_states_.data(); }
   const Optimiser<Device>& dense() const { return dense_; }
   const std::map<int, LazyTable<Device>>& tables() const { return tables_; }
 
@@ -53,6 +62,7 @@ class Parameters {
 
   /// Adds the weights to evaluate after step `step`: all but the tables without an average.
   void add_averaged(TensorFile& file, double averaging, std::int64_t step) const {
+    file.tensors.insert(served_lookups_.begin(), served_lookups_.end());
     for (const Entry& entry : entries_) {
       if (entry.learning == Learning::by_rows) {
         put(file, "", entry, tables_.at(entry.weight.number).averages_after(device_, averaging, step));
@@ -67,6 +77,10 @@ class Parameters {
       if (entry.learning != Learning::by_rows_unaveraged) continue;
       put(file, "", entry, snapshot(device_, places_[entry.weight.number].values, entry.weight.size()));
     }
+  }
+
+  void drop_table_moments() {
+    for (auto& numbered : tables_) numbered.second.squares = {};
   }
 
   /// The dense weights' gradients, and zeros for the others.
@@ -158,6 +172,9 @@ class Parameters {
   std::vector<BufferOn<float, Device>> states_;
   std::map<int, LazyTable<Device>> tables_;
   std::vector<WeightPlace> places_;
+  std::vector<float*> writable_states_;
+  Lookups lookups_;
+  std::map<std::string, StoredTensor> served_lookups_;
 };
 
 }  // namespace cdib::detail

@@ -88,7 +88,7 @@ class Trainer {
     } else if (options_.from) {
       learner_.start_from(file_of(*options_.from));
     }
-    earlier_seconds_ = report().seconds;
+    earlier_seconds_ = report().seconds + job_.seconds_to_prepare;
     report().targets = job_.events.targets();
     require_ranks_alike();
   }
@@ -108,7 +108,8 @@ class Trainer {
   bool interrupted() {
     enum Cause : int { none, time, request };
     // A run with time for nothing still takes one step, so that its model has been trained.
-    const bool late = options_.time_limit > 0 && position_.steps > 0 && clock_.seconds() >= options_.time_limit;
+    const bool late = options_.time_limit > 0 && position_.steps > 0 &&
+                      job_.seconds_to_prepare + clock_.seconds() >= options_.time_limit;
     const std::vector<Cause> all = gathered(options_.cluster, std::vector{options_.stop.stop_requested() ? request
                                                                           : late                         ? time
                                                                                                          : none});
@@ -173,7 +174,8 @@ class Trainer {
       throw Error(concat(what, " no longer finite after step ", position_.steps, "; try a lower learning_rate"));
     };
     for (const auto& named : weights.tensors)
-      require(all_finite(named.second.as<float>()), concat("the weight '", named.first, "' is"));
+      require(named.second.dtype != dtype_of<float>() || all_finite(named.second.as<float>()),
+              concat("the weight '", named.first, "' is"));
     Scorers scorers = learner_.scorers(weights, job_.catalogue);
     const History any_item(job_.events.log->items.data(), 1);
     require(all_finite(scorers.model->scores(any_item, any_item)), "the scores are");
@@ -194,6 +196,7 @@ class Trainer {
   }
 
   Trained result() {
+    learner_.end_steps();
     ModelInfo info = job_.info;
     info.epochs = report().best_epoch;
     TensorFile file = info.epochs > 0 ? std::move(position_.best) : learner_.averaged_weights();
@@ -202,7 +205,10 @@ class Trainer {
     file.source = "the model";
     put_ids(file, item_ids_name, job_.catalogue->ids);
     put_list<std::int64_t>(file, item_counts_name, job_.catalogue->counts);
-    if (file.tensors.contains(std::string(user_table_name))) put_ids(file, user_ids_name, job_.events.log->user_ids);
+    const bool serves_users = job_.catalogue->users.size() > 0;
+    if (serves_users) put_ids(file, served_user_ids_name, job_.catalogue->users);
+    if (serves_users || file.tensors.contains(std::string(user_table_name)))
+      put_ids(file, user_ids_name, job_.events.log->user_ids);
     model_format.stamp(file, detail::to_json(info).dump());
 
     report().seconds = seconds();

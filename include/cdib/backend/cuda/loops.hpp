@@ -6,6 +6,7 @@
 #include <thrust/system_error.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 
@@ -43,26 +44,32 @@ void for_each(Device& device, int rows, int cols, const Function& function) {
 }
 
 /// A block for each row.
-template <class Term, class Store>
-struct SumRow {
+template <class Combine, class Term, class Store>
+struct ReduceRow {
   static constexpr int most_threads = 1024;
   using Shared = OverBlock<float>;
 
   int cols;
+  float start;
   Term term;
   Store store;
 
   __device__ void operator()(Shared& over_block) const {
-    float sum = 0;
-    for (int c = thread(); c < cols; c += threads()) sum += term(block_x(), c);
-    sum = over_block(Sum{}, sum);
-    if (thread() == 0) store(block_x(), sum);
+    float result = start;
+    for (int c = thread(); c < cols; c += threads()) result = Combine{}(result, term(block_x(), c));
+    result = over_block(Combine{}, result);
+    if (thread() == 0) store(block_x(), result);
   }
 };
 
 template <class Term, class Store>
 void sum_rows(Device& device, int rows, int cols, const Term& term, const Store& store) {
-  launch(device, dim3(rows), SumRow<Term, Store>{cols, term, store}, threads_for(cols));
+  launch(device, dim3(rows), ReduceRow<Sum, Term, Store>{cols, 0, term, store}, threads_for(cols));
+}
+
+template <class Term, class Store>
+void max_rows(Device& device, int rows, int cols, const Term& term, const Store& store) {
+  launch(device, dim3(rows), ReduceRow<Max, Term, Store>{cols, -INFINITY, term, store}, threads_for(cols));
 }
 
 struct Element {

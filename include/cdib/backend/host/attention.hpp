@@ -167,15 +167,6 @@ class AttentionTiles {
   float* biases_;
 };
 
-/// The windows that start within a member's share of the rows.
-inline Range share_of(const Windows& windows, Member member) {
-  const Range rows = member.share(windows.rows());
-  const auto from = [&](int row) {
-    return static_cast<int>(std::lower_bound(windows.offsets, windows.offsets + windows.count, row) - windows.offsets);
-  };
-  return {from(rows.begin), from(rows.end)};
-}
-
 [[gnu::noinline]] inline void attention(Device& device, const AttentionOp& op, Matrix out) {
   const int team = device.team_for(op.keys_values.size());
   const TeamScratch scratch(device, team, AttentionTiles::scratch_size(op));

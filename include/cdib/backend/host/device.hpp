@@ -74,6 +74,15 @@ class Device {
   Arena<Memory> arena_;
 };
 
+/// The windows that start within a member's share of the rows.
+inline Range share_of(const Windows& windows, Member member) {
+  const Range rows = member.share(windows.rows());
+  const auto from = [&](int row) {
+    return static_cast<int>(std::lower_bound(windows.offsets, windows.offsets + windows.count, row) - windows.offsets);
+  };
+  return {from(rows.begin), from(rows.end)};
+}
+
 /// Scratch floats for each member of a team, a whole number of cache lines apart.
 class TeamScratch {
  public:

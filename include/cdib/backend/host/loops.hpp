@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "cdib/backend/host/device.hpp"
@@ -26,6 +27,28 @@ void sum_rows(Device& device, int rows, int cols, const Term& term, const Store&
     const Term local = term;
     const Range mine = member.share(rows);
     for (int r = mine.begin; r < mine.end; ++r) store(r, sum_over(cols, [&](int c) { return local(r, c); }));
+  });
+}
+
+template <class Term, class Store>
+void max_rows(Device& device, int rows, int cols, const Term& term, const Store& store) {
+  as_team(device.team_for(std::int64_t{rows} * cols), [&](Member member) {
+    const Term local = term;
+    const Range mine = member.share(rows);
+    for (int r = mine.begin; r < mine.end; ++r) {
+      float tops[lanes];
+      std::fill_n(tops, lanes, local(r, 0));
+      int c = 0;
+      for (; c + lanes <= cols; c += lanes) {
+        CDIB_SIMD
+        for (int lane = 0; lane < lanes; ++lane) {
+          const float value = local(r, c + lane);
+          tops[lane] = math::select(value > tops[lane], value, tops[lane]);
+        }
+      }
+      for (; c < cols; ++c) tops[0] = std::max(tops[0], local(r, c));
+      store(r, *std::max_element(tops, tops + lanes));
+    }
   });
 }
 

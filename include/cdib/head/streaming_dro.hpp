@@ -1,0 +1,135 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "cdib/data/mainstream.hpp"
+#include "cdib/head/softmax.hpp"
+#include "cdib/nn/nn.hpp"
+
+namespace cdib {
+namespace detail {
+
+inline constexpr int user_groups = 3;  // niche, diverse and blockbuster
+
+/// Row g is the weight of each target of group g, times its loss if there are losses.
+struct GroupTerm {
+  const float* groups;
+  nn::RowWeights weights;
+  const float* losses;
+
+  CDIB_SHARED float operator()(int group, int r) const {
+    return static_cast<int>(groups[r]) == group ? weights[r] * (losses != nullptr ? losses[r] : 1) : 0;
+  }
+};
+
+/// Turns a mean over rows into  (1 - mix) that + mix sum_g w_g l_g.
+struct GroupFactor {
+  const float* groups;
+  const float* shares;
+  const float* log_weights;
+  float mix;
+
+  CDIB_SHARED float operator()(int r, int /*c*/) const {
+    const int group = static_cast<int>(groups[r]);
+    const float whole = shares[0] + shares[1] + shares[2];
+    return shares[group] > 0 ? 1 - mix + mix * math::exp_negative(log_weights[group]) * whole / shares[group] : 0;
+  }
+};
+
+/// S_g <- (1 - a) S_g + a l_g for the groups present, and then w <- softmax(ln w + eta S).
+struct UpdateGroups {
+  const float* shares;
+  const float* loss_sums;
+  float memory_rate, step_size;
+  float* running;
+  float* log_weights;
+
+  CDIB_SHARED void operator()(int /*r*/, int /*c*/) const {
+    float top = CrossEntropyOp::impossible;
+    for (int g = 0; g < user_groups; ++g) {
+      if (shares[g] > 0) running[g] += memory_rate * (loss_sums[g] / shares[g] - running[g]);
+      log_weights[g] += step_size * running[g];
+      top = log_weights[g] > top ? log_weights[g] : top;
+    }
+    float total = 0;
+    for (int g = 0; g < user_groups; ++g) total += math::exp_negative(log_weights[g] -= top);
+    for (int g = 0; g < user_groups; ++g) log_weights[g] -= math::log(total);
+  }
+};
+
+}  // namespace detail
+
+/// S-DRO shifts weight towards the group of users whose loss has lately been the highest. A step uses the weights that
+/// the step before left, since one kernel makes both the losses and their gradient.
+template <class Head = Softmax>
+class StreamingDro : public Head {
+ public:
+  explicit StreamingDro(const nn::Builder& builder)
+      : Head(builder),
+        memory_rate_(
+            static_cast<float>(builder.setting("dro_memory", 0.01, {0, 1}, "how fast a group's running loss moves"))),
+        step_size_(
+            static_cast<float>(builder.setting("dro_step", 0.001, {0, 100}, "how fast the groups' weights move"))),
+        mix_(static_cast<float>(
+            builder.setting("dro_mix", 1.0, {0, 1}, "the weighted loss's share beside the plain one"))),
+        groups_(builder.for_training().state("groups", builder.users(), 1, group_users)),
+        running_(builder.for_training().state("running_losses", 1, detail::user_groups, nn::filled_with(0))),
+        log_weights_(builder.for_training().state("log_weights", 1, detail::user_groups,
+                                                  nn::filled_with(-std::log(float{detail::user_groups})))) {}
+
+  template <class Pass>
+  struct Loss {
+    nn::Weighted<Pass> weighted;
+    detail::GroupTerm term;
+    detail::UpdateGroups update;  // without places to write to, unless the step is taken
+
+    nn::Tensor<Pass> minimise(float weight) const {
+      const nn::Tensor<Pass> losses = weighted.row_losses(weight);
+      if (update.running != nullptr) {
+        detail::UpdateGroups with_losses = update;
+        with_losses.loss_sums = group_sums(*losses.pass, {term.groups, term.weights, losses.data});
+        for_each(losses.pass->device(), 1, 1, with_losses);
+      }
+      return weighted.mean_of(losses);
+    }
+  };
+
+  template <class Step, class Pass>
+  Loss<Pass> loss(const Step& step, const nn::Tensor<Pass>& states, nn::Outputs outputs) const {
+    Pass& pass = *states.pass;
+    const nn::Tensor<Pass> groups = nn::gather(step[groups_], step.users(outputs));
+    const detail::GroupTerm term{groups.data, step.batch().targets(outputs).weights, nullptr};
+    const float* shares = group_sums(pass, term);
+    const detail::GroupFactor factor{groups.data, shares, step[log_weights_].data, mix_};
+    return {{Head::loss(step, states, outputs), nn::tabulated(pass, states.rows, 1, factor)},
+            term,
+            {shares, nullptr, memory_rate_, step_size_, step.to_update(running_), step.to_update(log_weights_)}};
+  }
+
+ private:
+  template <class Pass>
+  static const float* group_sums(Pass& pass, const detail::GroupTerm& term) {
+    auto* sums = pass.device().template take<float>(detail::user_groups);
+    sum_rows(pass.device(), detail::user_groups, term.weights.count, term, detail::PutRow{{sums}});
+    return sums;
+  }
+
+  /// The fifth of the users with the fewest popular items, the fifth with the most, and those between.
+  static void group_users(nn::Matrix groups, const nn::Start& start) {
+    const std::vector<std::int32_t> order = detail::from_niche_to_mainstream(start.events);
+    std::fill_n(groups.data, groups.rows, 1.F);
+    for (std::size_t i = 0; i < order.size() / 5; ++i) {
+      groups(order[i], 0) = 0;
+      groups(order[order.size() - 1 - i], 0) = 2;
+    }
+  }
+
+  float memory_rate_, step_size_, mix_;
+  nn::Weight groups_, running_, log_weights_;
+};
+
+}  // namespace cdib

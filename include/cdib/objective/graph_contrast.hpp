@@ -1,0 +1,180 @@
+#pragma once
+
+#include <span>
+
+#include "cdib/data/item_graphs.hpp"
+#include "cdib/nn/batch.hpp"
+#include "cdib/nn/contrast.hpp"
+#include "cdib/nn/graph.hpp"
+#include "cdib/nn/nn.hpp"
+#include "cdib/nn/order.hpp"
+#include "cdib/objective/objective.hpp"
+
+namespace cdib {
+namespace detail {
+
+/// The edge that each row's step to its next item made, one way in column 0 and the other in column 1.
+struct FindOwnEdges {
+  Graph graph;
+  Indices items, next_items;
+  nn::RowWeights weights;
+  int* edges;
+
+  CDIB_SHARED float operator()(int r, int way) const {
+    const int a = way == 0 ? items[r] : next_items[r];
+    const int b = way == 0 ? next_items[r] : items[r];
+    edges[2 * r + way] = weights[r] > 0 && a != b ? graph.find(a, b) : graph.edges;
+    return transition_weight;
+  }
+};
+
+struct RemainingWeight {
+  const float* all;
+  const float* removed;
+
+  CDIB_SHARED float operator()(int edge, int /*c*/) const { return nn::relu(all[edge] - removed[edge]); }
+};
+
+/// Lists a few of each item's neighbours, from a random one on: those that remain, or those that are gone.
+struct ListNeighbours {
+  static constexpr int most = 10;
+
+  Draws draws;
+  Graph remaining;
+  Indices items;
+  bool gone;
+  int* neighbours;
+  float* shares;
+
+  CDIB_SHARED void operator()(int w, int /*c*/) const {
+    const int first = remaining.offsets[items[w]];
+    const int degree = remaining.offsets[items[w] + 1] - first;
+    const int start = draws.row(w).below(0, degree);
+    int found = 0;
+    for (int i = 0; i < degree && found < most; ++i) {
+      const int edge = first + (start + i) % degree;
+      if (remaining.to[edge] != items[w] && (remaining.weights[edge] == 0) == gone)
+        neighbours[w * most + found++] = remaining.to[edge];
+    }
+    for (int i = 0; i < most; ++i) {
+      shares[w * most + i] = i < found ? 1 / static_cast<float>(found) : 0;
+      if (i >= found) neighbours[w * most + i] = 0;
+    }
+  }
+};
+
+struct Stretched {
+  CDIB_SHARED auto operator()(auto x, auto low, auto high) const { return (x - low + 1e-9F) / (high - low + 1e-9F); }
+};
+
+/// 1 for a window that has no transition to judge by.
+struct Unjudged {
+  Windows windows;
+  nn::RowWeights weights;
+
+  CDIB_SHARED float operator()(int w, int /*c*/) const { return weights[w] == 0 || windows.length(w) == 1 ? 1 : 0; }
+};
+
+struct BelowTop {
+  CDIB_SHARED auto operator()(auto w, auto top) const { return nn::exp_negative(-nn::relu(top - w)); }
+};
+
+/// t (ln t - ln p), where p is the softmax of w.
+struct SortedDivergence {
+  CDIB_SHARED auto operator()(auto draw, auto w, auto top, auto total) const {
+    const auto t = nn::relu(0.5F + 0.1F * draw) + 1e-8F;
+    return t * (nn::ln(t) - (w - top - nn::ln(total)));
+  }
+};
+
+}  // namespace detail
+
+/// DCRec's objective, for the encoder GraphFusion. The more a history's last step follows the crowd, by w, the more the
+/// history is drawn to the graph of transitions; the less, the more that graph is drawn to the one of shared users:
+///   w l(h', G^A_v) + (max w - w) l(G^A_v, G^S_v),   and a loss that spreads w like N(0.5, 0.1^2)
+class GraphContrast {
+ public:
+  explicit GraphContrast(const nn::Builder& builder)
+      : contrast_(builder.setting("graph_contrast", 0.1, {0, 1e9}, "weighs the contrasts with and between the graphs")),
+        spread_(builder.setting("conformity_spread", 0.01, {0, 1e9}, "weighs the loss on the spread of conformity")) {}
+
+  template <class Step, class Tensor>
+  void operator()(Step& step, const Encoded<Tensor>& original, std::span<const Encoded<Tensor>> views) const {
+    static_assert(
+        requires { step.encoder().transitions(original.last); },
+        "cdib: the Objective GraphContrast needs the Encoder GraphFusion");
+    const nn::RowWeights weights = step.batch().window_weights;
+    const nn::Indices items = step.items(nn::Outputs::last);
+    const Tensor by_transitions = nn::unit_rows(nn::gather(original.tables[0], items));
+    const Tensor by_users = nn::unit_rows(nn::gather(original.tables[1], items));
+    const Tensor w = conformity(step, original.tables[0], by_transitions, items);
+    step.show("conformity", nn::gather(w, step.batch().windows.window_of));
+
+    const detail::RowOrder order = detail::order_of(w, weights);
+    const Tensor top = nn::repeated(nn::gather(w, order.highest), w.rows);
+    step.add_loss("history_nce", contrast_,
+                  nn::Weighted{nn::one_way_nce(nn::unit_rows(views[0].last), by_transitions, weights), w});
+    step.add_loss("graph_nce", contrast_, nn::Weighted{nn::one_way_nce(by_transitions, by_users, weights), top - w});
+
+    const Tensor draws = nn::noise_like(w);
+    const Tensor matched = nn::gather(nn::gather(draws, detail::order_of(draws, weights).by_rank), order.ranks);
+    const Tensor total = nn::repeated(nn::sum(nn::map(detail::BelowTop{}, w, top), weights), w.rows);
+    step.add_loss("spread", spread_, nn::mean(nn::map(detail::SortedDivergence{}, matched, w, top, total), weights));
+  }
+
+ private:
+  /// How little each window's last item would change if the batch's own transitions had not happened.
+  template <class Step, class Tensor>
+  static Tensor conformity(Step& step, const Tensor& graph_table, const Tensor& own, nn::Indices items) {
+    const nn::Batch& batch = step.batch();
+    const detail::Graph remaining = without_batch(step);
+    const Tensor without =
+        nn::unit_rows(nn::gather(step.encoder().over_transitions(step.item_table(), remaining), items));
+    const Tensor others = mean_neighbour(graph_table, remaining, items, false);
+    const Tensor ours = mean_neighbour(graph_table, remaining, items, true);
+    const Tensor raw = nn::sigmoid(1.F / 3 * nn::row_sums(own * (without + others) + ours * others));
+
+    const detail::RowOrder order = detail::order_of(raw, batch.window_weights);
+    const auto for_all = [&](const Tensor& number) { return nn::repeated(number, raw.rows); };
+    const Tensor stretched = nn::map(detail::Stretched{}, raw, for_all(nn::gather(raw, order.lowest)),
+                                     for_all(nn::gather(raw, order.highest)));
+    const Tensor centred = 0.5F * (stretched / for_all(nn::mean(stretched, batch.window_weights)));
+    const Tensor unjudged =
+        nn::tabulated(*raw.pass, raw.rows, 1, detail::Unjudged{batch.windows, batch.window_weights});
+    return nn::blend(centred, nn::filled_column(raw, 0.5F), unjudged);
+  }
+
+  template <class Step>
+  static detail::Graph without_batch(Step& step) {
+    const nn::Batch& batch = step.batch();
+    const auto table = step.item_table();
+    auto& device = table.pass->device();
+    const detail::Graph all = step.encoder().transitions(table);
+    const int count = 2 * batch.items.count;
+    int* edges = device.template take<int>(count);
+    const auto made =
+        nn::tabulated(*table.pass, batch.items.count, 2,
+                      detail::FindOwnEdges{all, batch.items, batch.every.items, batch.row_weights, edges});
+    const nn::Matrix removed = detail::take_matrix(device, all.edges + 1, 1);
+    device.zero(removed.data, removed.size());
+    scatter_add(device, nn::Indices{edges, count}, detail::ConstMatrix{made.data, count, 1}, removed);
+    return detail::reweighed(*table.pass, all, detail::RemainingWeight{all.weights, removed.data});
+  }
+
+  /// Of unit length, or zeros without a neighbour.
+  template <class Tensor>
+  static Tensor mean_neighbour(const Tensor& table, const detail::Graph& remaining, nn::Indices items, bool gone) {
+    auto& pass = *table.pass;
+    constexpr int most = detail::ListNeighbours::most;
+    const nn::Matrix shares = detail::take_matrix(pass.device(), items.count * most, 1);
+    const detail::ListNeighbours listed{
+        pass.draws(), remaining, items, gone, pass.device().template take<int>(shares.rows), shares.data};
+    for_each(pass.device(), items.count, 1, listed);
+    const Tensor parts = nn::gather(table, {listed.neighbours, shares.rows}) * nn::per_row(pass.constant(shares));
+    return nn::unit_rows(nn::window_sums(parts, detail::even_windows(pass.device(), items.count, most, most)));
+  }
+
+  double contrast_, spread_;
+};
+
+}  // namespace cdib
