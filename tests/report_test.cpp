@@ -45,6 +45,7 @@ TEST_CASE("the paired test agrees with SciPy's ttest_rel, and over seeds with it
   CHECK(paired_test(a, b).difference + paired_test(a, b).margin == nearly(0.34797558275075147));
   CHECK(standard_error(a) == nearly(0.1375389555206607));
   CHECK(paired_test(a, a).p == 1);
+  CHECK(correlation_of(a.of_cases, b.of_cases) == nearly(0.7821629006385427));
 
   const PairedTest seeds = paired_test({users, std::vector(8, 0.52), {0.52, 0.49, 0.55}},
                                        {users, std::vector(8, 0.4425), {0.45, 0.47, 0.41, 0.44}});
@@ -69,7 +70,7 @@ TEST_CASE("Holm's correction keeps the order and skips what was not tested") {
 
 TEST_CASE("T1 lies in the training period and is never trained on, and T2 to T7 follow in equal parts") {
   const Study& study = shop_study();
-  const AtTime& rule = std::get<AtTime>(study.split.rule);
+  const auto& rule = std::get<AtTime>(study.split.rule);
   const Cases& inside = study.cases_of(Source::inside);
   REQUIRE(inside.warm.size() > 100);
   for (const auto [user, target] : inside.warm) {

@@ -6,10 +6,12 @@
 #include <cstddef>
 #include <numbers>
 #include <numeric>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "cdib/compare/record.hpp"
+#include "cdib/compare/statistics.hpp"
 #include "cdib/compare/study.hpp"
 
 /// The numbers behind the figures of what a model learned.
@@ -113,6 +115,16 @@ inline Json mask_json(const Study& study, const Record& record) {
 
   std::vector<std::int64_t> counts = study.counts;
   std::sort(counts.begin(), counts.end());
+  std::vector<double> popularity, kept;
+  for (std::size_t w = 0; w < record.windows.size(); w += 3) {
+    for (const std::int32_t item : std::span(study.log().items).subspan(record.windows[w + 1], record.windows[w + 2])) {
+      const auto rarer = std::lower_bound(counts.begin(), counts.end(), study.counts[item]) - counts.begin();
+      popularity.push_back(rounded(static_cast<double>(rarer) / static_cast<double>(counts.size())));
+      kept.push_back(rounded(1 - mask[kept.size()]));
+    }
+  }
+  json["correlation"] = correlation_of(kept, popularity);
+
   const auto order =
       ordered_by(static_cast<int>(first_rows.size()) - 1, [&](int w) { return -record.windows[3 * w + 2]; });
   for (std::size_t i = 0; i < std::min<std::size_t>(3, order.size()); ++i) {
@@ -120,11 +132,9 @@ inline Json mask_json(const Study& study, const Record& record) {
     Json& user = json["users"].emplace_back();
     user["user"] = study.log().user_ids[window[0]];
     for (std::int32_t at = 0; at < window[2]; ++at) {
-      const std::int32_t item = study.log().items[window[1] + at];
-      const auto rarer = std::lower_bound(counts.begin(), counts.end(), study.counts[item]) - counts.begin();
-      user["items"].push_back(study.log().item_ids[item]);
-      user["popularity"].push_back(rounded(static_cast<double>(rarer) / static_cast<double>(counts.size())));
-      user["kept"].push_back(rounded(1 - mask[first_rows[order[i]] + at]));
+      user["items"].push_back(study.log().item_ids[study.log().items[window[1] + at]]);
+      user["popularity"].push_back(popularity[first_rows[order[i]] + at]);
+      user["kept"].push_back(kept[first_rows[order[i]] + at]);
     }
   }
   return json;

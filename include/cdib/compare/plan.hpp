@@ -89,7 +89,7 @@ inline std::vector<std::string> model_names(const CompareOptions& options) {
 
 inline std::string baseline_of(const CompareOptions& options) {
   const std::vector<std::string> names = model_names(options);
-  const std::string wanted = options.baseline.empty() ? "sasrec" : options.baseline;
+  std::string wanted = options.baseline.empty() ? "sasrec" : options.baseline;
   if (std::count(names.begin(), names.end(), wanted) > 0) return wanted;
   if (options.baseline.empty()) return names.front();
   throw InputError(concat("the baseline '", options.baseline, "' is not one of the models"));

@@ -26,6 +26,14 @@ inline double deviation_of(const std::vector<double>& values) {
   return std::sqrt(squares / static_cast<double>(values.size() - 1));
 }
 
+/// Pearson's.
+inline double correlation_of(const std::vector<double>& x, const std::vector<double>& y) {
+  const double mean_x = mean_of(x), mean_y = mean_of(y);
+  double products = 0;
+  for (std::size_t i = 0; i < x.size(); ++i) products += (x[i] - mean_x) * (y[i] - mean_y);
+  return products / (static_cast<double>(x.size() - 1) * deviation_of(x) * deviation_of(y));
+}
+
 /// A model's metric on some cases.
 struct Gains {
   std::vector<std::int32_t> users{};  // of each case; a user's cases lie together

@@ -116,7 +116,7 @@ class Study {
       for (std::int32_t e = log().offsets[user]; e < split.train_end[user]; ++e) add_case(inside, user, e);
       split.train_end[user] = log().offsets[user];
     }
-    const AtTime& rule = std::get<AtTime>(split.rule);
+    const auto& rule = std::get<AtTime>(split.rule);
     split.test.protocol = concat("test cases from ", format_time(rule.test_from.value(), log().time_unit),
                                  " on, after training on nine tenths of the users before ",
                                  format_time(rule.valid_from.value(), log().time_unit));

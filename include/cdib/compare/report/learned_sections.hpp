@@ -54,11 +54,13 @@ inline void add_mask_figures(Page& page, const Json& data, const Json& model) {
                     .commands = "set xrange [0:1]\nset yrange [0:*]"});
   page.charts(charts);
 
-  Table table{"Near 1 means at least 0.9."};
-  table.add_row({"model", "mean of M", "positions with M near 1, %"});
+  Table table{
+      "Near 1 means at least 0.9. The correlation is that of 1 − M with the item's popularity, over all positions."};
+  table.add_row({"model", "mean of M", "positions with M near 1, %", "correlation"});
   const auto add = [&](const std::string& name, const Json& values) {
     if (!values.is_null())
-      table.add_row({name, fixed(number(values, "/mean"), 3), percent(number(values, "/near_one"), 1)});
+      table.add_row({name, fixed(number(values, "/mean"), 3), percent(number(values, "/near_one"), 1),
+                     fixed(number(values, "/correlation"), 2)});
   };
   for (const Json& one : data["models"]) {
     if (one["sweeps"].empty()) add(label_of(one), one["mask"]);

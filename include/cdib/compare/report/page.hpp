@@ -27,7 +27,8 @@ dt, figcaption, .legend { font-size: .86rem; color: #555c66; }
 dd { margin: 0; font-size: 1.2rem; font-weight: 600; }
 figure { margin: 1.2rem 0; min-width: 0; break-inside: avoid; }
 figcaption { margin-top: .4rem; max-width: 48rem; }
-.scroll { overflow-x: auto; }
+.scroll { overflow-x: auto; background: linear-gradient(to left, #fff 40%, #fff0) right / 3rem 100% no-repeat local,
+  linear-gradient(to left, #0004, #0000) right / .9rem 100% no-repeat scroll; }
 table { border-collapse: collapse; font-size: .92rem; font-variant-numeric: tabular-nums; white-space: nowrap; }
 th, td { padding: .3rem .7rem; text-align: right; border-bottom: 1px solid #e6e8eb; font-weight: 400; }
 tr:first-child th { font-weight: 600; border-bottom: 1px solid #1c2026; }
@@ -40,6 +41,12 @@ td small { color: #6b727c; font-weight: 400; }
 .legend span { display: inline-block; margin-right: .9rem; color: #1c2026; }
 .legend i { display: inline-block; width: 1.1rem; margin-right: .3rem; vertical-align: middle; }
 summary { cursor: pointer; color: #00598c; margin: .6rem 0; }
+@media (max-width: 36rem) {
+  h1 { font-size: 1.5rem; }
+  h2 { font-size: 1.25rem; }
+  table { font-size: .8rem; }
+  th, td { padding: .3rem .4rem; }
+}
 )";
 
 /// One self-contained HTML file, built from top to bottom. Every argument is text, never markup.
@@ -78,7 +85,7 @@ class Page {
       const std::string svg = inline_svg(run_gnuplot(input), ++charts_);
       lacks_charts_ = lacks_charts_ || svg.empty();
       if (svg.empty()) continue;
-      html_ += concat("<figure><div role=\"img\" aria-label=\"", html_text(chart.caption), "\">", svg, "</div>",
+      html_ += concat(R"(<figure><div role="img" aria-label=")", html_text(chart.caption), "\">", svg, "</div>",
                       legend(chart), "<figcaption>", html_text(chart.caption), "</figcaption></figure>\n");
     }
     html_ += "</div>\n";

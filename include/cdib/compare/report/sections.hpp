@@ -230,7 +230,9 @@ class Sections {
     page_.heading(3, "Training and its cost");
     Chart valid{"Validation NDCG@10 after each epoch, for the first seed.", "epoch", "NDCG@10, %"};
     Chart loss{"The loss of predicting the training targets, for the first seed.", "epoch", "loss"};
+    std::size_t longest = 0;
     for (const Json& model : models()) {
+      longest = std::max(longest, model["history"].size());
       const Mark mark = model["history"].size() > 1 ? Mark::line : Mark::estimates;
       valid.series.push_back(series_of(model, mark));
       loss.series.push_back(series_of(model, mark));
@@ -240,6 +242,7 @@ class Sections {
         loss.series.back().points.push_back({x, number(epoch, "/losses/0/value"), 0});
       }
     }
+    if (longest < 8) valid.commands = loss.commands = "set xtics 1";
     page_.charts({valid, loss});
     page_.table(cost_table(data_));
   }

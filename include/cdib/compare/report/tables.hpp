@@ -110,11 +110,13 @@ inline Table accuracy_table(const Json& results, const Json& data) {
       data, concat("Accuracy on ", text(data, "/name"), " in percent, on ", whole(number(data, "/test_cases")),
                    " warm cases: the mean and the deviation over seeds. p tests NDCG@10 against ", baseline,
                    ", corrected for the number of comparisons. ", protocol_of(data)));
-  add_column(table, data, "seeds", "/seeds", whole);
-  for (const Json& k : results["at"]) {
-    add_estimates(table, data, "HR@" + text(k), "/test/hr@" + text(k), "deviation");
-    add_estimates(table, data, "NDCG@" + text(k), "/test/ndcg@" + text(k), "deviation");
+  std::vector<int> at = results["at"];
+  std::stable_partition(at.begin(), at.end(), [](int k) { return k == 10; });  // in view on a narrow screen
+  for (const int k : at) {
+    add_estimates(table, data, concat("HR@", k), concat("/test/hr@", k), "deviation");
+    add_estimates(table, data, concat("NDCG@", k), concat("/test/ndcg@", k), "deviation");
   }
+  add_column(table, data, "seeds", "/seeds", whole);
   table.rows[0].push_back({"p"});
   for (std::size_t i = 0; i < data["models"].size(); ++i) {
     const Json* test = test_of(data, text(data["models"][i], "/model"), baseline);

@@ -166,7 +166,7 @@ inline std::string as_latex(const Table& table) {
   for (const auto& row : table.rows) {
     for (const Cell& cell : row) {
       latex += concat(&cell == &row.front() ? "" : " & ", cell.best ? "\\textbf{" : "", latex_text(cell.text),
-                      cell.best ? "}" : "", cell.spread.empty() ? "" : "\\,{\\tiny$\\pm$" + cell.spread + '}');
+                      cell.best ? "}" : "", cell.spread.empty() ? "" : R"(\,{\tiny$\pm$)" + cell.spread + '}');
     }
     latex += &row == &table.rows.front() ? " \\\\\n\\hline\n" : " \\\\\n";
   }

@@ -74,7 +74,7 @@ inline std::vector<std::string> verdict_of(const Json& results) {
   bool one_seed = false;
   for (const Json& data : results["data"]) {
     paragraphs.push_back(winner_sentences(data, text(results, "/baseline")));
-    if (const std::string decay = decay_sentence(data); !decay.empty()) paragraphs.push_back(decay);
+    if (const std::string decay = decay_sentence(data); !decay.empty()) paragraphs.back() += ' ' + decay;
     for (const Json& model : data["models"]) one_seed = one_seed || number(model, "/seeds") == 1;
   }
   if (one_seed && number(results, "/comparisons") > 0)
