@@ -71,14 +71,14 @@ TEST_CASE("Holm's correction keeps the order and skips what was not tested") {
 TEST_CASE("T1 lies in the training period and is never trained on, and T2 to T7 follow in equal parts") {
   const Study& study = shop_study();
   const auto& rule = std::get<AtTime>(study.split.rule);
-  const Cases& inside = study.cases_of(Source::inside);
+  const Cases& inside = study.cases_of(CaseSet::inside);
   REQUIRE(inside.warm.size() > 100);
   for (const auto [user, target] : inside.warm) {
     CHECK(study.log().times[target] < rule.valid_from);
     CHECK(study.split.train_end[user] == study.log().offsets[user]);
   }
   const double each =
-      static_cast<double>(study.cases_of(Source::test).warm.size() + study.cases_of(Source::test).cold.size()) / 6;
+      static_cast<double>(study.cases_of(CaseSet::test).warm.size() + study.cases_of(CaseSet::test).cold.size()) / 6;
   std::int64_t latest = rule.test_from.value() - 1;
   for (int period = 1; period < period_count; ++period) {
     const auto cases = cases_in(study, [&](const CaseFacts& one) { return one.period == period; });
@@ -95,7 +95,7 @@ TEST_CASE("T1 lies in the training period and is never trained on, and T2 to T7 
 TEST_CASE("a grid is chosen on validation cases, and the figures are those of the chosen runs") {
   const Study& study = shop_study();
   const auto fading = [](const CaseFacts& one) { return one.period == 6 ? 3 : 1; };
-  const auto second = [](const CaseFacts& one) { return one.source == Source::valid ? 2 : 1; };
+  const auto second = [](const CaseFacts& one) { return one.source == CaseSet::valid ? 2 : 1; };
   Experiment experiment{
       study,
       {run_of(study, "a", {{"beta", "1"}}, second), run_of(study, "a", {{"beta", "2"}}, fading),

@@ -23,7 +23,7 @@ inline Comparison compare(const std::vector<DataSet>& data, const CompareOptions
   for (const DataSet& one : data) {
     names.push_back(one.name);
     experiments.push_back({comparing::Study(one.name, one.split, options.settings), runs});
-    if (!options.grid.empty() && experiments.back().study.cases_of(comparing::Source::valid).warm.empty())
+    if (!options.grid.empty() && experiments.back().study.cases_of(comparing::CaseSet::valid).warm.empty())
       throw InputError("a grid is chosen on validation cases, and " + one.name + " has none under this split");
   }
   comparing::require_distinct(names, "data set");

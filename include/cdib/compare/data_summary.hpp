@@ -18,7 +18,7 @@ namespace cdib::detail::comparing {
 
 using Slice = std::function<bool(const CaseFacts&)>;
 
-inline Slice warm_cases(Source source) {
+inline Slice warm_cases(CaseSet source) {
   return [source](const CaseFacts& one) { return one.source == source && one.warm; };
 }
 
@@ -99,9 +99,9 @@ inline Json data_json(const Study& study) {
   json["events"] = log.events;
   json["repeat_share"] = log.repeat_share;
   json["train_targets"] = study.split.train_targets();
-  json["valid_cases"] = study.cases_of(Source::valid).warm.size();
-  json["test_cases"] = study.cases_of(Source::test).warm.size();
-  json["cold_cases"] = study.cases_of(Source::test).cold.size();
+  json["valid_cases"] = study.cases_of(CaseSet::valid).warm.size();
+  json["test_cases"] = study.cases_of(CaseSet::test).warm.size();
+  json["cold_cases"] = study.cases_of(CaseSet::test).cold.size();
   json["groups"] = groups_json(study);
   if (study.by_time()) json["periods"] = periods_json(study);
   return json;

@@ -68,17 +68,17 @@ inline Record measured(const Study& study, const Method& method, const Trained& 
   const int threads = info.settings.threads;
   Record record;
   Json& facts = record.facts;
-  for (const Source source : {Source::valid, Source::test, Source::inside}) {
+  for (const CaseSet source : {CaseSet::valid, CaseSet::test, CaseSet::inside}) {
     const Metrics metrics = evaluate(model, study.cases_of(source), {.threads = threads});
     const std::vector<int> ranks = metrics.all().ranks;
     record.ranks.insert(record.ranks.end(), ranks.begin(), ranks.end());
-    if (source != Source::test) continue;
+    if (source != CaseSet::test) continue;
     facts["protocol"] = metrics.protocol;
     facts["test_seconds"] = metrics.seconds;
   }
 
   const Scorer& scorer = *served(model).scorers.model;
-  const std::vector<History> tested = histories_of(study.log(), study.cases_of(Source::test).warm);
+  const std::vector<History> tested = histories_of(study.log(), study.cases_of(CaseSet::test).warm);
   record.recommended.resize(study.log().item_count());
   const int k = std::min(10, study.log().item_count());
   for (const int item : scorer.top({tested, info.excludes_seen, threads}, k, {}, {}).items) {

@@ -103,7 +103,7 @@ inline std::vector<Candidate> candidates_of(const std::vector<Run>& runs, const 
 /// By NDCG@10 on the validation cases, among the points at which the most seeds finished.
 inline const Candidate& chosen_of(const Study& study, const std::vector<Candidate>& candidates) {
   const auto merit = [&](const Candidate& one) {
-    return std::pair(one.seeds.size(), mean_of(gains_of(study, one, warm_cases(Source::valid)).of_seeds));
+    return std::pair(one.seeds.size(), mean_of(gains_of(study, one, warm_cases(CaseSet::valid)).of_seeds));
   };
   return *std::max_element(candidates.begin(), candidates.end(),
                            [&](const Candidate& a, const Candidate& b) { return merit(a) < merit(b); });
@@ -120,8 +120,8 @@ inline Json sweeps_json(const Study& study, const std::vector<Candidate>& candid
       Json& point = sweeps[setting].emplace_back();
       point["value"] = candidate.point.at(setting);
       point["seeds"] = candidate.seeds.size();
-      point["valid"] = accuracy_json(study, candidate, warm_cases(Source::valid));
-      point["test"] = accuracy_json(study, candidate, warm_cases(Source::test));
+      point["valid"] = accuracy_json(study, candidate, warm_cases(CaseSet::valid));
+      point["test"] = accuracy_json(study, candidate, warm_cases(CaseSet::test));
       point["mask"] = mask_json(study, *candidate.seeds.front());
       point["views"] = views_json(*candidate.seeds.front());
     }
@@ -155,9 +155,9 @@ inline Json model_json(const Study& study, const std::vector<Candidate>& candida
     json[fact] = first.facts.at(fact);
   json["chosen"] = chosen.point;
   json["seeds"] = chosen.seeds.size();
-  json["valid"] = accuracy_json(study, chosen, warm_cases(Source::valid), at);
+  json["valid"] = accuracy_json(study, chosen, warm_cases(CaseSet::valid), at);
   json["test"] = warm_and_cold_json(
-      study, chosen, [](const CaseFacts& one) { return one.source == Source::test; }, at);
+      study, chosen, [](const CaseFacts& one) { return one.source == CaseSet::test; }, at);
   for (int group = 0; group < group_count; ++group)
     json["groups"].push_back(accuracy_json(study, chosen, [&](const CaseFacts& one) { return one.group == group; }));
   if (study.by_time()) {

@@ -29,7 +29,7 @@ inline Json run_json(const Study& study, const Run& run) {
   for (const char* fact : {"build", "file", "epochs", "best_epoch", "train_seconds", "test_seconds", "out_of_time"})
     json[fact] = run.record->facts.at(fact);
   const Candidate alone{run.point, {&*run.record}};
-  for (const auto& [name, source] : {std::pair("valid", Source::valid), std::pair("test", Source::test)}) {
+  for (const auto& [name, source] : {std::pair("valid", CaseSet::valid), std::pair("test", CaseSet::test)}) {
     json[name]["hr@10"] = gains_of(study, alone, warm_cases(source), {&Ranks::hr}).of_seeds.front();
     json[name]["ndcg@10"] = gains_of(study, alone, warm_cases(source)).of_seeds.front();
   }
@@ -66,7 +66,7 @@ inline Json experiment_json(const Experiment& experiment, const std::vector<std:
     if (candidates.empty()) continue;
     const Candidate& chosen = chosen_of(study, candidates);
     json["models"].push_back(model_json(study, candidates, chosen, at));
-    Gains gains = gains_of(study, chosen, warm_cases(Source::test));
+    Gains gains = gains_of(study, chosen, warm_cases(CaseSet::test));
     const auto worse = [&](const auto& one) { return mean_of(one.second.of_seeds) < mean_of(gains.of_seeds); };
     const auto place = std::find_if(ranked.begin(), ranked.end(), worse);
     ranked.emplace(place, model, std::move(gains));

@@ -23,11 +23,11 @@ inline constexpr int period_count = 7;
 inline constexpr int group_count = 5;
 
 /// Where a case comes from. `inside` is T1: held out inside the training period.
-enum class Source { valid, test, inside };
+enum class CaseSet { valid, test, inside };
 
 /// What the report slices the cases by.
 struct CaseFacts {
-  Source source = Source::test;
+  CaseSet source = CaseSet::test;
   bool warm = true;
   std::int32_t user = 0;  // a cold case has a negative number of its own
   std::int32_t item = 0;  // -1: new
@@ -68,7 +68,7 @@ class Study {
     if (by_time()) hold_out_users(inside);
     count_items();
     cases = {split.valid, split.test, std::move(inside)};
-    for (const Source source : {Source::valid, Source::test, Source::inside}) {
+    for (const CaseSet source : {CaseSet::valid, CaseSet::test, CaseSet::inside}) {
       Cases& part = cases[static_cast<int>(source)];
       if (by_time()) make_untrained_targets_cold(part);
       part = affordable(part, split, settings);
@@ -80,7 +80,7 @@ class Study {
 
   bool by_time() const { return std::holds_alternative<AtTime>(split.rule); }
   const EventLog& log() const { return *split.log; }
-  const Cases& cases_of(Source source) const { return cases[static_cast<int>(source)]; }
+  const Cases& cases_of(CaseSet source) const { return cases[static_cast<int>(source)]; }
 
   /// Changes with anything that changes what is trained on or scored.
   std::uint64_t key() const {
@@ -96,7 +96,7 @@ class Study {
 
   std::string name;
   Split split;                              // what the models train on
-  std::array<Cases, 3> cases;               // by Source
+  std::array<Cases, 3> cases;               // by CaseSet
   std::vector<CaseFacts> facts;             // of each source's warm and then cold cases: the order of a record's ranks
   std::vector<std::int64_t> counts;         // each item's training events
   std::vector<bool> popular;                // the fifth of the items with the most
@@ -157,13 +157,13 @@ class Study {
     return groups;
   }
 
-  void add_facts(Source source) {
+  void add_facts(CaseSet source) {
     const Cases& part = cases_of(source);
     const auto groups = groups_of(part.warm);
     for (std::size_t i = 0; i < part.warm.size(); ++i) {
       const auto [user, target] = part.warm[i];
       facts.push_back({source, true, user, log().items[target], log().times[target], -1,
-                       source == Source::test ? groups[i].second : -1, groups[i].first});
+                       source == CaseSet::test ? groups[i].second : -1, groups[i].first});
     }
     for (const ColdCase& cold : part.cold)
       facts.push_back({source, false, -1 - static_cast<std::int32_t>(facts.size()), cold.item, cold.time});
@@ -172,12 +172,12 @@ class Study {
   void add_periods() {
     std::vector<std::int64_t> times, starts;
     for (const CaseFacts& one : facts) {
-      if (one.source == Source::test) times.push_back(one.time);
+      if (one.source == CaseSet::test) times.push_back(one.time);
     }
     for (int i = 1; i < period_count - 1; ++i) starts.push_back(time_at_share(times, i / (period_count - 1.0)));
     for (CaseFacts& one : facts) {
-      if (one.source == Source::inside) one.period = 0;
-      if (one.source != Source::test) continue;
+      if (one.source == CaseSet::inside) one.period = 0;
+      if (one.source != CaseSet::test) continue;
       one.period = 1 + static_cast<int>(std::upper_bound(starts.begin(), starts.end(), one.time) - starts.begin());
     }
   }
@@ -188,7 +188,7 @@ class Study {
       if (split.train_end[user] > log().offsets[user]) trained.push_back({user, split.train_end[user]});
     }
     for (const int period : {0, 1}) {
-      const std::vector<Case>& histories = period == 0 ? trained : cases_of(Source::test).warm;
+      const std::vector<Case>& histories = period == 0 ? trained : cases_of(CaseSet::test).warm;
       const auto groups = groups_of(histories);
       for (std::size_t i = 0; i < histories.size(); ++i) {
         if (groups[i].second == 0) crowds[2 * period].push_back(histories[i]);
