@@ -23,6 +23,10 @@ PATH=/nonexistent "$cdib" "${both[@]}" --grid beta=1,100 --out plain --runs out/
 says plain/report.html 'gnuplot could not be run'
 says plain.out 'has the highest NDCG@10'
 
+every=$("$cdib" models | awk '{ print $1 }' | paste -sd,)
+"$cdib" compare other.csv --models "$every" --seeds 1 --epochs 1 --split time "${small[@]}" --out every --json >every.json
+holds every.json '[.data[0].models[].model] == .models and all(.data[0].models[]; .coverage > 0)'
+
 # Two processes share the work, and each ends with all of it.
 "$cdib" "${both[@]}" --out left --runs common 2>left.err >/dev/null &
 "$cdib" "${both[@]}" --out right --runs common 2>right.err >/dev/null

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cdib/compare/record.hpp"
@@ -13,13 +14,18 @@
 /// From a trained model to its record.
 namespace cdib::detail::comparing {
 
-inline std::vector<History> histories_of(const EventLog& log, const std::vector<Case>& cases) {
+/// The histories before some cases, and whose they are.
+struct Queries {
   std::vector<History> histories;
-  histories.reserve(cases.size());
-  for (const auto [user, end] : cases)
-    histories.emplace_back(log.items.data() + log.offsets[user], log.items.data() + end);
-  return histories;
-}
+  std::vector<std::string_view> users;
+
+  Queries(const EventLog& log, const std::vector<Case>& cases) {
+    for (const auto [user, end] : cases) {
+      histories.emplace_back(log.items.data() + log.offsets[user], log.items.data() + end);
+      users.push_back(log.user_ids[user]);
+    }
+  }
+};
 
 inline Json parameters_json(const WeightLayout& layout) {
   std::int64_t training = 0, serving = 0;
@@ -78,16 +84,16 @@ inline Record measured(const Study& study, const Method& method, const Trained& 
   }
 
   const Scorer& scorer = *served(model).scorers.model;
-  const std::vector<History> tested = histories_of(study.log(), study.cases_of(CaseSet::test).warm);
+  const Queries tested(study.log(), study.cases_of(CaseSet::test).warm);
   record.recommended.resize(study.log().item_count());
   const int k = std::min(10, study.log().item_count());
-  for (const int item : scorer.top({tested, info.excludes_seen, threads}, k, {}, {}).items) {
+  for (const int item : scorer.top({tested.histories, info.excludes_seen, threads, tested.users}, k, {}, {}).items) {
     if (item >= 0) ++record.recommended[item];
   }
   if (method.anatomy.learner != nullptr) {
     for (std::size_t crowd = 0; crowd < study.crowds.size(); ++crowd) {
-      const std::vector<History> histories = histories_of(study.log(), study.crowds[crowd]);
-      record.shown[crowd_name(crowd)] = scorer.query_vectors({histories, false, threads});
+      const Queries queries(study.log(), study.crowds[crowd]);
+      record.shown[crowd_name(crowd)] = scorer.query_vectors({queries.histories, false, threads, queries.users});
     }
     if (method.anatomy.has_second_view) add_shown(record, study, method, model);
   }
