@@ -57,7 +57,8 @@ inline std::string plot_style(const Series& series) {
   constexpr std::array<std::string_view, 5> styles{"1:2 with lines lw 2", "1:2:3 with yerrorlines lw 1.6 pt 7 ps 0.6",
                                                    "1:2:3 with xerrorbars lw 2 pt 7 ps 0.8",
                                                    "1:2 with points pt 7 ps 0.5", "1:2 with boxes fill solid"};
-  return concat(styles[static_cast<int>(series.mark)], " dt ", 1 + dashes_of(series.look), " lc rgb '#",
+  return concat(styles[static_cast<int>(series.mark)], " dt ",
+                series.mark == Mark::intervals ? 1 : 1 + dashes_of(series.look), " lc rgb '#",
                 series.mark == Mark::dots ? "90" : "", colour_of(series.look), '\'');
 }
 

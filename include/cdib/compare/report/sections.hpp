@@ -15,13 +15,11 @@ namespace cdib::detail::comparing {
 class Sections {
  public:
   Sections(Page& page, const Json& results, const Json& data) : page_(page), results_(results), data_(data) {
-    double best = 0;
-    for (const Json& model : models()) best = std::max(best, number(model, "/test/ndcg@10/mean"));
     for (const Json& model : models()) {
-      if (3 * number(model, "/test/ndcg@10/mean") >= best) {
-        charted_.push_back(model);
-      } else {
+      if (is_far_behind(data, model)) {
         far_behind_.push_back(text(model, "/model"));
+      } else {
+        charted_.push_back(model);
       }
     }
   }
@@ -251,7 +249,7 @@ class Sections {
   const Json& results_;
   const Json& data_;
   std::vector<Json> charted_;
-  std::vector<std::string> far_behind_;  // they would flatten the others' curves
+  std::vector<std::string> far_behind_;
 };
 
 }  // namespace cdib::detail::comparing

@@ -46,6 +46,13 @@ inline std::string label_of(const Json& model) {
   return text(model, "/model") + (chosen.empty() ? "" : " (" + chosen + ')');
 }
 
+/// Such a model would flatten the others' curves, and has too little accuracy to lose for its drop to mean much.
+inline bool is_far_behind(const Json& data, const Json& model) {
+  return std::any_of(data["models"].begin(), data["models"].end(), [&](const Json& other) {
+    return 3 * number(model, "/test/ndcg@10/mean") < number(other, "/test/ndcg@10/mean");
+  });
+}
+
 /// The clauses of the models' protocols. One that only some have is followed by their names.
 inline std::string protocol_of(const Json& data) {
   std::vector<std::string> clauses;

@@ -55,7 +55,7 @@ inline std::string decay_sentence(const Json& data) {
   const auto drop = [](const Json* model) { return number(*model, "/drop/ndcg@10/mean"); };
   std::vector<const Json*> models;
   for (const Json& model : data["models"]) {
-    if (!std::isnan(drop(&model))) models.push_back(&model);
+    if (!std::isnan(drop(&model)) && !is_far_behind(data, model)) models.push_back(&model);
   }
   if (models.empty()) return "";
   std::stable_sort(models.begin(), models.end(), [&](const Json* a, const Json* b) { return drop(a) < drop(b); });
@@ -64,7 +64,7 @@ inline std::string decay_sentence(const Json& data) {
   if (models.size() == 1) return start + '.';
   const double first = number(*models[0], "/drop/ndcg@10/error"), second = number(*models[1], "/drop/ndcg@10/error");
   const bool clear = drop(models[1]) - drop(models[0]) > 2 * std::hypot(first, second);
-  return concat(start, " and ", change_of(*models[1]), models.size() > 2 ? "; the others do worse" : "",
+  return concat(start, " and ", change_of(*models[1]), models.size() > 2 ? ", the best two of the accurate models" : "",
                 ". That gap is ", clear ? "large" : "small", " beside the two standard errors, ", percent(first, 1),
                 " and ", percent(second, 1), " points.");
 }
