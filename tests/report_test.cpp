@@ -116,11 +116,13 @@ TEST_CASE("a grid is chosen on validation cases, and the figures are those of th
   CHECK(number(a, "/long_tail") == nearly(0.25));
   CHECK(number(results, "/data/0/models/1/groups/0/hr@10/mean") == 1);
   CHECK(number(results, "/data/0/models/1/test/hr@10/mean") == doctest::Approx(0.2).epsilon(0.01));
-  CHECK(verdict_of(results)[0].starts_with("On shop, a has the highest NDCG@10"));
-  CHECK(verdict_of(results)[0].ends_with("is beyond noise (p < 0.001)."));
+  const std::string verdict = verdict_of(results)[0];
+  CHECK(verdict.starts_with("On shop, a has the highest NDCG@10"));
+  CHECK(verdict.find("is beyond noise (p < 0.001).") != std::string::npos);
+  CHECK(verdict.ends_with("a loses 50.0% of its NDCG@10."));
 
   experiment.runs[2] = run_of(study, "b", {}, fading);
-  CHECK(verdict_of(results_json({experiment}, {"a", "b"}, "b", {}))[0].ends_with("can't tell the two apart."));
+  CHECK(verdict_of(results_json({experiment}, {"a", "b"}, "b", {}))[0].find("is within noise") != std::string::npos);
 }
 
 TEST_CASE("the plane of a set of vectors is that of its two widest directions") {
