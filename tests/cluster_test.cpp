@@ -93,6 +93,31 @@ TEST_CASE("all ranks end with one model, also through a stop on one of them, and
   }
 }
 
+TEST_CASE("a loss that is a sum over rows keeps its weight on several ranks") {
+  const TrainingEvents events = training_events(tiny_shop());
+  Settings settings = on_one_thread(preset("released"));
+  settings.dropout = 0;
+  const auto gradient = [&](const detail::Cluster* cluster) {
+    return floats_of(
+        learner_for<Cdib>(events, settings, cluster)->gradients(detail::EpochPlan(events, settings, 1).batch(0), 1),
+        "training.objective.mean.weight");
+  };
+  CHECK(relative_gap(on_ranks(2, gradient)[0], gradient(nullptr)) < 1e-4);
+}
+
+TEST_CASE("ranks that evaluate different models all say so") {
+  const std::vector<Recommender> models{tiny_cdib(), fit<SasRec>(tiny_shop(), tiny())};
+  const auto refused = on_ranks(2, [&](const detail::Cluster* cluster) {
+    try {
+      evaluate(models[cluster->rank()], tiny_shop().test, {.threads = 1, .cluster = cluster});
+    } catch (const InputError&) {
+      return 1;
+    }
+    return 0;
+  });
+  CHECK(refused == std::vector{1, 1});
+}
+
 TEST_CASE("ranks that were given different jobs all say so") {
   const auto messages = on_ranks(2, [](const detail::Cluster* cluster) -> std::string {
     try {

@@ -45,7 +45,9 @@ class EvaluateCommand {
   void score() const {
     if (!since_.empty() && split_.chosen())
       throw InputError("--since and --split each choose the cases: give one of them");
-    const Recommender model = backend_named(backend_).load(model_path_);
+    const Backend backend = backend_named(backend_);
+    if (options_.cluster != nullptr) backend.claim_processor(*options_.cluster);
+    const Recommender model = backend.load(model_path_);
     const ModelInfo& info = model.info();
     const auto [kind, cases] = choose_cases(info, data_.load(path_));
     const Metrics test = evaluate(model, cases, options_);
@@ -65,7 +67,7 @@ class EvaluateCommand {
       const std::int64_t since = parse_time(since_, data.log.time_unit);
       Cases cases = cases_since(filter_and_report(std::move(data)), since);
       warn_of_old_cases(info, cases);
-      return {"since", sample(std::move(cases), most_cases_.value_or(0))};
+      return {"since", sample(std::move(cases), settings.eval_cases.value_or(0))};
     }
     if (split_.chosen()) {
       const Split split = split_.apply(std::move(data));

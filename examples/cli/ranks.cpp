@@ -53,7 +53,7 @@ void run_under_mpi(const std::function<void(const Rank&)>& /*work*/) {
 
 void run_as_rank(const std::function<void(const Rank&)>& work) {
   // Starting MPI takes a good part of a second, which a process on its own is spared.
-  if (std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr) return run_under_mpi(work);
+  if (std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr || std::getenv("PMIX_RANK") != nullptr) return run_under_mpi(work);
   work({});
 }
 

@@ -52,6 +52,7 @@ class TrainCommand {
     if (rank_.cluster != nullptr && path_ == "-")
       throw InputError("every rank must read the log, so it can't be standard input");
     const Backend backend = backend_named(model_.backend);
+    if (rank_.cluster != nullptr) backend.claim_processor(*rank_.cluster);
     const FitOptions options = fit_options(backend);
     const std::string name = !model_.model.empty() ? model_.model
                              : options.from        ? options.from->info().name
@@ -75,7 +76,8 @@ class TrainCommand {
       if (held_out && !out_.empty())
         fmt::print(stderr, "  It has not learned the newest events, which were held out; --refit adds them.\n");
     }
-    if (rank_.leads && checkpoint_.empty() && !out_.empty() && (resume_ || refit_)) {
+    if (rank_.leads && checkpoint_.empty() && !out_.empty() && !model.report().out_of_time &&
+        (resume_ || !options.checkpoint_only_on_stop)) {
       for (const std::string& stale : {stop_file(), stop_file() + ".refit"}) std::filesystem::remove(stale);
     }
     print(model, split);
@@ -93,7 +95,8 @@ class TrainCommand {
                        .cluster = rank_.cluster};
     if (checkpoint_.empty() && !out_.empty()) {
       options.checkpoint = stop_file();
-      options.checkpoint_only_on_stop = !refit_;  // a stop during the refit must not lose the first stage
+      // A stop during the refit must not lose the first stage, and mpirun leaves a second to stop in.
+      options.checkpoint_only_on_stop = !refit_ && rank_.cluster == nullptr;
     }
     if (resume_ && options.checkpoint.empty()) throw InputError("--resume needs --checkpoint FILE");
     const std::string checkpoint = options.checkpoint.string();

@@ -108,6 +108,8 @@ Trained watched_fit(const Backend& backend, const std::string& model, const Spli
   display.clear();
   if (trained.report().out_of_time)
     fmt::print(stderr, "The time limit ended training; the model is that of epoch {}.\n", trained.report().best_epoch);
+  if (trained.report().out_of_time && !options.checkpoint.empty())
+    fmt::print(stderr, "With --resume, training goes on from {}.\n", options.checkpoint.string());
   if (!trained.report().stopped) return trained;
   if (options.checkpoint.empty()) {
     fmt::print(stderr, "Stopped. Nothing was saved, since there is neither --checkpoint nor --out.\n");

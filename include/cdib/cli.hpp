@@ -2,6 +2,7 @@
 
 // The cdib command for your own variants. Link cdib::cli, which holds its subcommands.
 #include <filesystem>
+#include <tuple>
 #include <type_traits>
 #include <vector>
 
@@ -15,13 +16,15 @@ struct Repertoire {
   std::vector<Method> methods;
   Recommender (*load)(const std::filesystem::path&);
   Trained (*load_whole)(const std::filesystem::path&);
+  void (*claim_processor)(const Cluster&);
 };
 
 template <class... Models>
 Repertoire repertoire_of() {
   return {{method_of<Models>()...},
           &Recommender::load<typename ServedPart<Models>::Type...>,
-          &Trained::load<typename ServedPart<Models>::Type...>};
+          &Trained::load<typename ServedPart<Models>::Type...>,
+          &std::tuple_element_t<0, std::tuple<Models...>>::Backend::Device::Link::claim};
 }
 
 /// `on_cuda` gives the same variants for `--backend cuda`, or throws. It may be null.

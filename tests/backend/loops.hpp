@@ -62,6 +62,25 @@ void check_scatter_add(Device& device, int rows, int cols, int table_rows) {
 }
 
 template <class Device>
+void check_sum_segments(Device& device, int count, int cols, bool listed, bool adds) {
+  Fixture make(device);
+  std::vector<int> starts{0};
+  for (int s = 0; s < count; ++s) starts.push_back(starts.back() + make.below(6));
+  const auto offsets = make.mirror(starts);
+  const auto x = make.floats(starts.back(), cols), weights = make.floats(starts.back(), 1);
+  const auto rows = make.integers(starts.back(), starts.back());
+  auto sums = make.outcome(count, cols, adds);
+  sum_segments(device, Segments{count, offsets.data(), rows.data_if(listed), weights.data_if(listed)}, x.view(),
+               sums.gradient());
+  for (int s = 0; s < count; ++s) {
+    for (int e = starts[s]; e < starts[s + 1]; ++e) {
+      for (int c = 0; c < cols; ++c) sums.should(s, c) += listed ? weights[e] * x(rows[e], c) : x(e, c);
+    }
+  }
+  sums.check("sums");
+}
+
+template <class Device>
 void check_first_places(Device& device, int count, int table_rows) {
   Fixture make(device);
   const auto indices = make.integers(count, table_rows);

@@ -27,6 +27,10 @@ void check_operations(Device& device) {
     check_scatter_add(device, 300, 3, 70001);
     check_scatter_add(device, 6007, 2, 70001);  // more rows than CUB sorts in one kernel
   }
+  SUBCASE("sum_segments") {
+    check_sum_segments(device, 9, 1, false, true);
+    check_sum_segments(device, 131, 37, true, false);
+  }
   SUBCASE("first_places") {
     check_first_places(device, 1, 1);
     check_first_places(device, 777, 300);

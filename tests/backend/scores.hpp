@@ -33,12 +33,12 @@ void check_cross_entropy(Device& device, const CrossEntropyCase& with) {
 
   const auto unbiased = make.histories(with.rows, with.items);
 
-  const auto logits_of = [&](int r, int target) {
+  const auto logits_of = [&](int r) {
     const std::vector<bool> waived = unbiased.flags(r, with.items);
     const std::vector<bool> seen = histories.flags(r, with.items);
     std::vector<double> logits(with.items);
     for (int i = 0; i < with.items; ++i) {
-      const bool biased = with.item_bias && !(with.unbiased && waived[i] && i != target);
+      const bool biased = with.item_bias && !(with.unbiased && waived[i]);
       logits[i] = (biased ? item_bias[i] : 0.0) + (with.lists && seen[i] ? with.seen_bias : 0);
       for (int c = 0; c < with.width; ++c) logits[i] += states(r, c) * table(i, c);
     }
@@ -51,10 +51,9 @@ void check_cross_entropy(Device& device, const CrossEntropyCase& with) {
   std::vector<int> answers(with.rows);
   for (int r = 0; r < with.rows; ++r) {
     const std::vector<bool> seen = histories.flags(r, with.items);
-    const std::vector<double> possible = softmax(logits_of(r, -1));
+    const std::vector<double> chances = softmax(logits_of(r));
     int& target = answers[r] = make.below(with.items);
-    while (possible[target] == 0) target = make.below(with.items);
-    const std::vector<double> chances = softmax(logits_of(r, target));
+    while (chances[target] == 0) target = make.below(with.items);
     losses.should(r, 0) = -std::log(chances[target]);
     for (int i = 0; i < with.items; ++i) {
       const double to_logit = scale * weights[r] * (chances[i] - (i == target ? 1 : 0));

@@ -8,6 +8,8 @@ shop 300 30 >shop.csv
 holds train.json '.train.out_of_time and .train.epochs == 1 and .protocol.negatives == 9 and .test.cases == 50'
 holds train.json '.protocol.text | contains("a fixed sample of 50 of the 600")'
 for words in "sampled softmax" "a fixed sample of 50" "time limit"; do says train.log "$words"; done
+"$cdib" train shop.csv "${small[@]}" --set negatives=9 --set eval_cases=50 --time-limit 1e-9 --out more --resume &>/dev/null
+[[ -f more.checkpoint ]] || fail "a run that is out of time left nothing to go on from"
 
 "$cdib" evaluate model shop.csv --json >same.json 2>/dev/null
 holds same.json '.test."mrr@20" == $train[0].test."mrr@20"' --slurpfile train train.json

@@ -51,6 +51,18 @@ struct SeenItems {
   }
 };
 
+/// sum_segments(device, Segments, ConstMatrix x, Gradient out): row s of `out` is the sum, over the entries e of
+/// segment s, of weights[e] * x[rows[e]].
+struct Segments {
+  int count = 0;
+  const int* offsets = nullptr;    // count + 1 of them
+  const int* rows = nullptr;       // e itself, if null
+  const float* weights = nullptr;  // 1, if null
+
+  CDIB_SHARED int row(int entry) const { return rows != nullptr ? rows[entry] : entry; }
+  CDIB_SHARED float weight(int entry) const { return weights != nullptr ? weights[entry] : 1; }
+};
+
 /// linear(device, op, Matrix out, float* slopes): out = input weight + addend, then drop(GELU(out)) if `gelu`.
 /// `slopes`, unless null, receives the derivative of that last stage.
 /// linear_backward(device, op, const float* slopes, Matrix out_gradient, LinearGradients) first multiplies
@@ -110,7 +122,7 @@ struct AttentionGradients {
 
 /// cross_entropy(device, op, float* losses, CrossEntropyGradients): each row's loss under the softmax of
 ///   states[r] . table[i] + item_bias[i] + (seen_bias if r has seen i),
-/// where `item_bias` is waived for the items in r's list `unbiased`, unless that is its target;
+/// where `item_bias` is waived for the items in r's list `unbiased`;
 /// and at once the gradient of scale * sum of weights[r] * losses[r], since the logits are never kept.
 struct CrossEntropyOp {
   static constexpr float impossible = -1e30F;  // a bias that takes an item out of the softmax

@@ -1,8 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <span>
+#include <string_view>
 #include <vector>
+
+#include "cdib/core/error.hpp"
 
 namespace cdib::detail {
 
@@ -34,6 +39,13 @@ std::vector<T> gathered(const Cluster* cluster, std::vector<T> mine) {
   std::vector<T> everyones(mine.size() * cluster->size());
   cluster->gather(std::as_bytes(std::span(mine)), std::as_writable_bytes(std::span(everyones)));
   return everyones;
+}
+
+/// Throws on every rank unless all give the same key.
+inline void require_alike(const Cluster* cluster, std::uint64_t key, std::string_view what) {
+  const std::vector<std::uint64_t> all = gathered(cluster, std::vector{key});
+  const auto other = std::find_if(all.begin(), all.end(), [&](std::uint64_t one) { return one != all.front(); });
+  if (other != all.end()) throw InputError(concat("rank ", other - all.begin(), " has ", what, " than rank 0"));
 }
 
 }  // namespace cdib::detail

@@ -24,7 +24,8 @@ void keep_sample(std::vector<T>& elements, std::size_t count) {
   elements.resize(kept);
 }
 
-/// Costs are counted in item scores, and for a plain Transformer, so that every model of a log gets the same cases.
+/// Costs are counted in item scores, and for a plain Transformer, so that the choice of a variant doesn't change the
+/// cases.
 inline std::size_t affordable_count(const Cases& cases, const Split& data, const Settings& settings) {
   constexpr std::size_t fewest = 10'000;
   if (cases.warm.size() <= fewest) return cases.warm.size();

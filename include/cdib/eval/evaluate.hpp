@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -51,6 +52,16 @@ inline Ranks rank_warm(const Scorer& scorer, const Cases& cases, bool exclude_se
   return {std::move(ranks)};
 }
 
+/// Differs between two models, or two lists of cases, unless by chance.
+inline std::uint64_t evaluation_key(const Scorer& scorer, const Cases& cases, bool exclude_seen) {
+  const int any_item = 0;
+  const float score = scorer.scores({&any_item, 1}, {&any_item, 1}).front();
+  // Machines of two kinds may round differently.
+  std::uint64_t key = subkey(exclude_seen ? 1 : 0, math::bits_as<std::uint32_t>(score) >> 12);
+  for (const Case& one : cases.warm) key = subkey(subkey(key, one.target), cases.log->items[one.target]);
+  return key;
+}
+
 inline Ranks rank_cold(const Scorer& popularity, const Cases& cases, int threads) {
   std::vector<int> targets;
   for (const ColdCase& cold : cases.cold) {
@@ -73,6 +84,11 @@ inline Metrics evaluate(const Recommender& model, const Cases& cases, const Eval
   const detail::ServedModel& served = detail::served(model);
   const Cases known = detail::translate(cases, model.items());
   const bool exclude_seen = model.info().excludes(options.seen);
+
+  if (options.cluster != nullptr) {
+    detail::require_alike(options.cluster, detail::evaluation_key(*served.scorers.model, known, exclude_seen),
+                          "another model or other cases");
+  }
 
   Metrics metrics{detail::rank_warm(*served.scorers.model, known, exclude_seen, options.threads, options.cluster),
                   detail::rank_cold(*served.scorers.popularity, known, options.threads)};

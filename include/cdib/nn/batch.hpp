@@ -26,6 +26,7 @@ struct Batch {
 
   Indices last_events{};  // for each window, its last target's place in `log_items`
   const int* log_items = nullptr;
+  float share = 1;  // of the whole batch's targets, where ranks divide it; it scales the gradient
 
   const Targets& targets(Outputs which) const { return which == Outputs::every ? every : last; }
 };

@@ -61,13 +61,13 @@ struct PlaceTargets {
   Indices items;
   const int* places;  // stale or unset for an item that is no candidate
   int negatives;
-  int *target_places, *seen, *seen_begin, *seen_count, *own, *own_begin, *own_count;
+  int *target_places, *seen, *seen_begin, *seen_count, *others, *others_begin, *others_count;
 
   CDIB_SHARED void operator()(int w, int /*c*/) const {
     const int first = offsets != nullptr ? offsets[w] : w;
     const int end = offsets != nullptr ? offsets[w + 1] : w + 1;
     int* found = seen + w * items.count;
-    int walked = 0, found_count = 0, distinct = 0;
+    int walked = 0, found_count = 0;
     for (int r = first; r < end; ++r) {
       for (const Indices history = targets.seen.of(r); walked < history.count; ++walked) {
         const int place = places[history[walked]];
@@ -75,15 +75,27 @@ struct PlaceTargets {
       }
       seen_begin[r] = w * items.count;
       seen_count[r] = found_count;
-
       target_places[r] = places[items[negatives + r]];
-      bool is_new = targets.weights[r] > 0;
-      for (int i = 0; i < distinct && is_new; ++i) is_new = own[first + i] != target_places[r];
-      if (is_new) own[first + distinct++] = target_places[r];
     }
+    list_other_targets(first, end);
+  }
+
+  /// The window's distinct targets are listed twice over, so that those of a row's neighbours are one stretch.
+  CDIB_SHARED void list_other_targets(int first, int end) const {
+    int* list = others + 2 * first;
+    int distinct = 0;
     for (int r = first; r < end; ++r) {
-      own_begin[r] = first;
-      own_count[r] = distinct;
+      int i = 0;
+      while (i < distinct && list[i] != target_places[r]) ++i;
+      if (i == distinct && targets.weights[r] > 0) list[distinct++] = target_places[r];
+      others_begin[r] = 2 * first + (i < distinct ? i + 1 : 0);
+    }
+    for (int i = 0; i < distinct; ++i) list[distinct + i] = list[i];
+    for (int r = first; r < end; ++r) {
+      int rows = 0;
+      for (int other = first; other < end; ++other)
+        rows += targets.weights[other] > 0 && target_places[other] == target_places[r] ? 1 : 0;
+      others_count[r] = rows == 1 ? distinct - 1 : distinct;
     }
   }
 };
@@ -135,7 +147,7 @@ class NegativeSampler {
                               integers(windows * count),
                               integers(rows),
                               integers(rows),
-                              integers(rows),
+                              integers(2 * rows),
                               integers(rows),
                               integers(rows)};
     for_each(device, windows, 1, placed);
@@ -143,7 +155,7 @@ class NegativeSampler {
             {{placed.target_places, rows},
              targets.weights,
              {placed.seen, placed.seen_begin, placed.seen_count},
-             {placed.own, placed.own_begin, placed.own_count}},
+             {placed.others, placed.others_begin, placed.others_count}},
             corrections};
   }
 

@@ -21,7 +21,7 @@ struct Targets {
   Indices items{};
   RowWeights weights{};
   detail::SeenItems seen{};
-  /// Among sampled candidates, the targets of the row's own window. They are there for certain, and so need no
+  /// Among sampled candidates, the targets of the other rows of its window. They are there for certain, and so need no
   /// correction; with one, a user's other items would each count as thousands.
   detail::SeenItems certain{};
 };

@@ -11,6 +11,8 @@ struct Graph {
   const int *offsets = nullptr, *from = nullptr, *to = nullptr;
   const float* weights = nullptr;
 
+  Segments by_source() const { return {nodes, offsets, to, weights}; }
+
   /// The edge's number, or `edges` if there is none.
   CDIB_SHARED int find(int source, int destination) const {
     for (int low = offsets[source], high = offsets[source + 1]; low < high;) {
@@ -87,26 +89,16 @@ struct KeptWeight {
   }
 };
 
-struct SumNeighbours {
-  Graph graph;
-  ConstMatrix x;
-
-  CDIB_SHARED float operator()(int node, int c) const {
-    float sum = 0;
-    for (int edge = graph.offsets[node]; edge < graph.offsets[node + 1]; ++edge)
-      sum += graph.weights[edge] * x(graph.to[edge], c);
-    return sum;
-  }
-};
-
 /// Row i is the weighted sum of the rows that node i's edges lead to. Only the gradient reads the reversed graph.
 template <class Pass>
 nn::Tensor<Pass> sum_neighbours(const nn::Tensor<Pass>& x, const Graph& graph, const Graph& reversed) {
   require_shape("a sum over neighbours", x, graph.nodes, x.cols);
-  return x.pass->result(nn::tabulated(*x.pass, x.rows, x.cols, SumNeighbours{graph, x.view()}).view(),
-                        [x, reversed](auto& tape, Matrix gradient) {
-                          put_gradient(tape, x, SumNeighbours{reversed, gradient});
-                        });
+  const Matrix out = take_matrix(x.pass->device(), x.rows, x.cols);
+  sum_segments(x.pass->device(), graph.by_source(), x.view(), Gradient{out.data});
+  return x.pass->result(out, [x, reversed](auto& tape, Matrix gradient) {
+    if (const Gradient to = tape.gradient(x); to.data != nullptr)
+      sum_segments(tape.device(), reversed.by_source(), gradient, to);
+  });
 }
 
 }  // namespace cdib::detail

@@ -6,17 +6,11 @@
 // Sums and means along each window.
 namespace cdib::detail {
 
-struct PoolWindow {
+struct DivideByLength {
   Windows windows;
-  bool averages;
-  ConstMatrix x;
-  Matrix out;
+  Matrix sums;
 
-  CDIB_SHARED void operator()(int w, int c) const {
-    float total = 0;
-    for (int r = windows.offsets[w]; r < windows.offsets[w + 1]; ++r) total += x(r, c);
-    out(w, c) = averages ? total / static_cast<float>(windows.length(w)) : total;
-  }
+  CDIB_SHARED void operator()(int w, int c) const { sums(w, c) /= static_cast<float>(windows.length(w)); }
 };
 
 struct PoolSlope {
@@ -61,7 +55,8 @@ nn::Tensor<Pass> pool(const nn::Tensor<Pass>& x, const Windows& windows, bool av
   require_shape("pooling", x, windows.rows(), x.cols);
   Pass& pass = *x.pass;
   const Matrix out = take_matrix(pass.device(), windows.count, x.cols);
-  for_each(pass.device(), out.rows, out.cols, PoolWindow{windows, averages, x.view(), out});
+  sum_segments(pass.device(), Segments{windows.count, windows.offsets}, x.view(), Gradient{out.data});
+  if (averages) for_each(pass.device(), out.rows, out.cols, DivideByLength{windows, out});
   return pass.result(out, [x, windows, averages](auto& tape, Matrix gradient) {
     put_gradient(tape, x, PoolSlope{windows, averages, gradient});
   });

@@ -54,7 +54,8 @@ class Conformity {
       // The authors' code sums over its 512 rows. As a mean, the weight doesn't change with the batch.
       const bool sums = settings.equations == Equations::released;
       step.add_loss("conformity", 0.01 * (sums ? 1 : 512) * settings.alpha1,
-                    sums ? nn::sum(divergences, targets.weights) : nn::mean(divergences, targets.weights));
+                    sums ? (batch.share > 0 ? 1 / batch.share : 0) * nn::sum(divergences, targets.weights)
+                         : nn::mean(divergences, targets.weights));
     }
     return users;
   }

@@ -172,13 +172,14 @@ class GradientLearner final : public Learner {
     const Clock clock{link_ ? subkey(key, cluster_->rank()) : key, number, adam_rates(settings_, number)};
     device_.upload(&clock, 1, clock_.data());
     const Shard shard = shard_of(batch, rank_in(cluster_), size_of(cluster_));
-    losses_.scale_by(shard.share);
+    losses_.scale_by(share_ = shard.share);
     return batches_.load(shard.windows);
   }
 
   void differentiate(Shape shape, float* const* states) {
     tape_.restart();
-    const nn::Batch batch = batches_.expand(shape);
+    nn::Batch batch = batches_.expand(shape);
+    batch.share = static_cast<float>(share_);
     blueprint_.add_losses({tape_, losses_, batch, settings_, blueprint_.sampler, states});
     tape_.backward();
     if (link_) link_->sum(device_, parameters_.dense().gradients.data(), parameters_.dense().gradients.size());
@@ -224,6 +225,7 @@ class GradientLearner final : public Learner {
   Losses<Device> losses_;
   ScorerMaker<Device> scorer_maker_;
   std::int64_t steps_ = 0;
+  double share_ = 1;
 };
 
 }  // namespace cdib::detail

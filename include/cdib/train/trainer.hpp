@@ -36,7 +36,7 @@ struct Progress {
 struct FitOptions {
   std::function<void(const Progress&)> on_progress{};
   std::stop_token stop{};              ///< On request, `fit` writes the checkpoint and returns the best model so far.
-  std::filesystem::path checkpoint{};  ///< Written after each epoch, each minute, and on a stop.
+  std::filesystem::path checkpoint{};  ///< Written after each epoch, each minute, on a stop and at the time limit.
   bool checkpoint_only_on_stop = false;
   bool resume = false;            ///< Go on from the checkpoint, if there is one yet.
   std::optional<Trained> from{};  ///< Go on from this model, with the events that are newer than it as targets.
@@ -62,7 +62,7 @@ class Trainer {
       if (!options_.checkpoint_only_on_stop) save();
       notify(position_.epochs(), &report().epochs.back());
     }
-    if (report().stopped || (report().out_of_time && !options_.checkpoint_only_on_stop)) save();
+    if (report().stopped || report().out_of_time) save();
     // After the checkpoint, so that a resumed run knows nothing of this early look.
     if (report().out_of_time && position_.batch > 0) {
       end_epoch();
@@ -90,25 +90,18 @@ class Trainer {
     }
     earlier_seconds_ = report().seconds + job_.seconds_to_prepare;
     report().targets = job_.events.targets();
-    require_ranks_alike();
+    first_step_ = position_.steps;
+    require_alike(options_.cluster, subkey(subkey(job_.epochs, position_.steps), checkpoint_.identity()),
+                  "other data, settings or another checkpoint");
   }
 
   bool writes_checkpoint() const { return !options_.checkpoint.empty() && rank_in(options_.cluster) == 0; }
-
-  void require_ranks_alike() const {
-    const std::uint64_t mine = subkey(subkey(job_.epochs, position_.steps), checkpoint_.identity());
-    const std::vector<std::uint64_t> all = gathered(options_.cluster, std::vector{mine});
-    const auto other = std::find_if(all.begin(), all.end(), [&](std::uint64_t key) { return key != all.front(); });
-    if (other == all.end()) return;
-    throw InputError(
-        concat("rank ", other - all.begin(), " has other data, settings or another checkpoint than rank 0"));
-  }
 
   /// Whether to leave off here. What one rank decides holds for all.
   bool interrupted() {
     enum Cause : int { none, time, request };
     // A run with time for nothing still takes one step, so that its model has been trained.
-    const bool late = options_.time_limit > 0 && position_.steps > 0 &&
+    const bool late = options_.time_limit > 0 && position_.steps > first_step_ &&
                       job_.seconds_to_prepare + clock_.seconds() >= options_.time_limit;
     const std::vector<Cause> all = gathered(options_.cluster, std::vector{options_.stop.stop_requested() ? request
                                                                           : late                         ? time
@@ -224,6 +217,7 @@ class Trainer {
   Checkpoint checkpoint_;
   Position position_;
   int batches_ = 0;
+  std::int64_t first_step_ = 0;  // of this call
   double earlier_seconds_ = 0;
   Stopwatch clock_;
   Stopwatch since_saved_;

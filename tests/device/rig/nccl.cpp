@@ -6,6 +6,15 @@
 
 #include "support/thread_cluster.hpp"
 
+constexpr int rig_ranks = 2;
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  *count = rig_ranks;
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device) { return device < rig_ranks ? cudaSuccess : cudaErrorInvalidDevice; }
+
 #ifdef CDIB_WITH_NCCL
 #include <nccl.h>
 
@@ -15,18 +24,10 @@ struct ncclComm {
 
 namespace {
 
-constexpr int rig_ranks = 2;
 constexpr char id_mark = 42;
 std::shared_ptr<cdib::test::ThreadRank::Meeting> meeting;
 
 }  // namespace
-
-cudaError_t cudaGetDeviceCount(int* count) {
-  *count = rig_ranks;
-  return cudaSuccess;
-}
-
-cudaError_t cudaSetDevice(int device) { return device < rig_ranks ? cudaSuccess : cudaErrorInvalidDevice; }
 
 const char* ncclGetErrorString(ncclResult_t /*result*/) { return "refused by the rig"; }
 

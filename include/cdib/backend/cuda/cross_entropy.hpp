@@ -27,17 +27,15 @@ struct SoftmaxRow {
       if (is_item(seen[i])) values[seen[i]] += *op.seen_bias;
     }
     __syncthreads();
-    const int target = op.targets[row];
     const Indices unbiased = op.unbiased.of(row);
-    for (int i = thread(); i < unbiased.count; i += threads()) {
-      if (unbiased[i] != target) values[unbiased[i]] -= op.item_bias[unbiased[i]];
-    }
+    for (int i = thread(); i < unbiased.count; i += threads()) values[unbiased[i]] -= op.item_bias[unbiased[i]];
     __syncthreads();
 
     const auto logit = [&](int item) { return values[item] + (op.item_bias != nullptr ? op.item_bias[item] : 0); };
     float top = -INFINITY;
     for (int item = thread(); item < tile.cols; item += threads()) top = fmaxf(top, logit(item));
     top = over_block(Max{}, top);
+    const int target = op.targets[row];
     const float target_logit = logit(target);
     float total = 0;
     for (int item = thread(); item < tile.cols; item += threads()) total += math::exp_negative(logit(item) - top);

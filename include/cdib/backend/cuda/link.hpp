@@ -13,12 +13,9 @@
 
 namespace cdib::detail::cuda {
 
-#ifdef CDIB_WITH_NCCL
-
-/// Gives this rank the GPU with its local number, and joins the GPUs by NCCL. Its members mean what the host's do.
-class Link {
- public:
-  explicit Link(const Cluster& cluster) {
+/// A rank takes the GPU with its local number.
+struct GpuClaim {
+  static void claim(const Cluster& cluster) {
     int gpus = 0;
     cuda::check(cudaGetDeviceCount(&gpus), "counting the GPUs");
     // A scheduler may show each rank only its own GPU.
@@ -26,7 +23,16 @@ class Link {
       throw Error(concat("each rank needs a GPU of its own, and the machine of rank ", cluster.rank(), " has ", gpus));
     }
     cuda::check(cudaSetDevice(gpus > 1 ? cluster.local_rank() : 0), "choosing a GPU");
+  }
+};
 
+#ifdef CDIB_WITH_NCCL
+
+/// Joins the GPUs by NCCL. Its members mean what the host's do.
+class Link : public GpuClaim {
+ public:
+  explicit Link(const Cluster& cluster) {
+    claim(cluster);
     ncclUniqueId id{};
     if (cluster.rank() == 0) check(ncclGetUniqueId(&id));
     ncclComm_t made = nullptr;
@@ -51,7 +57,8 @@ class Link {
 
   static void check(ncclResult_t status) {
     if (status == ncclSuccess) return;
-    throw Error(concat("NCCL failed: ", ncclGetErrorString(status), ". Each rank needs a GPU of its own"));
+    throw Error(concat("NCCL failed: ", ncclGetErrorString(status),
+                       status == ncclInvalidUsage ? ". Has each rank a GPU of its own?" : ""));
   }
 
   std::unique_ptr<ncclComm, Abort> ranks_;
@@ -59,7 +66,7 @@ class Link {
 
 #else
 
-class Link {
+class Link : public GpuClaim {
  public:
   explicit Link(const Cluster& /*cluster*/) {
     throw Error("several ranks on GPUs need NCCL: define CDIB_WITH_NCCL and link it");

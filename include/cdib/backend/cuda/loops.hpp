@@ -84,6 +84,23 @@ struct Put {
   CDIB_SHARED void operator()(int i, float value) const { to.put(i, value); }
 };
 
+struct SumSegment {
+  Segments segments;
+  ConstMatrix x;
+  Gradient out;
+
+  CDIB_SHARED void operator()(int s, int c) const {
+    float sum = 0;
+    for (int entry = segments.offsets[s]; entry < segments.offsets[s + 1]; ++entry)
+      sum += segments.weight(entry) * x(segments.row(entry), c);
+    out.put(x.index(s, c), sum);
+  }
+};
+
+inline void sum_segments(Device& device, const Segments& segments, ConstMatrix x, Gradient out) {
+  for_each(device, segments.count, x.cols, SumSegment{segments, x, out});
+}
+
 /// A block sums 32 columns over one strip of rows, and stores them as if the strips' sums lay end to end.
 template <class Term, class Store>
 struct SumStrip {

@@ -86,7 +86,7 @@ class CrossEntropyTeam {
       const Indices unbiased = op_.unbiased.of(row);
       for (int i = 0; i < unbiased.count; ++i) {
         const int item = unbiased[i];
-        if (part.items.contains(item) && item != op_.targets[row]) part.at(row, item) -= op_.item_bias[item];
+        if (part.items.contains(item)) part.at(row, item) -= op_.item_bias[item];
       }
       if (part.items.contains(op_.targets[row])) losses_[row] = -part.at(row, op_.targets[row]);
     }

@@ -14,6 +14,9 @@ class Link {
  public:
   explicit Link(const Cluster& cluster) : cluster_(cluster) {}
 
+  /// Chooses this rank's processor, for the devices that this thread makes from now on.
+  static void claim(const Cluster& /*cluster*/) {}
+
   void sum(Device& /*device*/, float* values, std::size_t count) const { cluster_.sum({values, count}); }
 
   template <class T>

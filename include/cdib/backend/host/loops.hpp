@@ -66,6 +66,23 @@ inline void scatter_add(Device& device, Indices indices, ConstMatrix rows, Matri
   });
 }
 
+inline void sum_segments(Device& device, const Segments& segments, ConstMatrix x, Gradient out) {
+  as_team(device.team_for(x.size()), [&](Member member) {
+    const int width = x.cols;
+    // Segments may grow or shrink along the list, so the members take turns.
+    for (int s = member.index; s < segments.count; s += member.team) {
+      float* sum = out.data + x.index(s, 0);
+      if (!out.adds) std::fill_n(sum, width, 0.F);
+      for (int entry = segments.offsets[s]; entry < segments.offsets[s + 1]; ++entry) {
+        const float* row = x.row(segments.row(entry));
+        const float weight = segments.weight(entry);
+        CDIB_SIMD
+        for (int c = 0; c < width; ++c) sum[c] += weight * row[c];
+      }
+    }
+  });
+}
+
 inline void first_places(Device& /*device*/, Indices indices, int* places) {
   for (int r = indices.count - 1; r >= 0; --r) places[indices[r]] = r;
 }
