@@ -78,6 +78,23 @@ TEST_CASE("Caser reads the user, also once exported, and takes the mean for a st
   CHECK(relative_gap(state(model, "stranger"), state(averaged, tiny_shop().log->user_ids[0])) < 1e-5);
 }
 
+TEST_CASE("an update of Caser keeps the users that it doesn't meet, and refuses to drop filters") {
+  const auto log_of = [](const std::vector<int>& users, std::int64_t first_time) {
+    std::vector<int> items(users.size());
+    std::iota(items.begin(), items.end(), 0);
+    EventLog log = events_from_columns(users, items);
+    std::iota(log.times.begin(), log.times.end(), first_time);
+    log.time_unit = TimeUnit::seconds;
+    return split(std::move(log), NoSplit{});
+  };
+  const Trained first = fit<CaserRec>(log_of({1, 1, 2, 2}, 0), tiny());
+  const Trained updated = fit<CaserRec>(log_of({2, 2}, 100), tiny(), {.from = first});
+  CHECK(floats_of(detail::file_of(updated), "encoder.trained_users") == std::vector{0.5F, 0.5F});
+  CHECK(error_of<InputError>([&] {
+          fit<CaserRec>(log_of({2, 2}, 100), tiny({.own = {{"caser_height", 2}}}), {.from = first});
+        }).ends_with("no place for its 'encoder.horizontal.3.bias'"));
+}
+
 TEST_CASE("a filter's largest response is that of sliding it down the padded window") {
   constexpr int longest = 5, width = 2;
   const std::vector<float> x{1, -2, -3, 4, -5, -6}, filter{1, -1, 2, 3};  // two taps of one filter

@@ -66,6 +66,22 @@ TEST_CASE("CL4SRec's two views come from different operators, of the stated size
   CHECK(pairs == std::set<std::string>{"cm", "cr", "mc", "mr", "rc", "rm"});
 }
 
+TEST_CASE("NCE is ln(2B - 1) for equal vectors, 0 for one pair, and symmetric") {
+  const auto nce = [](const std::vector<float>& a, const std::vector<float>& b) {
+    Host::Device device;
+    detail::Tape tape(device, nullptr, nullptr);
+    const int count = static_cast<int>(a.size());
+    const std::vector<float> weights(count, 1 / static_cast<float>(count));
+    return *nn::pooled_nce(tape.constant({a.data(), count, 1}), tape.constant({b.data(), count, 1}),
+                           {weights.data(), count})
+                .minimise(1)
+                .data;
+  };
+  CHECK(nce({2, 2, 2}, {2, 2, 2}) == doctest::Approx(std::log(5)));
+  CHECK(nce({1}, {-3}) == doctest::Approx(0));
+  CHECK(nce({1, 2, -1}, {0, 1, 3}) == doctest::Approx(nce({0, 1, 3}, {1, 2, -1})));
+}
+
 TEST_CASE("DuoRec's partner is another training history with the same target, or its own if there is none") {
   TrainingEvents events = events_of({{0, 1, 9}, {2, 9, 8}, {3, 4, 5, 6, 9}, {7, 7, 9}});
   --events.end[3];  // held out
@@ -170,7 +186,8 @@ TEST_CASE("invented items are context: never targets, and never seen") {
         CHECK(seen_then_target == std::set<std::vector<int>>{{0, 1}, {0, 1, 2}, {3, 0}});
       });
 
-  const Trained augmented = fit<DiffuAsrCF>(tiny_shop(), tiny()), plain = fit<SasRec>(tiny_shop(), tiny());
+  const Trained augmented = fit<DiffuAsrCF>(tiny_shop(), tiny_for<DiffuAsrCF>()),
+                plain = fit<SasRec>(tiny_shop(), tiny());
   CHECK(augmented.report().targets == plain.report().targets);
   CHECK(detail::file_of(augmented).at("items") != detail::file_of(plain).at("items"));
 }

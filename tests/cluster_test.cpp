@@ -105,6 +105,19 @@ TEST_CASE("a loss that is a sum over rows keeps its weight on several ranks") {
   CHECK(relative_gap(on_ranks(2, gradient)[0], gradient(nullptr)) < 1e-4);
 }
 
+TEST_CASE("S-DRO's groups are weighed over all ranks, as on one") {
+  const TrainingEvents events = training_events(tiny_shop());
+  const Settings settings = on_one_thread({.dropout = 0, .own = {{"dro_memory", 1}, {"dro_step", 5}}});
+  const auto train = [&](const detail::Cluster* cluster) {
+    const auto learner = learner_for<SDroRec>(events, settings, cluster);
+    for (int step = 1; step <= 3; ++step) learner->step(detail::EpochPlan(events, settings, 1).batch(step), step);
+    return floats_of(learner->weights(), "training.head.log_weights");
+  };
+  const auto together = on_ranks(2, train);
+  CHECK(together[0] == together[1]);
+  CHECK(relative_gap(together[0], train(nullptr)) < 1e-4);
+}
+
 TEST_CASE("ranks that evaluate different models all say so") {
   const std::vector<Recommender> models{tiny_cdib(), fit<SasRec>(tiny_shop(), tiny())};
   const auto refused = on_ranks(2, [&](const detail::Cluster* cluster) {

@@ -37,7 +37,7 @@ TEST_CASE("a seed repeats bit for bit, and a saved model answers as the trained 
   const TempDir folder;
   for_each_variant([&]<class Model>(const Variant<Model>& variant) {
     CAPTURE(variant.name);
-    Settings settings = tiny();
+    Settings settings = tiny_for<Model>();
     settings.batch = 400;  // enough for the kernels to use both threads
     settings.width = 24;
     const Trained model = fit<Model>(tiny_shop(), settings);
@@ -138,7 +138,9 @@ TEST_CASE("the smallest logs train: one item, one target, or a user who has seen
        {std::vector{7, 7}, std::vector{7, 8}, std::vector{1, 2, 3, 1, 2, 3, 1, 2, 3, 1, 2}}) {
     const Split data = split(events_from_columns(std::vector<int>(items.size(), 1), items), PerUserRatio{});
     for_each_variant([&]<class Model>(const Variant<Model>& /*variant*/) {
-      CHECK(fit<Model>(data, tiny()).recommend({std::to_string(items[0])}, {.k = 1, .seen = Seen::keep}).size() == 1);
+      CHECK(fit<Model>(data, tiny_for<Model>())
+                .recommend({std::to_string(items[0])}, {.k = 1, .seen = Seen::keep})
+                .size() == 1);
     });
   }
 }
@@ -147,7 +149,7 @@ TEST_CASE("a run that is stopped and resumed, again and again, ends as an uninte
   const TempDir folder;
   for_each_learned_variant([&]<class Model>(const Variant<Model>& variant) {
     CAPTURE(variant.name);
-    Settings settings = tiny({.patience = 2, .learning_rate = 0.05});
+    Settings settings = tiny_for<Model>({.patience = 2, .learning_rate = 0.05});
     settings.epochs = 5;
     fit<Model>(tiny_shop(), settings).save(folder / "whole");
     int stops = 0;

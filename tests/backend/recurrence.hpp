@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -73,6 +74,8 @@ void check_gru(Device& device, const std::vector<int>& lengths, int width) {
     }
   }
   states.check("states");
+  const std::vector<float> values = states.read();
+  CHECK(std::all_of(values.begin(), values.end(), [](float g) { return std::abs(g) < 1; }));
   before.check("states before");
   check_close("input gradient", slopes, expected_slopes);
 }

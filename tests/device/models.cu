@@ -109,12 +109,12 @@ TEST_CASE("ten steps of each variant match the host's") {
 
 TEST_CASE("DiffuASR invents the host's items, with and without a recommender") {
   const TrainingEvents events = shop_events();
-  const Settings settings = small_settings({.own = {{"invented_items", 3}}});
+  const Settings settings = small_settings({.own = {{"invented_items", 3}, {"inventor_epochs", 3}}});
   const TensorFile recommender = host_learner("sasrec", events, settings)->weights();
   for (const TensorFile* guide : {&recommender, static_cast<const TensorFile*>(nullptr)}) {
-    const TrainingEvents longer = Augmentation<Transformer, Cuda::Device>(events, settings, guide).run(3, {});
+    const TrainingEvents longer = Augmentation<Transformer, Cuda::Device>(events, settings, guide).run({});
     CHECK(longer.invented == 3);
-    CHECK(longer.log->items == augment_on_host(events, settings, guide, 3).log->items);
+    CHECK(longer.log->items == augment_on_host(events, settings, guide).log->items);
   }
 }
 

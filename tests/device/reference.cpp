@@ -9,9 +9,8 @@ std::unique_ptr<Learner> host_learner(std::string_view name, const TrainingEvent
   return learner_on<Host>(name, events, settings, cluster);
 }
 
-TrainingEvents augment_on_host(const TrainingEvents& events, const Settings& settings, const TensorFile* guide,
-                               int epochs) {
-  return Augmentation<Transformer, Host::Device>(events, settings, guide).run(epochs, {});
+TrainingEvents augment_on_host(const TrainingEvents& events, const Settings& settings, const TensorFile* guide) {
+  return Augmentation<Transformer, Host::Device>(events, settings, guide).run({});
 }
 
 Trained fit_on_host(const Split& data, const Settings& settings) { return fit<Cdib>(data, settings); }

@@ -26,8 +26,7 @@ std::unique_ptr<Learner> learner_on(std::string_view name, const TrainingEvents&
 
 std::unique_ptr<Learner> host_learner(std::string_view name, const TrainingEvents& events, const Settings& settings,
                                       const Cluster* cluster = nullptr);
-TrainingEvents augment_on_host(const TrainingEvents& events, const Settings& settings, const TensorFile* guide,
-                               int epochs);
+TrainingEvents augment_on_host(const TrainingEvents& events, const Settings& settings, const TensorFile* guide);
 Trained fit_on_host(const Split& data, const Settings& settings);
 Recommender load_on_host(const std::filesystem::path& path);
 

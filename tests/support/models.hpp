@@ -26,6 +26,13 @@ inline Settings tiny(Settings settings = {}) {
   return settings;
 }
 
+/// With short first stages, for a model that has some.
+template <class Model>
+Settings tiny_for(Settings settings = {}) {
+  if (detail::IsAugmented<Model>) settings.own["inventor_epochs"] = 3;
+  return tiny(settings);
+}
+
 inline const Split& tiny_shop() {
   static const Split data = split(synthetic_shop({.users = 60, .items = 53, .mean_events = 14}), PerUserRatio{});
   return data;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -145,8 +146,10 @@ class Caser : public WithoutPositions {
   }
 
   static void shares_of_trained_users(nn::Matrix shares, const nn::Start& start) {
+    const std::vector<std::int32_t>& offsets = start.events.log->offsets;
+    // A user without any event comes from the model that is being updated.
     for (int user = 0; user < shares.rows; ++user)
-      shares(user, 0) = start.events.end[user] > start.events.log->offsets[user] + 1 ? 1 : 0;
+      shares(user, 0) = start.events.end[user] > offsets[user] + 1 || offsets[user + 1] == offsets[user] ? 1 : 0;
     const auto trained = static_cast<float>(std::count(shares.data, shares.data + shares.rows, 1.F));
     for (int user = 0; user < shares.rows; ++user) shares(user, 0) /= trained;
   }

@@ -15,11 +15,13 @@ namespace detail {
 struct Invention {
   int items;
   float guidance;
+  int epochs;
 
   explicit Invention(const nn::Builder& builder)
       : items(std::min(builder.setting("invented_items", 10, {1, 100}, "in front of each training history"),
                        builder.settings().max_length)),
-        guidance(static_cast<float>(builder.setting("guidance", 1.0, {0, 1e3}, "how hard the history steers them"))) {}
+        guidance(static_cast<float>(builder.setting("guidance", 1.0, {0, 1e3}, "how hard the history steers them"))),
+        epochs(builder.setting("inventor_epochs", 3000, {1, 1e6}, "the most for their generator, and for its guide")) {}
 };
 
 /// Each window's first items; a shorter one repeats its last.
@@ -145,7 +147,7 @@ class PrefixDiffusion {
         longest_(model.settings().max_length),
         scale_(table_scale.value_or(1)),
         schedule_(Settings{.diffusion_steps = steps, .first_noise = 1e-4, .last_noise = 0.02}),
-        items_(model.weight("items", model.items(), width, nn::normal_with(1))),
+        items_(model.weight("items", model.items(), width, nn::normal_with(1 / scale_))),
         no_history_(own.weight("no_history", 1, width, nn::normal_with(1))),
         signals_(own.state("signals", steps, 1, nn::given_by([s = schedule_](int t, int) { return s.signal(t); }))),
         noises_(own.state("noises", steps, 1, nn::given_by([s = schedule_](int t, int) { return s.noise(t); }))),

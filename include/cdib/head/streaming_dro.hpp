@@ -19,10 +19,11 @@ inline constexpr int user_groups = 3;  // niche, diverse and blockbuster
 struct GroupTerm {
   const float* groups;
   nn::RowWeights weights;
+  float batch_share;
   const float* losses;
 
   CDIB_SHARED float operator()(int group, int r) const {
-    return static_cast<int>(groups[r]) == group ? weights[r] * (losses != nullptr ? losses[r] : 1) : 0;
+    return static_cast<int>(groups[r]) == group ? batch_share * weights[r] * (losses != nullptr ? losses[r] : 1) : 0;
   }
 };
 
@@ -81,8 +82,9 @@ class StreamingDro : public Head {
         log_weights_(builder.for_training().state("log_weights", 1, detail::user_groups,
                                                   nn::filled_with(-std::log(float{detail::user_groups})))) {}
 
-  template <class Pass>
+  template <class Step, class Pass>
   struct Loss {
+    const Step& step;
     nn::Weighted<Pass> weighted;
     detail::GroupTerm term;
     detail::UpdateGroups update;  // without places to write to, unless the step is taken
@@ -91,7 +93,7 @@ class StreamingDro : public Head {
       const nn::Tensor<Pass> losses = weighted.row_losses(weight);
       if (update.running != nullptr) {
         detail::UpdateGroups with_losses = update;
-        with_losses.loss_sums = group_sums(*losses.pass, {term.groups, term.weights, losses.data});
+        with_losses.loss_sums = group_sums(step, {term.groups, term.weights, term.batch_share, losses.data});
         for_each(losses.pass->device(), 1, 1, with_losses);
       }
       return weighted.mean_of(losses);
@@ -99,23 +101,26 @@ class StreamingDro : public Head {
   };
 
   template <class Step, class Pass>
-  Loss<Pass> loss(const Step& step, const nn::Tensor<Pass>& states, nn::Outputs outputs) const {
+  Loss<Step, Pass> loss(const Step& step, const nn::Tensor<Pass>& states, nn::Outputs outputs) const {
     Pass& pass = *states.pass;
     const nn::Tensor<Pass> groups = nn::gather(step[groups_], step.users(outputs));
-    const detail::GroupTerm term{groups.data, step.batch().targets(outputs).weights, nullptr};
-    const float* shares = group_sums(pass, term);
+    const detail::GroupTerm term{groups.data, step.batch().targets(outputs).weights, step.batch().share, nullptr};
+    const float* shares = group_sums(step, term);
     const detail::GroupFactor factor{groups.data, shares, step[log_weights_].data, mix_};
-    return {{Head::loss(step, states, outputs), nn::tabulated(pass, states.rows, 1, factor)},
+    return {step,
+            {Head::loss(step, states, outputs), nn::tabulated(pass, states.rows, 1, factor)},
             term,
             {shares, nullptr, memory_rate_, step_size_, step.to_update(running_), step.to_update(log_weights_)}};
   }
 
  private:
-  template <class Pass>
-  static const float* group_sums(Pass& pass, const detail::GroupTerm& term) {
-    auto* sums = pass.device().template take<float>(detail::user_groups);
-    sum_rows(pass.device(), detail::user_groups, term.weights.count, term, detail::PutRow{{sums}});
-    return sums;
+  template <class Step>
+  static const float* group_sums(const Step& step, const detail::GroupTerm& term) {
+    auto& device = step.item_vectors().pass->device();
+    const nn::Matrix sums = detail::take_matrix(device, detail::user_groups, 1);
+    sum_rows(device, sums.rows, term.weights.count, term, detail::PutRow{{sums.data}});
+    step.sum_over_ranks(sums);
+    return sums.data;
   }
 
   /// The fifth of the users with the fewest popular items, the fifth with the most, and those between.

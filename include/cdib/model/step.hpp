@@ -28,8 +28,9 @@ struct Workbench {
   const nn::Batch& batch;
   const Settings& settings;
   const std::optional<NegativeSampler>& sampler;
-  float* const* states = nullptr;  // by weight; only in a step that is taken
-  const Viewer* viewer = nullptr;  // none in training
+  float* const* states = nullptr;                               // by weight; only in a step that is taken
+  const std::function<void(Matrix)>* sum_over_ranks = nullptr;  // only with several
+  const Viewer* viewer = nullptr;                               // none in training
 };
 
 /// The `step` that masks, generators, objectives and heads are given.
@@ -50,6 +51,11 @@ class Step {
 
   /// Where to write a state's next values. Null in a pass that only looks.
   float* to_update(nn::Weight state) const { return bench_.states != nullptr ? bench_.states[state.number] : nullptr; }
+
+  /// Sums values over the ranks that share the batch, in place, for a state that they must all agree on.
+  void sum_over_ranks(Matrix values) const {
+    if (bench_.sum_over_ranks != nullptr) (*bench_.sum_over_ranks)(values);
+  }
 
   /// The latest item and the user at each of these positions.
   Indices items(nn::Outputs outputs) const {

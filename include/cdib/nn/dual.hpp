@@ -30,6 +30,10 @@ CDIB_SHARED Dual operator/(float a, Dual b) { return Dual{a, 0} / b; }
 CDIB_SHARED float relu(float x) { return detail::math::select(x > 0, x, 0); }
 CDIB_SHARED Dual relu(Dual x) { return {relu(x.value), detail::math::select(x.value > 0, x.slope, 0)}; }
 
+/// 1 above zero, and otherwise 0. It has no slope.
+CDIB_SHARED float is_positive(float x) { return detail::math::select(x > 0, 1, 0); }
+CDIB_SHARED float is_positive(Dual x) { return is_positive(x.value); }
+
 CDIB_SHARED float root(float x) { return detail::math::sqrt(x); }
 CDIB_SHARED Dual root(Dual x) { return {root(x.value), 0.5F * x.slope / root(x.value)}; }
 

@@ -63,8 +63,12 @@ struct ListNeighbours {
   }
 };
 
+/// From 0 at `low` to 1 at `high`; 1 if only rounding sets those apart.
 struct Stretched {
-  CDIB_SHARED auto operator()(auto x, auto low, auto high) const { return (x - low + 1e-9F) / (high - low + 1e-9F); }
+  CDIB_SHARED auto operator()(auto x, auto low, auto high) const {
+    const float apart = nn::is_positive(high - low - 1e-6F);
+    return (apart * (x - low) + (1 - apart)) / (apart * (high - low) + (1 - apart));
+  }
 };
 
 /// 1 for a window that has no transition to judge by.

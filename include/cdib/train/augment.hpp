@@ -64,7 +64,9 @@ class Augmentation {
     settings_.dropout = 0;
     Blueprint<Device> blueprint{};
     const nn::Builder builder(blueprint.layout, settings_, events.log->item_count(), 0);
-    count_ = Invention(builder).items;
+    const Invention invention(builder);
+    count_ = invention.items;
+    most_epochs_ = invention.epochs;
     model_ = std::make_shared<PrefixDiffusion<Encoder>>(
         builder, recommender != nullptr ? std::optional(scale_of(*recommender)) : std::nullopt);
     blueprint.add_losses = [model = model_](const Workbench<Device>& bench) {
@@ -89,12 +91,12 @@ class Augmentation {
   }
 
   /// The events as they are, if no history is long enough to learn from or a stop is requested.
-  TrainingEvents run(int most_epochs, const std::stop_token& stop) {
+  TrainingEvents run(const std::stop_token& stop) {
     std::vector<Window> lessons = histories(count_ + 3);
     if (lessons.empty()) return events_;
     constexpr int patience = 100;
     double best = std::numeric_limits<double>::infinity();
-    for (int epoch = 1, best_epoch = 0; epoch <= most_epochs && epoch <= best_epoch + patience; ++epoch) {
+    for (int epoch = 1, best_epoch = 0; epoch <= most_epochs_ && epoch <= best_epoch + patience; ++epoch) {
       if (stop.stop_requested()) return events_;
       shuffle(lessons, subkey(subkey(settings_.seed, "inventor"), epoch));
       learner_->clear_losses();
@@ -150,6 +152,7 @@ class Augmentation {
   const TrainingEvents& events_;
   Settings settings_;
   int count_ = 0;
+  int most_epochs_ = 0;
   std::shared_ptr<PrefixDiffusion<Encoder>> model_;
   std::unique_ptr<GradientLearner<Device>> learner_;
   std::int64_t steps_ = 0;

@@ -25,6 +25,7 @@ namespace detail {
 /// Replaces the job's events by longer histories. A resumed run invents them anew, and gets the same.
 template <class Model>
 void augment(Job& job, const Split& data, const FitOptions& options) {
+  if (!options.checkpoint.empty() && rank_in(options.cluster) == 0) require_writable(options.checkpoint);
   const Stopwatch clock;
   const Settings& settings = job.info.settings;
   std::optional<Trained> guide = options.from;
@@ -32,13 +33,15 @@ void augment(Job& job, const Split& data, const FitOptions& options) {
     using Plainer = typename Model::Unaugmented;
     const std::vector<OwnSetting> declared = layout_of<Plainer>(settings, any_size, any_size).own_settings;
     Settings plain = settings;
+    // Not the setting epochs, which a resumed run may raise.
+    plain.epochs = std::min(static_cast<int>(settings.own.at("inventor_epochs")), usual_epochs(job));
     plain.own.clear();
     for (const OwnSetting& own : declared) plain.own[own.name] = settings.own.at(own.name);
     guide = fit<Plainer>(data, plain, {.stop = options.stop});
   }
   Augmentation<typename Model::Encoder, typename Model::Backend::Device> augmentation(
       job.events, settings, Model::Inventor::needs_recommender ? &file_of(guide.value()) : nullptr);
-  job.events = augmentation.run(10 * std::min(job.epochs, 300), options.stop);
+  job.events = augmentation.run(options.stop);
   job.seconds_to_prepare = clock.seconds();
 }
 

@@ -137,6 +137,12 @@ class GradientLearner final : public Learner {
   void complete(TensorFile& averaged) override { parameters_.add_unaveraged(averaged); }
 
   void start_from(const TensorFile& model) override {
+    for (const auto& [name, tensor] : model.tensors) {
+      const bool is_weight = tensor.dtype == dtype_of<float>() && !name.starts_with(training_part);
+      if (is_weight && blueprint_.layout.find(name) == nullptr)
+        throw InputError(
+            concat("cannot go on from ", model.source, ": these settings have no place for its '", name, "'"));
+    }
     for (const WeightLayout::Entry& entry : entries()) {
       if (entry.learning == Learning::none) continue;
       if (entry.name.starts_with(training_part) && !model.tensors.contains(entry.name)) {
@@ -180,7 +186,8 @@ class GradientLearner final : public Learner {
     tape_.restart();
     nn::Batch batch = batches_.expand(shape);
     batch.share = static_cast<float>(share_);
-    blueprint_.add_losses({tape_, losses_, batch, settings_, blueprint_.sampler, states});
+    blueprint_.add_losses(
+        {tape_, losses_, batch, settings_, blueprint_.sampler, states, link_ ? &sum_over_ranks_ : nullptr});
     tape_.backward();
     if (link_) link_->sum(device_, parameters_.dense().gradients.data(), parameters_.dense().gradients.size());
   }
@@ -226,6 +233,9 @@ class GradientLearner final : public Learner {
   ScorerMaker<Device> scorer_maker_;
   std::int64_t steps_ = 0;
   double share_ = 1;
+  std::function<void(Matrix)> sum_over_ranks_ = [this](Matrix values) {
+    link_->sum(device_, values.data, values.size());
+  };
 };
 
 }  // namespace cdib::detail

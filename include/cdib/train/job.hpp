@@ -68,6 +68,8 @@ inline Job job_for(const Split& data, ModelInfo info, std::optional<std::int64_t
   return job;
 }
 
+inline int usual_epochs(const Job& job) { return job.valid.warm.empty() ? 30 : 300; }
+
 inline Job first_job(const Split& data, const ModelInfo& info) {
   Job job = job_for(data, info, std::nullopt, {});
   if (job.events.targets() == 0) {
@@ -75,7 +77,7 @@ inline Job first_job(const Split& data, const ModelInfo& info) {
                             " users has two training events. Check which column is the user's"));
   }
   job.info.excludes_seen = share_of_repeats(job.events) < 0.01;
-  job.epochs = job.valid.warm.empty() ? 30 : 300;
+  job.epochs = usual_epochs(job);
   return job;
 }
 

@@ -101,8 +101,8 @@ class Trainer {
   bool interrupted() {
     enum Cause : int { none, time, request };
     // A run with time for nothing still takes one step, so that its model has been trained.
-    const bool late = options_.time_limit > 0 && position_.steps > first_step_ &&
-                      job_.seconds_to_prepare + clock_.seconds() >= options_.time_limit;
+    const bool late =
+        options_.time_limit > 0 && position_.steps > first_step_ && clock_.seconds() >= options_.time_limit;
     const std::vector<Cause> all = gathered(options_.cluster, std::vector{options_.stop.stop_requested() ? request
                                                                           : late                         ? time
                                                                                                          : none});
