@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include <cmath>
 #include <future>
 #include <map>
 #include <string>
@@ -28,9 +29,13 @@ class Watched {
     const TensorFile state = learner_->state();
     for (const auto& [name, tensor] : state.tensors) {
       const std::span<const float> values = tensor.bytes.as<float>();
-      // A table that learns by rows has only second moments.
-      if (name.starts_with("squares.") && state.tensors.contains("touched" + name.substr(name.find('.'))))
-        told[name].assign(values.begin(), values.end());
+      // A table that learns by rows has only second moments, as of each row's last touch. Filler touches rows too.
+      const auto touches = state.tensors.find("touched" + name.substr(name.find('.')));
+      for (std::size_t i = 0; name.starts_with("squares.") && touches != state.tensors.end() && i < values.size();
+           ++i) {
+        const auto missed = static_cast<float>(number - touches->second.as<std::int64_t>()[i / tensor.shape[1]]);
+        told[name].push_back(values[i] * std::pow(AdamOp::beta2, missed));
+      }
       if (!name.starts_with("means.")) continue;
       const std::vector<float> means(values.begin(), values.end());
       std::vector<float>& gradient = told["gradient" + name.substr(name.find('.'))] =

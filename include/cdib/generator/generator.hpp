@@ -11,7 +11,7 @@ namespace cdib {
 template <class Tensor>
 struct View {
   Tensor inputs{};
-  nn::Windows windows{};
+  nn::Windows windows{};          // the batch's number of them; a view that isn't aligned may add spare ones
   bool past_input_stage = false;  // it goes straight into the encoder's layers
   bool refined = true;  // false keeps it from the encoder's `refine`, as a view with other rows than the batch must
 };

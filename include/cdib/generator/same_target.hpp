@@ -51,10 +51,10 @@ struct DrawPartners {
 };
 
 /// Fits the partners into a number of rows that is known beforehand, as a replayed step needs. In the rare batch that
-/// has too few, the longest lose their oldest items. Spare rows go behind the windows' ends, where nothing reads them.
+/// has too few, the longest lose their oldest items. Further windows, which nothing reads, share the spare rows.
 struct PackPartners {
   nn::RowWeights weights;
-  int rows, longest;
+  int budget, spare_windows, longest;
   int *lengths, *offsets;
 
   CDIB_SHARED int length(int w, int cap) const { return weights[w] == 0 ? 1 : lengths[w] < cap ? lengths[w] : cap; }
@@ -63,36 +63,28 @@ struct PackPartners {
     int cap = longest + 1, spare = -1;
     while (spare < 0) {
       --cap;
-      spare = rows;
+      spare = budget;
       for (int w = 0; w < weights.count; ++w) spare -= length(w, cap);
     }
     offsets[0] = 0;
-    for (int w = 0; w < weights.count; ++w) {
-      lengths[w] = length(w, cap);
-      const int fair = (spare + weights.count - w - 1) / (weights.count - w);
-      offsets[w + 1] = lengths[w] + fair < longest ? fair : longest - lengths[w];
-      spare -= offsets[w + 1];
-    }
-    for (int w = 0; w < weights.count; ++w) {
-      const int room = longest - lengths[w] - offsets[w + 1];
-      const int more = spare < room ? spare : room;
-      spare -= more;
-      offsets[w + 1] += offsets[w] + lengths[w] + more;
-    }
+    for (int w = 0; w < weights.count; ++w) offsets[w + 1] = offsets[w] + length(w, cap);
+    for (int i = 0, w = weights.count; i < spare_windows; ++i, ++w)
+      offsets[w + 1] = offsets[w] + 1 + (spare + i) / spare_windows;
   }
 };
 
 struct CopyPartners {
-  const int *log_items, *events, *lengths, *offsets;
+  int partners;
+  const int *log_items, *events, *offsets;
   int *items, *last, *window_of, *position_of;
 
   CDIB_SHARED void operator()(int w, int position) const {
     const int row = offsets[w] + position;
     if (row >= offsets[w + 1]) return;
-    items[row] = position < lengths[w] ? log_items[events[w] - lengths[w] + position] : 0;
+    items[row] = w < partners ? log_items[events[w] - (offsets[w + 1] - row)] : 0;
     window_of[row] = w;
     position_of[row] = position;
-    if (position + 1 == lengths[w]) last[w] = row;
+    if (row + 1 == offsets[w + 1]) last[w] = row;
   }
 };
 
@@ -114,19 +106,22 @@ class SameTarget {
     const auto integers = [&](int size) { return pass.device().template take<int>(size); };
     const int count = batch.windows.count;
     const int longest = batch.windows.longest;
-    const int rows = std::min(count * longest, 2 * batch.windows.rows() + 4 * longest);
+    const int budget = std::min(count * longest, 3 * batch.windows.rows() / 2 + 4 * longest);
+    const int spare_windows = budget / std::max(longest - 1, 1) + 1;
+    const int all = count + spare_windows, rows = budget + spare_windows;
 
     const detail::DrawPartners drawn{pass.draws(),     pass[by_item_],  batch.windows,  batch.last_events,
                                      batch.last.items, integers(count), integers(count)};
     for_each(pass.device(), count, 1, drawn);
-    int* offsets = integers(count + 1);
-    for_each(pass.device(), 1, 1, detail::PackPartners{batch.window_weights, rows, longest, drawn.lengths, offsets});
-    const detail::CopyPartners copied{batch.log_items, drawn.events,    drawn.lengths,  offsets,
-                                      integers(rows),  integers(count), integers(rows), integers(rows)};
-    for_each(pass.device(), count, longest, copied);
+    int* offsets = integers(all + 1);
+    for_each(pass.device(), 1, 1,
+             detail::PackPartners{batch.window_weights, budget, spare_windows, longest, drawn.lengths, offsets});
+    const detail::CopyPartners copied{count,          batch.log_items, drawn.events,   offsets,
+                                      integers(rows), integers(all),   integers(rows), integers(rows)};
+    for_each(pass.device(), all, longest, copied);
 
     const nn::Windows windows{
-        count, longest, offsets, {copied.last, count}, {copied.window_of, rows}, {copied.position_of, rows}};
+        all, longest, offsets, {copied.last, all}, {copied.window_of, rows}, {copied.position_of, rows}};
     return {again_(step, mask)[0],
             {.inputs = step.item_vectors({copied.items, rows}), .windows = windows, .refined = false}};
   }

@@ -76,7 +76,8 @@ class Step {
   Encoded<Tensor> encode(const View<Tensor>& view, nn::Outputs outputs) const {
     const Tensor states = view.past_input_stage ? encoder().layers(view.inputs, view.windows, outputs)
                                                 : encoder()(view.inputs, view.windows, outputs);
-    Encoded<Tensor> encoded{states, outputs};
+    const bool has_spare_windows = view.windows.count > batch().windows.count;
+    Encoded<Tensor> encoded{has_spare_windows ? nn::rows(states, 0, batch().windows.count) : states, outputs};
     if constexpr (Refines<Encoder, Tensor>) {
       if (view.refined) encoder().refine(encoded, Source<Tensor>{item_table(), items(outputs), users(outputs)});
     }

@@ -62,10 +62,15 @@ Tensor<Pass> gather(const Tensor<Pass>& table, Indices indices) {
 }
 
 template <class Pass>
-Tensor<Pass> row(const Tensor<Pass>& table, int index) {
-  return table.pass->result({table.view().row(index), 1, table.cols}, [table, index](auto& tape, Matrix gradient) {
-    detail::copy_rows(tape.device(), gradient, {tape.gradient_sum(table) + table.view().index(index, 0), true});
+Tensor<Pass> rows(const Tensor<Pass>& table, int first, int count) {
+  return table.pass->result({table.view().row(first), count, table.cols}, [table, first](auto& tape, Matrix gradient) {
+    detail::copy_rows(tape.device(), gradient, {tape.gradient_sum(table) + table.view().index(first, 0), true});
   });
+}
+
+template <class Pass>
+Tensor<Pass> row(const Tensor<Pass>& table, int index) {
+  return rows(table, index, 1);
 }
 
 /// The rows of `top`, then those of `bottom`.

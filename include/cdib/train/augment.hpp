@@ -4,12 +4,12 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <numeric>
 #include <optional>
 #include <span>
-#include <stop_token>
 #include <utility>
 #include <vector>
 
@@ -90,14 +90,14 @@ class Augmentation {
     learner_->start_from(weights);
   }
 
-  /// The events as they are, if no history is long enough to learn from or a stop is requested.
-  TrainingEvents run(const std::stop_token& stop) {
+  /// The events as they are, if no history is long enough to learn from or `go_on(epoch, epochs)` says no.
+  TrainingEvents run(const std::function<bool(int, int)>& go_on) {
     std::vector<Window> lessons = histories(count_ + 3);
     if (lessons.empty()) return events_;
     constexpr int patience = 100;
     double best = std::numeric_limits<double>::infinity();
     for (int epoch = 1, best_epoch = 0; epoch <= most_epochs_ && epoch <= best_epoch + patience; ++epoch) {
-      if (stop.stop_requested()) return events_;
+      if (go_on && !go_on(epoch, most_epochs_)) return events_;
       shuffle(lessons, subkey(subkey(settings_.seed, "inventor"), epoch));
       learner_->clear_losses();
       for_each_batch(lessons, [&](std::span<const Window> windows) { learner_->step(windows, ++steps_); });

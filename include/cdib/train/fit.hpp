@@ -37,11 +37,15 @@ void augment(Job& job, const Split& data, const FitOptions& options) {
     plain.epochs = std::min(static_cast<int>(settings.own.at("inventor_epochs")), usual_epochs(job));
     plain.own.clear();
     for (const OwnSetting& own : declared) plain.own[own.name] = settings.own.at(own.name);
-    guide = fit<Plainer>(data, plain, {.stop = options.stop});
+    guide = fit<Plainer>(data, plain, {.on_progress = options.on_progress, .stop = options.stop});
   }
   Augmentation<typename Model::Encoder, typename Model::Backend::Device> augmentation(
       job.events, settings, Model::Inventor::needs_recommender ? &file_of(guide.value()) : nullptr);
-  job.events = augmentation.run(options.stop);
+  job.events = augmentation.run([&](int epoch, int epochs) {
+    if (options.on_progress)
+      options.on_progress({epoch, epochs, 0, 1, 0, clock.seconds(), nullptr, &settings, &job.valid});
+    return !options.stop.stop_requested();
+  });
   job.seconds_to_prepare = clock.seconds();
 }
 

@@ -19,7 +19,8 @@
 
 namespace cdib {
 
-/// Reported after each step, and once more when an epoch has been validated.
+/// Reported after each step, and once more when an epoch has been validated. An `Augmented` model's first
+/// stages report their epochs too.
 struct Progress {
   int epoch = 0;   ///< From 1.
   int epochs = 0;  ///< At most.

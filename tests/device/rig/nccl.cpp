@@ -27,6 +27,12 @@ namespace {
 constexpr char id_mark = 42;
 std::shared_ptr<cdib::test::ThreadRank::Meeting> meeting;
 
+/// A collective is work of its stream, but here it is done by the caller, since it waits for another thread.
+bool take_turn(cudaStream_t stream) {
+  rig::enqueue(stream, [] {});
+  return cudaStreamSynchronize(stream) == cudaSuccess;
+}
+
 }  // namespace
 
 const char* ncclGetErrorString(ncclResult_t /*result*/) { return "refused by the rig"; }
@@ -52,7 +58,7 @@ ncclResult_t ncclAllReduce(const void* sendbuff, void* recvbuff, std::size_t cou
                            ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {
   rig::require(sendbuff == recvbuff && datatype == ncclFloat && op == ncclSum, "only sums in place are emulated");
   if (!rig::on_device(recvbuff, count * sizeof(float))) return ncclInvalidArgument;
-  if (cudaStreamSynchronize(stream) != cudaSuccess) return ncclUnhandledCudaError;
+  if (!take_turn(stream)) return ncclUnhandledCudaError;
   comm->rank.sum({static_cast<float*>(recvbuff), count});
   return ncclSuccess;
 }
@@ -62,7 +68,7 @@ ncclResult_t ncclAllGather(const void* sendbuff, void* recvbuff, std::size_t sen
   rig::require(datatype == ncclChar, "only bytes are gathered");
   if (!rig::on_device(sendbuff, sendcount) || !rig::on_device(recvbuff, sendcount * rig_ranks))
     return ncclInvalidArgument;
-  if (cudaStreamSynchronize(stream) != cudaSuccess) return ncclUnhandledCudaError;
+  if (!take_turn(stream)) return ncclUnhandledCudaError;
   comm->rank.gather({static_cast<const std::byte*>(sendbuff), sendcount},
                     {static_cast<std::byte*>(recvbuff), sendcount * rig_ranks});
   return ncclSuccess;
