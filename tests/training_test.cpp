@@ -68,6 +68,21 @@ TEST_CASE("an ablation has no weights for the part that it drops") {
   CHECK(losses == std::vector<std::string>{"prediction", "mask", "diffusion", "conformity", "view_nce"});
 }
 
+TEST_CASE("a view is pushed away only up to the limit, and only under our own equations") {
+  const TrainingEvents events = training_events(tiny_shop());
+  const auto gradient = [&](Equations equations, double beta, double limit) {
+    const Settings settings = tiny({.equations = equations, .beta = beta, .own = {{"push_limit", limit}}});
+    return floats_of(learner_for<Cdib>(events, settings)->gradients(detail::EpochPlan(events, settings, 1).batch(0), 1),
+                     "items");
+  };
+  const auto pushes = [&](Equations equations, double limit) {
+    return relative_gap(gradient(equations, 1, limit), gradient(equations, 1e9, limit)) > 1e-4;
+  };
+  CHECK(pushes(Equations::fast, 20));
+  CHECK_FALSE(pushes(Equations::fast, 0.1));
+  CHECK(pushes(Equations::released, 0.1));
+}
+
 TEST_CASE("training stops when validation does, and returns its best epoch") {
   Settings settings = tiny({.patience = 3, .learning_rate = 0.03, .dropout = 0});
   settings.epochs = 200;
