@@ -17,7 +17,8 @@ class ViewContrast {
   template <class Step, class Tensor>
   void operator()(Step& step, const Encoded<Tensor>& original, std::span<const Encoded<Tensor>> views) const {
     const Tensor& other = views.size() > 1 ? views[1].last : original.last;
-    step.add_loss("view_nce", weight_, nn::pooled_nce(views[0].last, other, step.batch().window_weights));
+    // A contrasted position weighs what its target does, however many other positions have one.
+    step.add_loss("view_nce", weight_, nn::pooled_nce(views[0].last, other, step.batch().last.weights));
   }
 
  private:
