@@ -36,7 +36,6 @@ SETTINGS = {
     "loss_type": "CE",
     "train_neg_sample_args": None,
     "train_batch_size": 512,
-    "eval_batch_size": 256,  # faster on a processor than the default of 4096
     "MAX_ITEM_LIST_LENGTH": 50,
     "load_col": {"inter": ["user_id", "item_id", "timestamp"]},
     "eval_args": {"split": {"RS": [0.8, 0.1, 0.1]}, "group_by": "user", "order": "TO", "mode": "full"},
@@ -53,7 +52,7 @@ def restore_numpy_aliases() -> None:
         setattr(np, name, kind)
 
 
-def load(data: Path) -> tuple[Any, Any, Any]:
+def load(data: Path, evaluation_batch: int) -> tuple[Any, Any, Any]:
     """RecBole's settings and its training and test loaders, from a copy of the log in the current folder."""
     Path("log").mkdir()
     events = (
@@ -62,7 +61,8 @@ def load(data: Path) -> tuple[Any, Any, Any]:
         for order, item in enumerate(history)
     )
     Path("log/log.inter").write_text("user_id:token\titem_id:token\ttimestamp:float\n" + "".join(events))
-    config = Config(model="SASRec", dataset="log", config_dict={**SETTINGS, "data_path": "."})
+    settings = {**SETTINGS, "data_path": ".", "eval_batch_size": evaluation_batch}
+    config = Config(model="SASRec", dataset="log", config_dict=settings)
     init_seed(config["seed"], reproducibility=False)
     train, _, test = data_preparation(config, create_dataset(config))
     return config, train, test
@@ -100,6 +100,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=20, help="how long to time training for")
     parser.add_argument("--cases", type=int, default=4096, help="how many test cases to time")
+    parser.add_argument("--evaluation-batch", type=int, default=256, help="RecBole's own 4096 is slower on a processor")
     options = parser.parse_args()
     data = options.data.resolve()
     if not data.is_file():
@@ -113,7 +114,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(sys.stderr):
         os.chdir(scratch)  # it writes logs where it runs
-        config, train, test = load(data)
+        config, train, test = load(data, options.evaluation_batch)
         trainer = Trainer(config, SASRec(config, train.dataset))
         report = {
             "versions": {"RecBole": recbole.__version__, "PyTorch": torch.__version__},

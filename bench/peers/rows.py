@@ -50,8 +50,11 @@ def evaluation(timings: Timings) -> Iterator[Row]:
     def cases_a_second(report: Report) -> float:
         return report["test"]["cases"] / report["test"]["seconds"]
 
-    recbole = Rival("recbole", "RecBole", lambda: cases_a_second(timings.recbole()))
-    yield Row("evaluation, cases a second", cases_a_second(timings.evaluation()), [recbole])
+    rivals = [
+        Rival("recbole", "RecBole", lambda: cases_a_second(timings.recbole())),
+        Rival("recbole", "RecBole, as it comes", lambda: cases_a_second(timings.stock_recbole())),
+    ]
+    yield Row("evaluation, cases a second", cases_a_second(timings.evaluation()), rivals)
 
 
 def request(timings: Timings) -> Iterator[Row]:

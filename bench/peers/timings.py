@@ -114,6 +114,12 @@ class Timings:
     def recbole(self) -> Report:
         return self.training_peer("RecBole", "recbole_sasrec.py", "--cases", 256 * max(1, round(3 * self.seconds)))
 
+    def stock_recbole(self) -> Report:
+        """With its own evaluation batch and the allocator's defaults, for its evaluation alone."""
+        script = Path(__file__).with_name("recbole_sasrec.py")
+        options = ["--threads", self.threads, "--seconds", 0.1, "--evaluation-batch", 4096]
+        return self.once("stock RecBole", lambda: report_of(sys.executable, script, self.data, *options))
+
     def rectools(self) -> Report:
         return self.training_peer("RecTools", "rectools_sasrec.py")
 

@@ -120,10 +120,30 @@ CDIB_INLINE void multiply_tile(Strided left, const float* panel, std::ptrdiff_t 
   for (int r = 0; r < Rows; ++r) sums[r].store(out.data + r * out.stride);
 }
 
+/// A single row hides the latency of its additions, and of memory, by taking several panels at once.
+constexpr int panels_for_one_row = 4;
+
+CDIB_INLINE void multiply_one_row(Strided left, const Panels& right, Output out) {
+  Lanes sums[panels_for_one_row];
+  CDIB_UNROLL
+  for (int p = 0; p < panels_for_one_row; ++p)
+    sums[p] = out.start != nullptr ? Lanes::at(out.start + p * lanes) : Lanes::of(0);
+  for (int k = 0; k < right.depth; ++k) {
+    const float* row = right.data + k * right.depth_stride;
+    CDIB_UNROLL
+    for (int p = 0; p < panels_for_one_row; ++p)
+      sums[p] = sums[p].plus(*left.at(0, k), Lanes::at(row + p * right.panel_stride));
+  }
+  CDIB_UNROLL
+  for (int p = 0; p < panels_for_one_row; ++p) sums[p].store(out.data + p * lanes);
+}
+
 template <int Rows>
 [[gnu::noinline]] void multiply_rows(const Strided& left, const Panels& right, const Output& out) {
-  const float* panel = right.data;
   int c = 0;
+  for (constexpr int wide = panels_for_one_row * lanes; Rows == 1 && c + wide <= right.cols; c += wide)
+    multiply_one_row(left, right.columns(c, wide), out.from(0, c));
+  const float* panel = right.columns(c, 0).data;
   int fetched = left.col_stride == 1 ? 0 : right.depth;
   for (; c + lanes <= right.cols; c += lanes, panel += right.panel_stride) {
     // A step's activations outgrow the caches, and the processor doesn't foresee a tile's short rows. So each
