@@ -78,7 +78,10 @@ class Checkpoint {
     Position position = read_description(file, position_from_json);
     require_same("", identity(job_.info, job_.events.targets(), job_.origin),
                  read_description(file, [&](const nlohmann::json& json) {
-                   return identity(model_info_from_json(json.at("model")), position.report.targets,
+                   ModelInfo earlier = model_info_from_json(json.at("model"));
+                   // A policy may have gained settings since.
+                   earlier.settings.own.insert(job_.info.settings.own.begin(), job_.info.settings.own.end());
+                   return identity(std::move(earlier), position.report.targets,
                                    integer_at<std::int64_t>(json, "origin"));
                  }));
     if (position.epochs() > job_.epochs) {

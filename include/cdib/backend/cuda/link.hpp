@@ -8,6 +8,8 @@
 
 #ifdef CDIB_WITH_NCCL
 #include <nccl.h>
+#include <cstring>
+#include <span>
 #include <vector>
 #endif
 
@@ -35,8 +37,12 @@ class Link : public GpuClaim {
     claim(cluster);
     ncclUniqueId id{};
     if (cluster.rank() == 0) check(ncclGetUniqueId(&id));
+    // As bytes, since a vector of NCCL's ids crashes nvcc 13.0.
+    std::vector<std::byte> ids(sizeof id * cluster.size());
+    cluster.gather(std::as_bytes(std::span(&id, 1)), ids);
+    std::memcpy(&id, ids.data(), sizeof id);
     ncclComm_t made = nullptr;
-    check(ncclCommInitRank(&made, cluster.size(), gathered(&cluster, std::vector{id}).front(), cluster.rank()));
+    check(ncclCommInitRank(&made, cluster.size(), id, cluster.rank()));
     ranks_.reset(made);
   }
 
