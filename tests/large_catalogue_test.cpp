@@ -77,7 +77,7 @@ TEST_CASE("each item's correction is that of how often it is a candidate") {
       const std::vector<float> ids{0, 1, 2, 3, 4, 5, 6, 7};
       const auto sample = bench.sampler.value()(bench.tape.constant({ids.data(), 8, 1}), bench.batch.last, 5, nullptr);
       for (int i = 0; i < sample.vectors.rows; ++i)
-        estimates[static_cast<int>(sample.vectors.data[i])] += std::exp(sample.corrections[i]) / plan.batches();
+        estimates[static_cast<int>(sample.vectors.data[i])] += std::exp(double{sample.corrections[i]}) / plan.batches();
     });
   }
   for (const double estimate : estimates) CHECK(estimate == doctest::Approx(1).epsilon(0.07));
