@@ -28,8 +28,10 @@ struct SoftmaxRow {
     }
     __syncthreads();
     const Indices unbiased = op.unbiased.of(row);
-    for (int i = thread(); i < unbiased.count; i += threads()) values[unbiased[i]] -= op.item_bias[unbiased[i]];
-    __syncthreads();
+    for (int i = 0; i < unbiased.count; ++i) {
+      // By the thread that reads it next.
+      if (unbiased[i] % threads() == thread()) values[unbiased[i]] -= op.item_bias[unbiased[i]];
+    }
 
     const auto logit = [&](int item) { return values[item] + (op.item_bias != nullptr ? op.item_bias[item] : 0); };
     float top = -INFINITY;
