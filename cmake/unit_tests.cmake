@@ -3,6 +3,9 @@
 find_package(doctest REQUIRED)
 cmake_path(SET default_shared_dir NORMALIZE ${PROJECT_SOURCE_DIR}/../shared)
 set(CDIB_SHARED_DIR ${default_shared_dir} CACHE PATH "Data sets and reference results; tests that lack theirs skip")
+if(CDIB_SANITIZE)
+  set(CDIB_SHARED_DIR "") # whole data sets would take minutes, on the same code
+endif()
 set(cdib_test_definitions
   CDIB_SHARED_DIR="${CDIB_SHARED_DIR}" CDIB_FIXTURE_DIR="${PROJECT_SOURCE_DIR}/tests/fixtures")
 
@@ -34,6 +37,9 @@ if(CDIB_SANITIZE)
   cdib_sanitize(cdib_tests ${CDIB_SANITIZE})
   # These add code to every dereference, and AddressSanitizer finds most of what they would. The fuzzers keep them.
   target_compile_options(cdib_tests PRIVATE -fno-sanitize=null,alignment,vptr,object-size,pointer-overflow)
+else()
+  # That halves their build. The command's tests and the examples run fully optimised code.
+  target_compile_options(cdib_tests PRIVATE -O1)
 endif()
 
 foreach(source IN LISTS test_sources)
