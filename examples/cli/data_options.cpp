@@ -147,10 +147,11 @@ void SplitOptions::add_to(CLI::App& app) {
   app.add_option("--test-share", test_share, "Held out for the test: 0.1, or 0.25 under time")->group(group);
   app.add_option("--valid-from", valid_from, "Under time, when validation starts")->type_name("TIME")->group(group);
   app.add_option("--test-from", test_from, "Under time, when the test starts")->type_name("TIME")->group(group);
+  app.add_option("--shuffle-users", shuffle, "Under users, draw them at random")->type_name("SEED")->group(group);
 }
 
 bool SplitOptions::chosen() const {
-  return !name.empty() || valid_share || test_share || !valid_from.empty() || !test_from.empty();
+  return !name.empty() || valid_share || test_share || !valid_from.empty() || !test_from.empty() || shuffle;
 }
 
 Split SplitOptions::apply(Data data) const {
@@ -174,6 +175,11 @@ Split SplitOptions::apply(Data data) const {
     if (!test_from.empty()) at_time->test_from = parse_time(test_from, data.log.time_unit);
   } else if (dated) {
     throw InputError("--valid-from and --test-from need --split time");
+  }
+  if (auto* of_users = std::get_if<HeldOutUsers>(&rule)) {
+    of_users->shuffle = shuffle;
+  } else if (shuffle) {
+    throw InputError("--shuffle-users needs --split users");
   }
   return split_and_report(std::move(data), std::move(rule));
 }

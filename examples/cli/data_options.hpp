@@ -45,6 +45,7 @@ struct SplitOptions {
   std::string name{};
   std::optional<double> valid_share{}, test_share{};
   std::string valid_from{}, test_from{};
+  std::optional<std::int64_t> shuffle{};
 
   void add_to(CLI::App& app);
 

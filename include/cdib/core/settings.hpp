@@ -43,6 +43,7 @@ struct Settings {
   double dropout = 0.5;
   std::optional<int> negatives{};
   std::optional<int> eval_cases{};
+  int last_targets = 0;
 
   int width = 64;
   int layers = 2;
@@ -112,6 +113,7 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
          1 << 20});
   field(s.eval_cases,
         {"eval_cases", "the most validation or test cases; 0: all; null: all, unless they cost more than an epoch"});
+  field(s.last_targets, {"last_targets", "only this many of each user's last training events are targets; 0: all"});
   field(s.width, {"width", "of item vectors and states", 2, 4096});
   field(s.layers, {"layers", "of the encoder", 1, 64});
   field(s.heads, {"heads", "of attention; they divide the width", 1, 64});

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cdib/core/error.hpp"
+#include "cdib/core/random.hpp"
 #include "cdib/data/event_log.hpp"
 #include "cdib/data/split_rule.hpp"
 
@@ -72,9 +73,11 @@ inline std::vector<Cut> cuts_of(const EventLog& log, const HeldOutUsers& rule) {
   check_shares(rule);
   std::vector<std::int32_t> users(log.user_count());
   std::iota(users.begin(), users.end(), 0);
-  std::stable_sort(users.begin(), users.end(), [&](std::int32_t a, std::int32_t b) {
-    return log.times[log.offsets[a + 1] - 1] < log.times[log.offsets[b + 1] - 1];
-  });
+  const auto place = [&](std::int32_t user) {
+    return rule.shuffle ? static_cast<std::int64_t>(subkey(*rule.shuffle, log.user_ids[user]))
+                        : log.times[log.offsets[user + 1] - 1];
+  };
+  std::stable_sort(users.begin(), users.end(), [&](std::int32_t a, std::int32_t b) { return place(a) < place(b); });
   std::vector<Cut> cuts = cuts_of(log, NoSplit{});
   const std::int32_t first_test = share_of(users.size(), 1 - rule.test);
   for (std::int32_t rank = share_of(users.size(), 1 - rule.test - rule.valid); rank < log.user_count(); ++rank) {
@@ -162,7 +165,9 @@ std::string proportions(const Rule& rule) {
 
 inline std::string describe(const PerUserRatio& rule) { return "a per-user " + proportions(rule) + " split"; }
 inline std::string describe(const LeaveOneOut& /*rule*/) { return "a leave-one-out split"; }
-inline std::string describe(const HeldOutUsers& rule) { return "a split of users " + proportions(rule); }
+inline std::string describe(const HeldOutUsers& rule) {
+  return concat(rule.shuffle ? "a random" : "a", " split of users ", proportions(rule));
+}
 inline std::string describe(const NoSplit& /*rule*/) { return "no split"; }
 inline std::string describe(const GivenSplit& /*rule*/) { return "the given split"; }
 inline std::string describe(const AtTime& rule) {

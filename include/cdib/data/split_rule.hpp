@@ -27,6 +27,7 @@ struct LeaveOneOut {
 /// Holds out whole users, those whose last event is latest, and scores that event.
 struct HeldOutUsers {
   double valid = 0.1, test = 0.1;
+  std::optional<std::int64_t> shuffle{};  ///< A seed with which to draw the users at random instead.
 
   bool operator==(const HeldOutUsers&) const = default;
 };

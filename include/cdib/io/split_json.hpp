@@ -25,6 +25,9 @@ inline nlohmann::json to_json(const SplitRule& rule) {
           if (chosen.valid_from) json["valid_from"] = *chosen.valid_from;
           if (chosen.test_from) json["test_from"] = *chosen.test_from;
         }
+        if constexpr (requires { chosen.shuffle; }) {
+          if (chosen.shuffle) json["shuffle"] = *chosen.shuffle;
+        }
       },
       rule);
   return json;
@@ -57,6 +60,9 @@ inline SplitRule split_rule_from_json(const nlohmann::json& json) {
           if constexpr (requires { chosen.test_from; }) {
             if (json.contains("valid_from")) chosen.valid_from = integer_at<std::int64_t>(json, "valid_from");
             if (json.contains("test_from")) chosen.test_from = integer_at<std::int64_t>(json, "test_from");
+          }
+          if constexpr (requires { chosen.shuffle; }) {
+            if (json.contains("shuffle")) chosen.shuffle = integer_at<std::int64_t>(json, "shuffle");
           }
         },
         rule);

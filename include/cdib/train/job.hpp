@@ -52,7 +52,8 @@ inline Job job_for(const Split& data, ModelInfo info, std::optional<std::int64_t
   for (std::int32_t user = 0; user < log.user_count(); ++user) {
     std::int32_t e = log.offsets[user];
     while (known_until && e < data.train_end[user] && log.times[e] <= *known_until) ++e;
-    job.events.first_target.push_back(std::max(e, log.offsets[user] + 1));
+    const int most = job.info.settings.last_targets;
+    job.events.first_target.push_back(std::max({e, log.offsets[user] + 1, most > 0 ? data.train_end[user] - most : 0}));
     for (; e < data.train_end[user]; ++e) {
       ++counts[log.items[e]];
       last_time = std::max(last_time, log.times[e]);
