@@ -23,7 +23,7 @@ void training_step(benchmark::State& state) {
   const Split data = split(synthetic_shop({.users = 943, .items = 1682, .mean_events = 106}), PerUserRatio{});
   const TrainingEvents events = detail::plan_job(data, {}, {}).events;
   const detail::EpochPlan plan(events, settings, 1);
-  detail::GradientLearner learner(detail::blueprint_of<Model>(settings, *events.log), events, settings);
+  detail::GradientLearner learner(detail::blueprint_of<Model>(settings, events), events, settings);
 
   std::int64_t steps = 0;
   double targets = 0;

@@ -115,7 +115,7 @@ TEST_CASE("a failed run and a damaged record are reported, and end nothing else"
 
 TEST_CASE("a policy's own setting goes to the models that have it") {
   ComparisonRig rig;
-  rig.options.methods[0].anatomy.layout = [](const Settings& settings, int items, int users) {
+  rig.options.methods[0].anatomy.layout = [](const Settings& settings, int items, int users, int /*vector_width*/) {
     detail::WeightLayout layout;
     nn::Builder(layout, settings, items, users).setting("depth", 2, {1, 5}, "");
     return layout;

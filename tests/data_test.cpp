@@ -221,6 +221,17 @@ TEST_CASE("held-out users are the latest, train on nothing and are scored on the
   CHECK(data.test.cold == std::vector<ColdCase>{{11, 2}});
 }
 
+TEST_CASE("users drawn at random depend on the seed, and not on the time") {
+  const EventLog log = synthetic_shop({.users = 200});
+  const auto tested = [&](std::optional<std::int64_t> seed) {
+    return split(log, HeldOutUsers{0.2, 0.6, seed}).test.warm;
+  };
+  CHECK(tested(1).size() == 120);
+  CHECK(tested(1) == tested(1));
+  CHECK(tested(1) != tested(2));
+  CHECK(tested(1) != tested({}));
+}
+
 TEST_CASE("a split by time learns nothing from the future and loses no case") {
   for (unsigned seed = 0; seed < 60; ++seed) {
     CAPTURE(seed);
@@ -297,8 +308,9 @@ TEST_CASE("cases move to another catalogue, where some turn cold") {
 }
 
 TEST_CASE("rules and filters survive JSON, and damaged ones are refused") {
-  for (const SplitRule& rule : std::vector<SplitRule>{PerUserRatio{0.2, 0.3}, LeaveOneOut{}, HeldOutUsers{0.05, 0.15},
-                                                      AtTime{0.1, 0.2, -5, INT64_MAX}, NoSplit{}, GivenSplit{}}) {
+  for (const SplitRule& rule :
+       std::vector<SplitRule>{PerUserRatio{0.2, 0.3}, LeaveOneOut{}, HeldOutUsers{0.05, 0.15, 7},
+                              AtTime{0.1, 0.2, -5, INT64_MAX}, NoSplit{}, GivenSplit{}}) {
     CHECK(detail::split_rule_from_json(nlohmann::json::parse(detail::to_json(rule).dump())) == rule);
   }
   const Filters filters{2, 3, 4, true};

@@ -74,10 +74,9 @@ TEST_CASE("each item's correction is that of how often it is a candidate") {
   std::vector<double> estimates(8);
   for (int step = 0; step < plan.batches(); ++step) {
     learner->with_batch(plan.batch(step), step, [&](const detail::Workbench<Host::Device>& bench) {
-      const std::vector<float> ids{0, 1, 2, 3, 4, 5, 6, 7};
-      const auto sample = bench.sampler.value()(bench.tape.constant({ids.data(), 8, 1}), bench.batch.last, 5, nullptr);
-      for (int i = 0; i < sample.vectors.rows; ++i)
-        estimates[static_cast<int>(sample.vectors.data[i])] += std::exp(double{sample.corrections[i]}) / plan.batches();
+      const auto sample = bench.sampler.value()(bench.tape, bench.batch.last, 5, nullptr);
+      for (int i = 0; i < sample.items.count; ++i)
+        estimates[sample.items[i]] += std::exp(double{sample.corrections[i]}) / plan.batches();
     });
   }
   for (const double estimate : estimates) CHECK(estimate == doctest::Approx(1).epsilon(0.07));
@@ -86,15 +85,13 @@ TEST_CASE("each item's correction is that of how often it is a candidate") {
 TEST_CASE("the targets of a window's other rows are certain, and so is a row's own if it is one of them") {
   const auto learner = learner_for<SasRec>(events_of({{0, 1, 2, 3, 2}}), tiny({.negatives = 1}));
   learner->with_batch(std::vector<detail::Window>{{0, 0, 4, 4}}, 1, [&](const detail::Workbench<Host::Device>& bench) {
-    const std::vector<float> ids{0, 1, 2, 3};
-    const auto sample = bench.sampler.value()(bench.tape.constant({ids.data(), 4, 1}), bench.batch.every, 1,
-                                              bench.batch.windows.offsets);
-    std::vector<std::multiset<float>> certain(4);
+    const auto sample = bench.sampler.value()(bench.tape, bench.batch.every, 1, bench.batch.windows.offsets);
+    std::vector<std::multiset<int>> certain(4);
     for (int r = 0; r < 4; ++r) {
       const nn::Indices places = sample.targets.certain.of(r);
-      for (int i = 0; i < places.count; ++i) certain[r].insert(sample.vectors.data[places[i]]);
+      for (int i = 0; i < places.count; ++i) certain[r].insert(sample.items[places[i]]);
     }
-    CHECK(certain == std::vector<std::multiset<float>>{{2, 3}, {1, 2, 3}, {1, 2}, {1, 2, 3}});
+    CHECK(certain == std::vector<std::multiset<int>>{{2, 3}, {1, 2, 3}, {1, 2}, {1, 2, 3}});
   });
 }
 

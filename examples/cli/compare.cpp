@@ -44,6 +44,7 @@ class CompareCommand {
     add_list("--grid", grid_, "KEY=A,B,...", "Values of a setting, chosen on validation cases; may be repeated");
     command.add_option("--baseline", options_.baseline, "What to test the others against: sasrec, or else the first");
     add_list("--names", names_, "A,B,...", "What the report calls the data sets")->delimiter(',');
+    add_list("--item-vectors", vectors_, "NAME.npy", "A vector for each item; once for each data set, in their order");
     command.add_option("--runs", runs_, "Where runs are kept, by default DIR/runs; comparisons may share it")
         ->type_name("DIR")
         ->check(not_empty());
@@ -68,7 +69,11 @@ class CompareCommand {
 
     const std::vector<std::string> names = data_names();
     std::vector<DataSet> data;
-    for (std::size_t i = 0; i < paths_.size(); ++i) data.push_back({names[i], split_.apply(data_.load(paths_[i]))});
+    for (std::size_t i = 0; i < paths_.size(); ++i) {
+      Data one = data_.load(paths_[i]);
+      if (!vectors_.empty()) one.item_vectors = load_item_vectors(vectors_[i]);
+      data.push_back({names[i], split_.apply(std::move(one))});
+    }
     const Comparison comparison = watched_compare(model_.backend, models_, data, options_);
     fmt::print("{}", results_.json ? comparison.json + '\n' : comparison.summary);
     fmt::print(stderr, "The report: {}\n", (options_.out / "report.html").string());
@@ -78,6 +83,9 @@ class CompareCommand {
 
  private:
   void refuse_before_reading() const {
+    if (!vectors_.empty() && vectors_.size() != paths_.size())
+      throw InputError(
+          fmt::format("--item-vectors is given {} times for {} data sets", vectors_.size(), paths_.size()));
     const Backend backend = backend_named(model_.backend);
     CompareOptions trial = options_;
     for (const std::string& model : models_) trial.methods.push_back(backend.method(model));
@@ -98,7 +106,7 @@ class CompareCommand {
     return std::set(names.begin(), names.end()).size() == names.size() ? names : paths_;
   }
 
-  std::vector<std::string> paths_, models_, grid_, names_;
+  std::vector<std::string> paths_, models_, grid_, names_, vectors_;
   std::string out_, runs_;
   bool no_training_ = false;
   CompareOptions options_;

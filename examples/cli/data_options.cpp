@@ -12,7 +12,9 @@
 #include <vector>
 
 #include "cdib/io/read_events.hpp"
+#include "cdib/io/read_item_vectors.hpp"
 #include "cdib/io/time_text.hpp"
+#include "commands.hpp"
 
 namespace cdib::cli {
 namespace {
@@ -189,7 +191,7 @@ Split split_and_report(Data data, SplitRule rule) {
     if (!data.given) throw InputError("a given split needs a folder with a train file and a valid or test file");
     rule = std::move(*data.given);
   }
-  Split result = split(std::move(data.log), rule, data.filters);
+  Split result = split(std::move(data.log), rule, data.filters, data.item_vectors);
   const auto* at_time = std::get_if<AtTime>(&result.rule);
   print_steps(result.steps, at_time != nullptr ? 0 : 1);
   fmt::print(stderr, "Split ({}): {} training targets, {} validation and {} test cases\n", name_of(rule),
@@ -204,6 +206,19 @@ Split split_and_report(Data data, SplitRule rule) {
                result.valid.cold.size(), result.test.cold.size());
   }
   return result;
+}
+
+ItemVectors load_item_vectors(const std::string& path) {
+  if (path.empty()) return {};
+  ItemVectors vectors = read_item_vectors(path);
+  fmt::print(stderr, "Read {}: {} item vectors of width {}\n", path, vectors.ids().size(), vectors.width());
+  return vectors;
+}
+
+void add_new_items_option(CLI::App& app, std::string& path) {
+  app.add_option("--new-items", path, "Item vectors, as in training: the model gains the items that it lacks")
+      ->type_name("NAME.npy")
+      ->check(not_empty());
 }
 
 EventLog filter_and_report(Data data) {

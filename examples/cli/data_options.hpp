@@ -20,6 +20,7 @@ struct Data {
   EventLog log{};
   std::optional<GivenSplit> given{};
   Filters filters{};
+  ItemVectors item_vectors{};
 };
 
 /// The options of every subcommand that reads DATA. It must stay in place from `add_to` until parsing is over.
@@ -59,6 +60,17 @@ struct SplitOptions {
 /// Splits by `data.filters` and a rule, such as a model's recorded one, and prints the counts on standard error.
 /// A given split takes its parts from `data`.
 Split split_and_report(Data data, SplitRule rule);
+
+/// Reads item vectors, if there is a path, and says so on standard error.
+ItemVectors load_item_vectors(const std::string& path);
+
+/// --new-items, for the subcommands that open a model.
+void add_new_items_option(CLI::App& app, std::string& path);
+
+template <class Model>
+Model with_new_items(const Model& model, const std::string& path) {
+  return path.empty() ? model : model.with_items(load_item_vectors(path));
+}
 
 /// The log after `data.filters`, for subcommands that don't split it. Prints the counts on standard error.
 EventLog filter_and_report(Data data);

@@ -27,6 +27,7 @@ class EvaluateCommand {
                     "Score a fixed sample of this many, or with 0 all; by default as in training")
         ->check(CLI::NonNegativeNumber.description(""));
     add_seen_option(command, options_.seen);
+    add_new_items_option(command, new_items_);
     add_threads_option(command, options_.threads);
     add_backend_option(command, backend_);
     results_.add_to(command);
@@ -47,7 +48,7 @@ class EvaluateCommand {
       throw InputError("--since and --split each choose the cases: give one of them");
     const Backend backend = backend_named(backend_);
     if (options_.cluster != nullptr) backend.claim_processor(*options_.cluster);
-    const Recommender model = backend.load(model_path_);
+    const Recommender model = with_new_items(backend.load(model_path_), new_items_);
     const ModelInfo& info = model.info();
     const auto [kind, cases] = choose_cases(info, data_.load(path_));
     const Metrics test = evaluate(model, cases, options_);
@@ -112,7 +113,7 @@ class EvaluateCommand {
     }
   }
 
-  std::string model_path_, path_, since_;
+  std::string model_path_, path_, since_, new_items_;
   std::string backend_ = "host";
   std::optional<int> most_cases_;
   EvaluateOptions options_;

@@ -26,6 +26,7 @@ class ExportCommand {
     CLI::Option* histories = command.add_option("--histories", histories_, "A log")->type_name("DATA");
     queries->needs(histories);
     histories->needs(queries);
+    add_new_items_option(command, new_items_);
     add_threads_option(command, threads_);
     data_.add_to(command);
   }
@@ -34,12 +35,15 @@ class ExportCommand {
     if (out_.empty() && items_.empty() && queries_.empty())
       throw InputError("say what to export: --out, --item-vectors or --query-vectors");
     const auto ids_of = [](const std::string& path) { return path.empty() ? path : ids_path_of(path).string(); };
-    require_output("--out", out_, {model_path_, histories_, items_, queries_, ids_of(items_), ids_of(queries_)});
-    require_output("--item-vectors", items_, {model_path_, histories_, queries_});
-    require_output("--query-vectors", queries_, {model_path_, histories_});
-    require_output("the items' ids in", ids_of(items_), {model_path_, histories_, ids_of(queries_)});
-    require_output("the users' ids in", ids_of(queries_), {model_path_, histories_});
-    const Trained model = backend_named("host").load_whole(model_path_);
+    require_output(
+        "--out", out_,
+        {model_path_, new_items_, ids_of(new_items_), histories_, items_, queries_, ids_of(items_), ids_of(queries_)});
+    require_output("--item-vectors", items_, {model_path_, new_items_, ids_of(new_items_), histories_, queries_});
+    require_output("--query-vectors", queries_, {model_path_, new_items_, ids_of(new_items_), histories_});
+    require_output("the items' ids in", ids_of(items_),
+                   {model_path_, new_items_, ids_of(new_items_), histories_, ids_of(queries_)});
+    require_output("the users' ids in", ids_of(queries_), {model_path_, new_items_, ids_of(new_items_), histories_});
+    const Trained model = with_new_items(backend_named("host").load_whole(model_path_), new_items_);
 
     if (!queries_.empty()) save_queries(model, filter_and_report(data_.load(histories_)));
     if (!items_.empty()) save_vectors(items_, model.item_vectors(), model.items());
@@ -60,7 +64,7 @@ class ExportCommand {
     save_vectors(queries_, all, log.user_ids);
   }
 
-  std::string model_path_, out_, items_, queries_, histories_;
+  std::string model_path_, out_, items_, queries_, histories_, new_items_;
   int threads_ = 0;
   DataOptions data_;
 };

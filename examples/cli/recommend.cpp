@@ -45,6 +45,7 @@ class RecommendCommand {
     command.add_option("--unknown", unknown_, "What to do with an id that the model doesn't know")
         ->check(CLI::IsMember({"skip", "fail"}))
         ->capture_default_str();
+    add_new_items_option(command, new_items_);
     add_threads_option(command, options_.threads);
     add_backend_option(command, backend_);
     command.add_flag("--json", json_, "Print JSON: one object, or one a line for --histories");
@@ -52,7 +53,7 @@ class RecommendCommand {
   }
 
   void run() {
-    const Recommender model = backend_named(backend_).load(model_path_);
+    const Recommender model = with_new_items(backend_named(backend_).load(model_path_), new_items_);
     options_.allow = item_set(model, allow_path_);
     options_.deny = item_set(model, deny_path_);
     options_.unknown = unknown_ == "fail" ? Unknown::fail : Unknown::skip;
@@ -115,7 +116,7 @@ class RecommendCommand {
       fmt::print("{},{},{},{}\n", detail::csv_field(user), ++rank, detail::csv_field(hit.id), hit.score);
   }
 
-  std::string model_path_;
+  std::string model_path_, new_items_;
   std::vector<std::string> history_;
   std::optional<std::string> histories_path_, similar_to_, allow_path_, deny_path_;
   std::string unknown_ = "skip";

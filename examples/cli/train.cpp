@@ -34,6 +34,10 @@ class TrainCommand {
     command.add_option("--from", from_, "Go on from this model, learning the events that are newer than it")
         ->type_name("MODEL")
         ->check(not_empty());
+    command
+        .add_option("--item-vectors", vectors_, "A vector for each item, as .npy or .safetensors, with NAME.ids.txt")
+        ->type_name("NAME.npy")
+        ->check(not_empty());
     add_time_limit_option(command, time_limit_)->excludes("--refit");
     results_.add_to(command);
     split_.add_to(command);
@@ -61,6 +65,7 @@ class TrainCommand {
     const Settings settings = detail::completed(given, backend.method(name).anatomy.own_settings(given));
 
     Data data = data_.load(path_);
+    data.item_vectors = load_item_vectors(vectors_);
     const std::optional<Data> everything = refit_ ? std::optional(data) : std::nullopt;
     // An update is there to learn the newest events, which any other split would hold out.
     if (options.from && !split_.chosen()) split_.name = "none";
@@ -80,13 +85,15 @@ class TrainCommand {
         (resume_ || !options.checkpoint_only_on_stop)) {
       for (const std::string& stale : {stop_file(), stop_file() + ".refit"}) std::filesystem::remove(stale);
     }
+    if (const int others = split.item_vectors.ids().size() - split.log->item_count(); others > 0 && !out_.empty())
+      fmt::print(stderr, "  {} more items have a vector; recommend and export add them with --new-items.\n", others);
     print(model, split);
   }
 
   std::string stop_file() const { return out_ + ".checkpoint"; }
 
   FitOptions fit_options(const Backend& backend) const {
-    if (rank_.leads) require_output("--out", out_, {path_, checkpoint_, model_.config});
+    if (rank_.leads) require_output("--out", out_, {path_, checkpoint_, model_.config, vectors_});
 
     FitOptions options{.checkpoint = checkpoint_,
                        .resume = resume_,
@@ -100,7 +107,7 @@ class TrainCommand {
     }
     if (resume_ && options.checkpoint.empty()) throw InputError("--resume needs --checkpoint FILE");
     const std::string checkpoint = options.checkpoint.string();
-    if (rank_.leads) require_output("the checkpoint", checkpoint, {path_, from_, model_.config});
+    if (rank_.leads) require_output("the checkpoint", checkpoint, {path_, from_, model_.config, vectors_});
     if (rank_.leads && refit_)
       require_output("the refit's checkpoint", checkpoint + ".refit", {path_, from_, model_.config, out_});
     const bool goes_on = resume_ && std::filesystem::exists(checkpoint);
@@ -187,7 +194,7 @@ class TrainCommand {
                 {"test", results_.to_json(test)}});
   }
 
-  std::string path_, out_, checkpoint_, from_;
+  std::string path_, out_, checkpoint_, from_, vectors_;
   bool refit_ = false;
   bool resume_ = false;
   double time_limit_ = 0;

@@ -4,5 +4,6 @@
 #include "cdib/data/split.hpp"
 #include "cdib/data/synthetic_shop.hpp"
 #include "cdib/eval/evaluate.hpp"
+#include "cdib/eval/new_items.hpp"
 #include "cdib/serve.hpp"
 #include "cdib/train/method.hpp"

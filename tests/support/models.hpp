@@ -56,7 +56,7 @@ inline TrainingEvents training_events(const Split& data) { return detail::plan_j
 template <class Model>
 auto learner_for(const TrainingEvents& events, const Settings& settings, const detail::Cluster* cluster = nullptr) {
   using Learner = detail::GradientLearner<typename Model::Backend::Device>;
-  return std::make_unique<Learner>(detail::blueprint_of<Model>(settings, *events.log), events, settings, cluster);
+  return std::make_unique<Learner>(detail::blueprint_of<Model>(settings, events), events, settings, cluster);
 }
 
 /// Every event of these users' histories, with item numbers as given.

@@ -11,6 +11,7 @@
 #include "cdib/compare/record.hpp"
 #include "cdib/compare/study.hpp"
 #include "cdib/data/statistics.hpp"
+#include "cdib/eval/metrics.hpp"
 #include "cdib/io/time_text.hpp"
 
 /// What results.json says of a data set, whatever the models.
@@ -102,6 +103,15 @@ inline Json data_json(const Study& study) {
   json["valid_cases"] = study.cases_of(CaseSet::valid).warm.size();
   json["test_cases"] = study.cases_of(CaseSet::test).warm.size();
   json["cold_cases"] = study.cases_of(CaseSet::test).cold.size();
+  json["item_vector_width"] = study.split.item_vectors.width();
+  if (const Cases& fresh = study.split.new_items; !fresh.warm.empty()) {
+    const int ranked = fresh.log->item_count();
+    const Ranks best_ten{{1, 2, 3, 4, 5, 6, 7, 8, 9, 10}};
+    const double chance = std::min(10.0 / ranked, 1.0);
+    json["new_items"] = {{"items", ranked - study.log().item_count()},
+                         {"cases", fresh.warm.size()},
+                         {"chance", {{"hr@10", chance}, {"ndcg@10", chance * best_ten.ndcg(10)}}}};
+  }
   json["groups"] = groups_json(study);
   if (study.by_time()) json["periods"] = periods_json(study);
   return json;

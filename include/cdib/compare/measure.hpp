@@ -9,6 +9,7 @@
 
 #include "cdib/compare/record.hpp"
 #include "cdib/compare/study.hpp"
+#include "cdib/eval/new_items.hpp"
 #include "cdib/train/method.hpp"
 
 /// From a trained model to its record.
@@ -35,6 +36,16 @@ inline Json parameters_json(const WeightLayout& layout) {
     serving += entry.name.starts_with(training_part) ? 0 : entry.weight.size();
   }
   return {{"training", training}, {"serving", serving}};
+}
+
+/// Null for a model that has vectors but can't take new items.
+inline Json new_items_json(const Trained& model, const Split& split) {
+  try {
+    const Metrics metrics = evaluate_new_items(model, split, {.threads = model.info().settings.threads});
+    return {{"hr@10", metrics.hr(10)}, {"ndcg@10", metrics.ndcg(10)}};
+  } catch (const InputError&) {
+    return nullptr;
+  }
 }
 
 /// Each of some users' last training events.
@@ -101,8 +112,9 @@ inline Record measured(const Study& study, const Method& method, const Trained& 
   const TrainingReport& report = model.report();
   facts["model"] = method.name;
   facts["settings"] = detail::to_json(info.settings);
-  facts["parameters"] =
-      parameters_json(method.anatomy.layout(info.settings, study.log().item_count(), study.log().user_count()));
+  facts["parameters"] = parameters_json(
+      method.anatomy.layout(info.settings, study.log().item_count(), study.log().user_count(), info.vector_width));
+  if (!study.split.new_items.warm.empty()) facts["new_items"] = new_items_json(model, study.split);
   facts["threads"] = threads;
   facts["epochs"] = report.epochs.size();
   facts["best_epoch"] = report.best_epoch;

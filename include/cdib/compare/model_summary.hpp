@@ -109,6 +109,19 @@ inline const Candidate& chosen_of(const Study& study, const std::vector<Candidat
                            [&](const Candidate& a, const Candidate& b) { return merit(a) < merit(b); });
 }
 
+inline Json new_item_means(const Candidate& candidate) {
+  Json json;
+  for (const char* metric : {"hr@10", "ndcg@10"}) {
+    std::vector<double> of_seeds;
+    for (const Record* record : candidate.seeds) {
+      if (const Json found = record->facts.value("new_items", Json()); found.is_object())
+        of_seeds.push_back(found.at(metric));
+    }
+    if (!of_seeds.empty()) json[metric] = mean_of(of_seeds);
+  }
+  return json;
+}
+
 /// For each swept setting, the points that differ from the chosen one in nothing else.
 inline Json sweeps_json(const Study& study, const std::vector<Candidate>& candidates, const Candidate& chosen) {
   Json sweeps = Json::object();
@@ -122,6 +135,7 @@ inline Json sweeps_json(const Study& study, const std::vector<Candidate>& candid
       point["seeds"] = candidate.seeds.size();
       point["valid"] = accuracy_json(study, candidate, warm_cases(CaseSet::valid));
       point["test"] = accuracy_json(study, candidate, warm_cases(CaseSet::test));
+      point["new_items"] = new_item_means(candidate);
       point["mask"] = mask_json(study, *candidate.seeds.front());
       point["views"] = views_json(*candidate.seeds.front());
     }
@@ -167,6 +181,7 @@ inline Json model_json(const Study& study, const std::vector<Candidate>& candida
     json["drop"] = drop_json(periods.front(), periods.back());
     json["drop"]["all"] = drop_json(periods.front()["all"], periods.back()["all"]);
   }
+  json["new_items"] = new_item_means(chosen);
   json["sweeps"] = sweeps_json(study, candidates, chosen);
   json["mask"] = mask_json(study, first);
   json["views"] = views_json(first);

@@ -91,6 +91,10 @@ class Study {
       for (const ColdCase& cold : part.cold) key = subkey(subkey(key, cold.time), cold.item);
       key = subkey(key, "end");
     }
+    if (split.item_vectors.width() == 0) return key;
+    const Vocabulary& items = split.new_items.log ? split.new_items.log->item_ids : log().item_ids;
+    for (const float value : split.item_vectors.of(items).values)
+      key = subkey(key, math::bits_as<std::uint32_t>(value));
     return key;
   }
 

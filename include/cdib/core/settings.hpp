@@ -24,6 +24,9 @@ enum class Seen { automatic, keep, exclude };
 /// How the Transformer knows the order of items.
 enum class Order { distance, absolute };
 
+/// What a model makes of the data's item vectors, if it has any.
+enum class UseOfVectors { added, alone, none };
+
 /// Whose form of CDIB's losses to use.
 enum class Equations { fast, released, paper };
 
@@ -51,6 +54,8 @@ struct Settings {
   int feed_forward = 256;
   int max_length = 50;
   Order order = Order::distance;
+  UseOfVectors item_vectors = UseOfVectors::added;
+  double temperature = 0;
 
   Equations equations = Equations::fast;
   double alpha1 = 1;
@@ -76,6 +81,7 @@ namespace detail {
 constexpr auto names_of(Positions /*type*/) { return std::array<std::string_view, 2>{"all", "last"}; }
 constexpr auto names_of(Seen /*type*/) { return std::array<std::string_view, 3>{"auto", "keep", "exclude"}; }
 constexpr auto names_of(Order /*type*/) { return std::array<std::string_view, 2>{"distance", "absolute"}; }
+constexpr auto names_of(UseOfVectors /*type*/) { return std::array<std::string_view, 3>{"added", "alone", "none"}; }
 constexpr auto names_of(Equations /*type*/) { return std::array<std::string_view, 3>{"fast", "released", "paper"}; }
 
 struct SettingInfo {
@@ -120,6 +126,8 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
   field(s.feed_forward, {"feed_forward", "the width inside an encoder layer", 1, 16384});
   field(s.max_length, {"max_length", "the most recent items that the encoder reads", 1, 2048});
   field(s.order, {"order", "a learned attention bias by distance, or absolute position vectors"});
+  field(s.item_vectors, {"item_vectors", "given vectors are added to learned ones, used alone, or ignored"});
+  field(s.temperature, {"temperature", "scores are cosines over this; 0: plain dot products", 0, 1e6});
   field(s.equations, {"equations", "whose form of CDIB's losses to use"});
   field(s.alpha1, {"alpha1", "weighs the mask, diffusion and conformity losses", 0, 1e9});
   field(s.alpha2, {"alpha2", "weighs the information bottleneck", 0, 1e9});

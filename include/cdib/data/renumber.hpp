@@ -22,7 +22,8 @@ inline Split renumbered_after(const Split& split, Vocabulary users, Vocabulary i
   Split result{.valid = {.protocol = split.valid.protocol},
                .rule = split.rule,
                .filters = split.filters,
-               .fingerprint = split.fingerprint};
+               .fingerprint = split.fingerprint,
+               .item_vectors = split.item_vectors};
   EventLog log{.user_ids = std::move(users), .item_ids = std::move(items), .time_unit = from.time_unit};
   for (const std::int32_t source : sources) {
     result.train_end.push_back(log.event_count() + (source >= 0 ? split.train_end[source] - from.offsets[source] : 0));

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "cdib/data/cuts.hpp"
 #include "cdib/data/event_log.hpp"
 #include "cdib/data/filters.hpp"
+#include "cdib/data/item_vectors.hpp"
 #include "cdib/data/split_rule.hpp"
 
 namespace cdib {
@@ -27,6 +29,11 @@ struct Split {
   Filters filters{};
   std::vector<FilterStep> steps{};  ///< The counts before any filter, then after each.
   std::string fingerprint{};        ///< Of the log as it was handed to `split`.
+
+  ItemVectors item_vectors{};
+  /// Under `AtTime`, the test cases with a history whose target has a vector and was first seen after training. Their
+  /// log has the catalogue and all such items.
+  Cases new_items{};
 
   /// Training events that have an event before them.
   std::int64_t train_targets() const {
@@ -60,6 +67,28 @@ inline void add_new_targets(Split& split, const AtTime& rule, const EventLog& lo
   }
 }
 
+inline Cases cases_of_new_items(const EventLog& log, const Split& split, const AtTime& rule,
+                                const Selection& selection) {
+  std::vector<bool> is_old(log.item_count());
+  for (std::int32_t e = 0; e < log.event_count(); ++e) {
+    if (log.times[e] < rule.valid_from) is_old[log.items[e]] = true;
+  }
+  Vocabulary ranked = split.log->item_ids;
+  Cases cases{.log = std::make_shared<const EventLog>(log),
+              .protocol = "test cases on new items, of " + describe(rule)};
+  for (std::int32_t user = 0; user < log.user_count(); ++user) {
+    for (std::int32_t e = log.offsets[user]; e < log.offsets[user + 1]; ++e) {
+      const std::string_view id = log.item_ids[log.items[e]];
+      if (is_old[log.items[e]] || !selection.keeps(e) || !split.item_vectors.ids().find(id)) continue;
+      ranked.add(id);
+      if (log.times[e] >= rule.test_from) add_case(cases, user, e);
+    }
+  }
+  cases = translate(cases, ranked);
+  cases.cold.clear();
+  return cases;
+}
+
 template <class Rule>
 void cut(Split& split, const Rule& rule) {
   const EventLog& log = *split.log;
@@ -78,8 +107,8 @@ void cut(Split& split, const Rule& rule) {
 }  // namespace detail
 
 /// Filters and splits a log. Under `AtTime`, the filters and the catalogue see only the training period.
-inline Split split(EventLog log, const SplitRule& rule, const Filters& filters = {}) {
-  Split result{.rule = rule, .filters = filters, .fingerprint = fingerprint(log)};
+inline Split split(EventLog log, const SplitRule& rule, const Filters& filters = {}, const ItemVectors& vectors = {}) {
+  Split result{.rule = rule, .filters = filters, .fingerprint = fingerprint(log), .item_vectors = vectors};
   auto* const at_time = std::get_if<AtTime>(&result.rule);
   if (at_time != nullptr) *at_time = detail::with_times(*at_time, log);
 
@@ -94,6 +123,8 @@ inline Split split(EventLog log, const SplitRule& rule, const Filters& filters =
   const bool whole =
       left.events == log.event_count() && left.users == log.user_count() && left.items == log.item_count();
   result.log = std::make_shared<const EventLog>(whole ? std::move(log) : detail::selected_events(log, selection));
+  if (at_time != nullptr && !whole && vectors.width() > 0)
+    result.new_items = detail::cases_of_new_items(log, result, *at_time, selection);
   std::visit([&](const auto& chosen) { detail::cut(result, chosen); }, rule_after_filters);
   return result;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cdib/data/event_log.hpp"
+#include "cdib/data/item_vectors.hpp"
 
 namespace cdib {
 
@@ -15,7 +16,8 @@ struct TrainingEvents {
   std::shared_ptr<const EventLog> log{};
   std::vector<std::int32_t> first_target{};
   std::vector<std::int32_t> end{};
-  int invented = 0;  ///< How many of each user's first events are made up. They are never targets, and never seen.
+  int invented = 0;   ///< How many of each user's first events are made up. They are never targets, and never seen.
+  Vectors vectors{};  ///< Those given for the items, by number and of unit length; or none, of width 0.
 
   std::int64_t targets() const {
     std::int64_t total = 0;

@@ -38,6 +38,9 @@ struct ModelInfo {
   std::int64_t last_time = 0;                   ///< Of the newest event that it was trained on.
   std::optional<std::int64_t> updated_after{};  ///< The `last_time` of the model that it went on from.
 
+  int vector_width = 0;  ///< Of the item vectors that it was trained with, if any.
+  std::string vector_fingerprint{};
+
   bool excludes(Seen seen) const { return seen == Seen::automatic ? excludes_seen : seen == Seen::exclude; }
   bool has_repeat_bias() const { return !encoder.empty() && settings.repeat_bias; }
 };
@@ -60,6 +63,7 @@ inline nlohmann::json to_json(const ModelInfo& info) {
           {"row_filter", info.row_filter},
           {"time_unit", name_of(info.time_unit)},
           {"last_time", info.last_time},
+          {"item_vectors", {{"width", info.vector_width}, {"fingerprint", info.vector_fingerprint}}},
           {"updated_after", info.updated_after ? nlohmann::json(*info.updated_after) : nlohmann::json()}};
 }
 
@@ -90,6 +94,10 @@ inline ModelInfo model_info_from_json(const nlohmann::json& json) {
                  .time_unit = time_unit_named(json.at("time_unit").get<std::string>()),
                  .last_time = integer_at<std::int64_t>(json, "last_time")};
   if (!json.at("updated_after").is_null()) info.updated_after = integer_at<std::int64_t>(json, "updated_after");
+  if (json.contains("item_vectors")) {
+    info.vector_width = integer_at<int>(json["item_vectors"], "width");
+    info.vector_fingerprint = json["item_vectors"].at("fingerprint").get<std::string>();
+  }
   assign_settings(info.settings, json.at("settings"));
   const auto own_names = json.value("own_settings", std::vector<std::string>());
   for (const auto& own : info.settings.own) {
@@ -165,6 +173,11 @@ inline constexpr const char* item_ids_name = "catalogue.ids";
 inline constexpr const char* item_counts_name = "catalogue.counts";
 inline constexpr const char* served_user_ids_name = "catalogue.users";
 inline constexpr const char* user_ids_name = "training.user_ids";
+
+inline TensorFile without_training_part(TensorFile file) {
+  std::erase_if(file.tensors, [](const auto& named) { return named.first.starts_with(training_part); });
+  return file;
+}
 
 /// `source` is a path, or a stream and its name.
 template <class... Source>

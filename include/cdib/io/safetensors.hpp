@@ -169,7 +169,6 @@ class TensorStream {
     for (std::uint64_t done = 0; done < size; done += piece) read_data(std::min(piece, size - done), checksum);
   }
 
- private:
   void require(std::uint64_t size) const {
     if (size <= remaining_) return;
     throw InputError(concat(source_, " is truncated: at least ", size - remaining_, " bytes are missing"));
@@ -183,6 +182,7 @@ class TensorStream {
     remaining_ -= size;
   }
 
+ private:
   std::istream& in_;
   std::string source_;
   std::uint64_t remaining_ = 0;
@@ -220,13 +220,18 @@ inline TensorFile read_tensor_file(std::istream& in, std::string source, const T
   return file;
 }
 
-inline TensorFile read_tensor_file(const std::filesystem::path& path, const TensorFileOptions& options = {}) {
+inline std::ifstream opened(const std::filesystem::path& path) {
   const auto cannot_read = [&](int error) {
     return InputError(concat("cannot read ", path.string(), ": ", std::generic_category().message(error)));
   };
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) throw cannot_read(EISDIR);
   std::ifstream in(path, std::ios::binary);
   if (!in) throw cannot_read(errno);
+  return in;
+}
+
+inline TensorFile read_tensor_file(const std::filesystem::path& path, const TensorFileOptions& options = {}) {
+  std::ifstream in = opened(path);
   return read_tensor_file(in, path.string(), options);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cdib/encoder/encoder.hpp"
+#include "cdib/model/item_table.hpp"
 #include "cdib/nn/attention.hpp"
 #include "cdib/nn/cross_entropy.hpp"
 #include "cdib/nn/rows.hpp"
@@ -19,14 +20,14 @@ concept Refines = requires(const Encoder encoder, Encoded<Tensor>& encoded, Sour
 /// The part of a model that remains after training.
 template <class Encoder, class Head>
 struct Backbone {
-  nn::Weight items;
+  ItemTable table;
+  nn::Weight items;  // what serving reads
   Encoder encoder;
   Head head;
 
   explicit Backbone(const nn::Builder& builder)
-      : items(builder.negatives() > 0 && !ReadsAllItems<Encoder> && !ReadsAllItems<Head>
-                  ? builder.table("items", builder.items(), builder.width())
-                  : builder.weight("items", builder.items(), builder.width())),
+      : table(builder, ReadsAllItems<Encoder> || ReadsAllItems<Head>),
+        items(table.finished()),
         encoder(builder / "encoder"),
         head(builder / "head") {}
 

@@ -11,10 +11,10 @@ namespace cdib::detail {
 
 /// The weights and the settings that a model's policies declare. This takes no memory for the weights.
 template <class Model>
-WeightLayout layout_of(const Settings& settings, int items, int users) {
+WeightLayout layout_of(const Settings& settings, int items, int users, int item_vector_width = 0) {
   check(settings);
   WeightLayout layout;
-  const nn::Builder builder(layout, settings, items, users);
+  const nn::Builder builder(layout, settings, items, users, item_vector_width);
   const Network<Model> network(builder);
   if constexpr (IsAugmented<Model>) const typename Model::Inventor inventor(builder);
   return layout;

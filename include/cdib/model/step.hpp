@@ -67,11 +67,18 @@ class Step {
                                         : pick(bench_.tape.device(), batch().users, batch().windows.window_of);
   }
 
-  Tensor item_table() const { return (*this)[backbone_.items]; }
+  Tensor item_table() const {
+    if (!item_table_ || backbone_.table.is_one_weight())
+      item_table_ = backbone_.table(bench_.tape, [](const Tensor& all) { return all; });
+    return *item_table_;
+  }
 
   /// The vectors of the batch's items, or of other items.
   Tensor item_vectors() const { return item_vectors_; }
-  Tensor item_vectors(Indices items) const { return nn::gather(item_table(), items); }
+  Tensor item_vectors(Indices items) const {
+    if (!bench_.sampler) return nn::gather(item_table(), items);
+    return backbone_.table(bench_.tape, [&](const Tensor& all) { return nn::gather(all, items); });
+  }
 
   Encoded<Tensor> encode(const View<Tensor>& view, nn::Outputs outputs) const {
     const Tensor states = view.past_input_stage ? encoder().layers(view.inputs, view.windows, outputs)
@@ -90,11 +97,11 @@ class Step {
     const bool every = outputs == nn::Outputs::every;
     std::optional<nn::Candidates<Tensor>>& known = candidates_[every ? 0 : 1];
     if (known) return *known;
-    const Tensor table = item_table();
-    if (!bench_.sampler) return known.emplace(nn::Candidates<Tensor>{table, batch().targets(outputs)});
+    if (!bench_.sampler) return known.emplace(nn::Candidates<Tensor>{item_table(), batch().targets(outputs)});
     const Windows& windows = batch().windows;
-    return known.emplace(
-        (*bench_.sampler)(table, batch().targets(outputs), windows.count, every ? windows.offsets : nullptr));
+    const NegativeSampler::Sample sample =
+        (*bench_.sampler)(bench_.tape, batch().targets(outputs), windows.count, every ? windows.offsets : nullptr);
+    return known.emplace(nn::Candidates<Tensor>{item_vectors(sample.items), sample.targets, sample.corrections});
   }
 
   /// The head's loss for predicting the batch's targets from these states.
@@ -117,6 +124,7 @@ class Step {
  private:
   Workbench<Device> bench_;
   const Backbone<Encoder, Head>& backbone_;
+  mutable std::optional<Tensor> item_table_;
   Tensor item_vectors_;
   mutable std::array<std::optional<nn::Candidates<Tensor>>, 2> candidates_;
 };

@@ -110,25 +110,30 @@ struct CountTarget {
 /// rest. A step then costs the same for any catalogue.
 class NegativeSampler {
  public:
+  /// As `nn::Candidates`, with the items in place of their vectors.
+  struct Sample {
+    Indices items;
+    nn::Targets targets;
+    const float* corrections;
+  };
+
   explicit NegativeSampler(const nn::Builder& builder)
       : negatives_(builder.negatives()),
         shares_(builder.state("target_shares", builder.items(), 1, target_shares(1))) {}
 
   /// `offsets` divide the targets among `windows` windows, or are null if each has one.
   template <class Pass>
-  nn::Candidates<nn::Tensor<Pass>> operator()(const nn::Tensor<Pass>& table, const nn::Targets& targets, int windows,
-                                              const int* offsets) const {
-    Pass& pass = *table.pass;
+  Sample operator()(Pass& pass, const nn::Targets& targets, int windows, const int* offsets) const {
     auto& device = pass.device();
     const auto integers = [&](int count) { return device.template take<int>(count); };
     const int rows = targets.items.count;
     const int count = negatives_ + rows;
     if (std::int64_t{windows} * count > 1 << 28) throw InputError("a sampled softmax needs a lower batch or negatives");
 
-    const DrawCandidates drawn{pass.draws(), negatives_, table.rows, targets, integers(count)};
+    const DrawCandidates drawn{pass.draws(), negatives_, shares_.rows, targets, integers(count)};
     for_each(device, count, 1, drawn);
     const Indices items{drawn.items, count};
-    int* places = integers(table.rows);
+    int* places = integers(shares_.rows);
     first_places(device, items, places);
 
     auto* target_count = device.template take<float>(1);
@@ -136,7 +141,7 @@ class NegativeSampler {
     auto* corrections = device.template take<float>(count);
     for_each(device, count, 1,
              CorrectCandidates{items, places, pass[shares_].data, target_count,
-                               negatives_ * std::log1p(-1.0 / table.rows), corrections});
+                               negatives_ * std::log1p(-1.0 / shares_.rows), corrections});
 
     const PlaceTargets placed{offsets,
                               targets,
@@ -151,7 +156,7 @@ class NegativeSampler {
                               integers(rows),
                               integers(rows)};
     for_each(device, windows, 1, placed);
-    return {nn::gather(table, items),
+    return {items,
             {{placed.target_places, rows},
              targets.weights,
              {placed.seen, placed.seen_begin, placed.seen_count},

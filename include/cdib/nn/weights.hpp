@@ -160,8 +160,8 @@ namespace cdib::nn {
 /// What a policy is constructed from: the settings, the sizes, and a place to declare weights.
 class Builder {
  public:
-  Builder(detail::WeightLayout& layout, const Settings& settings, int items, int users)
-      : layout_(&layout), settings_(&settings), items_(items), users_(users) {}
+  Builder(detail::WeightLayout& layout, const Settings& settings, int items, int users, int item_vector_width = 0)
+      : layout_(&layout), settings_(&settings), items_(items), users_(users), item_vector_width_(item_vector_width) {}
 
   /// The builder for a named part.
   Builder operator/(std::string_view part) const {
@@ -182,6 +182,10 @@ class Builder {
   float dropout() const { return static_cast<float>(settings_->dropout); }
   int items() const { return items_; }
   int users() const { return users_; }
+
+  /// Of the vectors given for the items, which only training sees.
+  int item_vector_width() const { return item_vector_width_; }
+  bool has_item_vectors() const { return item_vector_width_ > 0; }
 
   /// Declares a setting of the policy's own, and gives its value. An `int` default makes it a whole number.
   template <class Number>
@@ -243,6 +247,7 @@ class Builder {
   const Settings* settings_;
   int items_;
   int users_;
+  int item_vector_width_;
   std::string prefix_;
 };
 

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "cdib/data/item_vectors.hpp"
+
 namespace cdib {
 
 /// A list of raw item ids, from braces or from any range of strings. As a history, its oldest item comes first.
@@ -57,12 +59,6 @@ struct Recommendations {
   const Hit& operator[](std::size_t i) const { return hits[i]; }
 
   bool operator==(const Recommendations&) const = default;
-};
-
-/// Vectors of equal width, one after another.
-struct Vectors {
-  int width = 0;
-  std::vector<float> values{};
 };
 
 }  // namespace cdib

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "cdib/serve/added_items.hpp"
 #include "cdib/serve/catalogue.hpp"
 #include "cdib/serve/query.hpp"
 #include "cdib/serve/served_model.hpp"
@@ -40,6 +41,10 @@ class Recommender {
 
   const ModelInfo& info() const { return model_->info; }
   const Vocabulary& items() const { return model_->catalogue->ids; }
+
+  /// The same model with the items that it didn't know, ranked by their vectors alone. It must have been trained with
+  /// vectors from the same source. This takes no training, and the other items' scores stay as they are.
+  Recommender with_items(const ItemVectors& vectors) const { return Recommender(detail::with_items(*model_, vectors)); }
 
   /// Exactly min(k, eligible) distinct items to follow a history.
   Recommendations recommend(const Ids& history, const RecommendOptions& options = {}) const {

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "cdib/io/tensor_file.hpp"
+#include "cdib/serve/catalogue.hpp"
 #include "cdib/serve/query.hpp"
 
 namespace cdib::detail {
@@ -48,6 +50,10 @@ struct Scorers {
   std::shared_ptr<const Scorer> model;
   std::shared_ptr<const Scorer> popularity;                        // it accepts empty histories
   std::function<std::shared_ptr<const Scorer>()> make_similarity;  // cosines with a history's last item
+
+  // Only a model that can take new items has these.
+  TensorFile weights{};
+  std::function<Scorers(const TensorFile&, const std::shared_ptr<const Catalogue>&)> remake{};
 };
 
 }  // namespace cdib::detail

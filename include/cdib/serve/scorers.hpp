@@ -27,15 +27,6 @@ DotModel<Device> popularity_model(const std::vector<float>& counts) {
           }};
 }
 
-inline Vectors normalised(Vectors vectors) {
-  for (std::size_t first = 0; first < vectors.values.size(); first += vectors.width) {
-    const std::span<float> vector(vectors.values.data() + first, vectors.width);
-    const double length = std::sqrt(std::inner_product(vector.begin(), vector.end(), vector.begin(), 0.0));
-    for (float& x : vector) x = length > 0 ? static_cast<float>(x / length) : 0;
-  }
-  return vectors;
-}
-
 template <class Device>
 DotModel<Device> similarity_model(const Vectors& units) {
   const nn::Weight table{0, static_cast<int>(units.values.size() / units.width), units.width};
@@ -119,6 +110,12 @@ class ScorerMaker {
       scorers.make_similarity = [scorer, model = scorers.model] {
         return scorer(similarity_model<Device>(normalised(model->item_vectors())));
       };
+      if (file.tensors.contains(ItemTable::projection_name)) {
+        scorers.weights = without_training_part(file);
+        scorers.remake = [maker = *this, settings](const TensorFile& weights, const auto& items) {
+          return maker.template make<Model>(weights, settings, items);
+        };
+      }
     }
     return scorers;
   }

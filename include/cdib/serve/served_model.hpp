@@ -35,6 +35,11 @@ class ServedModel {
   mutable std::shared_ptr<const Scorer> similarity_;
 };
 
+inline void put_items(TensorFile& file, const Catalogue& catalogue) {
+  put_ids(file, item_ids_name, catalogue.ids);
+  put_list<std::int64_t>(file, item_counts_name, catalogue.counts);
+}
+
 inline std::shared_ptr<const Catalogue> catalogue_in(const TensorFile& file) {
   Vocabulary ids = ids_in(file, item_ids_name);
   const auto counts = list_in<std::int64_t>(file, item_counts_name);

@@ -12,11 +12,6 @@
 
 namespace cdib {
 
-/// NAME.ids.txt, for NAME.npy.
-inline std::filesystem::path ids_path_of(std::filesystem::path vectors) {
-  return vectors.replace_extension(".ids.txt");
-}
-
 /// Writes vectors as NAME.npy, and their ids, one a line, as NAME.ids.txt.
 inline void save_vectors(const std::filesystem::path& path, const Vectors& vectors, const Vocabulary& ids) {
   for (std::int32_t i = 0; i < ids.size(); ++i) {

@@ -24,7 +24,7 @@ inline TrainingEvents with_invented(const TrainingEvents& events, std::span<cons
   if (std::int64_t{count} * real.user_count() + real.event_count() > std::int64_t{max_events})
     throw InputError("the log is too long to add invented items to: lower invented_items");
   EventLog log{.user_ids = real.user_ids, .item_ids = real.item_ids, .time_unit = real.time_unit};
-  TrainingEvents longer{nullptr, events.first_target, events.end, count};
+  TrainingEvents longer{nullptr, events.first_target, events.end, count, events.vectors};
   for (std::int32_t user = 0; user < real.user_count(); ++user) {
     const std::int32_t begin = real.offsets[user], end = real.offsets[user + 1];
     const auto own = invented.subspan(static_cast<std::size_t>(user) * count, count);

@@ -128,7 +128,8 @@ class Checkpoint {
              {{"fingerprint", info.fingerprint},
               {"filters", detail::to_json(info.filters)},
               {"split", detail::to_json(info.split)},
-              {"targets", targets}}},
+              {"targets", targets},
+              {"item_vectors", info.vector_fingerprint}}},
             {"from", {{"checksum", origin}}},
             {"model", info.name},
             {"settings", detail::to_json(info.settings)}};

@@ -68,7 +68,7 @@ Trained fit(const Split& data, const Settings& settings, const FitOptions& optio
     if (!Model::Encoder::causal) info.settings.positions = Positions::last;
     detail::Job job = detail::plan_job(data, info, options.from);
     if constexpr (detail::IsAugmented<Model>) detail::augment<Model>(job, data, options);
-    auto blueprint = detail::blueprint_of<Model>(info.settings, *job.events.log);
+    auto blueprint = detail::blueprint_of<Model>(info.settings, job.events);
     if (blueprint.layout.serves_users) {
       const auto catalogue = std::make_shared<detail::Catalogue>(*job.catalogue);
       catalogue->users = job.events.log->user_ids;

@@ -33,9 +33,10 @@ struct Blueprint {
 };
 
 template <class Model, class Device = typename Model::Backend::Device>
-Blueprint<Device> blueprint_of(const Settings& settings, const EventLog& log) {
+Blueprint<Device> blueprint_of(const Settings& settings, const TrainingEvents& events) {
   Blueprint<Device> blueprint{{}, {}, {}, &ScorerMaker<Device>::template make<typename ServedPart<Model>::Type>};
-  const nn::Builder builder(blueprint.layout, settings, log.item_count(), log.user_count());
+  const nn::Builder builder(blueprint.layout, settings, events.log->item_count(), events.log->user_count(),
+                            events.vectors.width);
   blueprint.add_losses = Network<Model>(builder);
   if (builder.negatives() > 0) blueprint.sampler.emplace(builder / "training");
   return blueprint;
@@ -130,6 +131,7 @@ class GradientLearner final : public Learner {
   TensorFile averaged_weights() override {
     TensorFile file{.source = "the model in training"};
     parameters_.add_averaged(file, settings_.averaging, steps_);
+    ItemTable::finish(file, settings_);
     return file;
   }
 

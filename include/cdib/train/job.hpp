@@ -5,6 +5,7 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -39,6 +40,12 @@ struct Job {
   double seconds_to_prepare = 0;
 };
 
+inline std::string fingerprint_of(const Vectors& vectors) {
+  Crc32 checksum;
+  checksum.add(std::as_bytes(std::span(vectors.values)));
+  return std::to_string(checksum.value());
+}
+
 /// Training events up to time `known_until` are only context. `counts` are those of the events before.
 inline Job job_for(const Split& data, ModelInfo info, std::optional<std::int64_t> known_until,
                    std::vector<std::int64_t> counts) {
@@ -60,6 +67,10 @@ inline Job job_for(const Split& data, ModelInfo info, std::optional<std::int64_t
     }
   }
   job.catalogue = std::make_shared<Catalogue>(log.item_ids, std::move(counts));
+  if (job.info.vector_width > 0) {
+    job.events.vectors = normalised(data.item_vectors.of(log.item_ids));
+    job.info.vector_fingerprint = fingerprint_of(job.events.vectors);
+  }
   job.info.fingerprint = data.fingerprint;
   job.info.split = data.rule;
   job.info.filters = data.filters;
@@ -88,9 +99,10 @@ inline void require_same_architecture(const ModelInfo& wanted, const ModelInfo& 
       throw InputError(concat("cannot go on from ", source, ": its ", what, " is ", there, ", not ", here));
   };
   require("model", wanted.name, previous.name);
+  require("item vectors' width", wanted.vector_width, previous.vector_width);
   const nlohmann::json here = detail::to_json(wanted.settings), there = detail::to_json(previous.settings);
-  for (const char* key : {"width", "layers", "heads", "feed_forward", "max_length", "order", "repeat_bias", "equations",
-                          "denoiser_width"}) {
+  for (const char* key : {"width", "layers", "heads", "feed_forward", "max_length", "order", "item_vectors",
+                          "temperature", "repeat_bias", "equations", "denoiser_width"}) {
     require(key, here.at(key), there.at(key));
   }
 }
@@ -119,9 +131,13 @@ inline Job update_job(const Split& data, const ModelInfo& info, const Trained& p
   return job;
 }
 
-inline Job plan_job(const Split& data, const ModelInfo& info, const std::optional<Trained>& previous) {
+inline Job plan_job(const Split& data, ModelInfo info, const std::optional<Trained>& previous) {
   check(info.settings);
   if (!data.log) throw InputError("the data is empty: make it with cdib::split");
+  if (!info.encoder.empty() && info.settings.item_vectors != UseOfVectors::none)
+    info.vector_width = data.item_vectors.width();
+  if (info.settings.item_vectors == UseOfVectors::alone && data.item_vectors.width() == 0)
+    throw InputError("the setting item_vectors is alone, but the data has no item vectors");
   Job job = previous ? update_job(data, info, *previous) : first_job(data, info);
   job.info.excludes_seen = job.info.excludes(info.settings.seen);
   job.info.settings.negatives = negatives_of(info.settings, job.events.log->item_count());

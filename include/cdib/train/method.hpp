@@ -14,20 +14,19 @@ namespace detail {
 struct Anatomy {
   bool learns = true;
   bool has_second_view = true;
-  WeightLayout (*layout)(const Settings&, int items, int users) = [](const Settings&, int, int) {
-    return WeightLayout();
-  };
+  WeightLayout (*layout)(const Settings&, int items, int users,
+                         int item_vector_width) = [](const Settings&, int, int, int) { return WeightLayout(); };
   std::unique_ptr<Learner> (*learner)(const TrainingEvents&, const Settings&) = nullptr;
 
   std::vector<OwnSetting> own_settings(const Settings& settings) const {
-    return layout(settings, any_size, any_size).own_settings;
+    return layout(settings, any_size, any_size, 0).own_settings;
   }
 };
 
 template <class Model>
 std::unique_ptr<Learner> learner_of(const TrainingEvents& events, const Settings& settings) {
   using Device = typename Model::Backend::Device;
-  return std::make_unique<GradientLearner<Device>>(blueprint_of<Model>(settings, *events.log), events, settings);
+  return std::make_unique<GradientLearner<Device>>(blueprint_of<Model>(settings, events), events, settings);
 }
 
 }  // namespace detail

@@ -57,11 +57,16 @@ class Trained : public Recommender {
 
   /// Leaves out what only training needs, which includes every user's id and vector.
   void save_for_serving(const std::filesystem::path& path) const {
-    detail::TensorFile served{.metadata = file_->metadata};
-    for (const auto& named : file_->tensors) {
-      if (!named.first.starts_with(detail::training_part)) served.tensors.insert(named);
-    }
-    detail::write_tensor_file(path, served);
+    detail::write_tensor_file(path, detail::without_training_part(*file_));
+  }
+
+  /// As `Recommender::with_items`, and it can be saved.
+  Trained with_items(const ItemVectors& vectors) const {
+    auto larger = detail::with_items(detail::served(*this), vectors);
+    detail::TensorFile file = *file_;
+    file.tensors[detail::ItemTable::finished_name] = larger->scorers.weights.at(detail::ItemTable::finished_name);
+    detail::put_items(file, *larger->catalogue);
+    return {std::move(larger), std::move(file), report_};
   }
 
   const TrainingReport& report() const { return report_; }

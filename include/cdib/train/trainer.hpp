@@ -197,8 +197,7 @@ class Trainer {
     learner_.complete(file);
     Scorers scorers = checked_scorers(file);
     file.source = "the model";
-    put_ids(file, item_ids_name, job_.catalogue->ids);
-    put_list<std::int64_t>(file, item_counts_name, job_.catalogue->counts);
+    put_items(file, *job_.catalogue);
     const bool serves_users = job_.catalogue->users.size() > 0;
     if (serves_users) put_ids(file, served_user_ids_name, job_.catalogue->users);
     if (serves_users || file.tensors.contains(std::string(user_table_name)))

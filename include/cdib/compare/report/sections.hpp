@@ -29,6 +29,7 @@ class Sections {
     if (models().empty()) return;
     accuracy();
     time_gap();
+    if (data_.contains("new_items")) new_items();
     groups();
     sweeps();
     training();
@@ -160,6 +161,28 @@ class Sections {
       chart.x_names.push_back(text(period, "/name"));
     }
     return chart;
+  }
+
+  void new_items() const {
+    page_.heading(3, "Items first seen after training");
+    page_.paragraph(concat("Each model was given the vectors of ",
+                           counted(number(data_, "/new_items/items"), "new item"),
+                           ", without training, and ranked them among the old ones for ",
+                           counted(number(data_, "/new_items/cases"), "test case"),
+                           " with a history and such a target. A model without item vectors misses them all."));
+    Table table{"In percent, as a mean over seeds."};
+    table.add_row({"model", "HR@10", "NDCG@10"});
+    const auto add = [&](const std::string& name, const Json& metrics) {
+      table.add_row({name, percent(number(metrics, "/hr@10")), percent(number(metrics, "/ndcg@10"))});
+    };
+    for (const Json& model : models()) {
+      const Json uses = model["sweeps"].value("item_vectors", Json::array());
+      if (uses.empty()) add(text(model, "/model"), model["new_items"]);
+      for (const Json& use : uses)
+        add(text(model, "/model") + ", item_vectors=" + text(use, "/value"), use["new_items"]);
+    }
+    add("chance", data_["new_items"]["chance"]);
+    page_.table(table);
   }
 
   void groups() const {

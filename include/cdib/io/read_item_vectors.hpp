@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <utility>
+
+#include "cdib/data/item_vectors.hpp"
+#include "cdib/io/npy.hpp"
+#include "cdib/io/read_ids.hpp"
+#include "cdib/io/safetensors.hpp"
+
+namespace cdib {
+
+/// Reads NAME.npy, or NAME.safetensors with one tensor: a matrix with a row for each line of NAME.ids.txt.
+inline ItemVectors read_item_vectors(const std::filesystem::path& path) {
+  Vectors vectors;
+  if (path.extension() == ".safetensors") {
+    const detail::TensorFile file = detail::read_tensor_file(path, {.require_checksum = false});
+    if (file.tensors.size() != 1)
+      throw InputError(detail::concat(file.source, " must hold one tensor, not ", file.tensors.size()));
+    vectors = detail::float_matrix(file.tensors.begin()->second, file.source);
+  } else {
+    vectors = detail::read_npy(path);
+  }
+  return {read_ids(ids_path_of(path)), std::move(vectors), path.string() + " and " + ids_path_of(path).string()};
+}
+
+}  // namespace cdib

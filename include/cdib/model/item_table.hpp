@@ -1,0 +1,139 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "cdib/data/item_vectors.hpp"
+#include "cdib/io/tensor_file.hpp"
+#include "cdib/nn/linear.hpp"
+#include "cdib/nn/rows.hpp"
+#include "cdib/nn/vectors.hpp"
+
+namespace cdib::detail {
+
+/// The items' vectors:  learned + unit(given - centre) projection,  without a part that the model lacks, and of unit
+/// length under a `temperature`. Training works that out in each step; serving reads the finished table, `items`.
+class ItemTable {
+ public:
+  static constexpr const char* finished_name = "items";
+  static constexpr const char* learned_name = "training.items.learned";
+  static constexpr const char* given_name = "training.items.given";
+  static constexpr const char* centre_name = "items.centre";
+  static constexpr const char* projection_name = "items.projection";
+
+  ItemTable(const nn::Builder& builder, bool read_whole) : unit_(builder.settings().temperature > 0) {
+    const int items = builder.items(), width = builder.width(), given_width = builder.item_vector_width();
+    const auto learned = [&](const char* name) {
+      return builder.negatives() > 0 && !read_whole ? builder.table(name, items, width)
+                                                    : builder.weight(name, items, width);
+    };
+    if (given_width == 0 && !unit_) {
+      learned_ = finished_ = learned(finished_name);
+      return;
+    }
+    finished_ = builder.state(finished_name, items, width, nn::filled_with(0));
+    if (given_width == 0 || builder.settings().item_vectors != UseOfVectors::alone) learned_ = learned(learned_name);
+    if (given_width == 0) return;
+    builder.state(centre_name, 1, given_width, [](Matrix centre, const nn::Start& start) {
+      std::ranges::copy(centre_of(start.events.vectors), centre.data);
+    });
+    given_ = Given{builder.state(given_name, items, given_width,
+                                 [](Matrix given, const nn::Start& start) {
+                                   const Vectors& units = start.events.vectors;
+                                   std::ranges::copy(centred(units, centre_of(units)).values, given.data);
+                                 }),
+                   builder.weight(projection_name, given_width, width)};
+  }
+
+  nn::Weight finished() const { return finished_; }
+  bool is_one_weight() const { return !unit_ && !given_; }
+
+  /// The vectors of the items that `choose` picks from a table.
+  template <class Pass, class Choose>
+  nn::Tensor<Pass> operator()(Pass& pass, const Choose& choose) const {
+    nn::Tensor<Pass> sum = learned_ ? choose(pass[*learned_]) : nn::Tensor<Pass>{};
+    if (given_) {
+      const nn::Tensor<Pass> given = choose(pass[given_->vectors]), projection = pass[given_->projection];
+      sum = learned_ ? nn::affine(given, projection, sum, {}) : nn::product(given, projection);
+    }
+    return unit_ ? nn::unit_rows(sum) : sum;
+  }
+
+  /// Makes a file's `items` of their parts, if they have any. The given vectors then leave it.
+  static void finish(TensorFile& weights, const Settings& settings) {
+    const auto values_of = [&](const char* name) {
+      return weights.tensors.contains(name) ? weights.at(name).as<float>() : std::span<const float>();
+    };
+    const auto learned = values_of(learned_name), given = values_of(given_name);
+    if (learned.empty() && given.empty()) return;
+    const std::span<float> table = weights.tensors.at(finished_name).bytes.edit<float>();
+    std::ranges::fill(table, 0.F);
+    std::ranges::copy(learned, table.begin());
+    add_projected(table, given, values_of(projection_name), settings);
+    weights.tensors.erase(given_name);
+  }
+
+  /// The finished vectors of items that training never met.
+  static std::vector<float> rows_for(const Vectors& given, std::span<const float> centre,
+                                     std::span<const float> projection, const Settings& settings) {
+    std::vector<float> rows(given.values.size() / given.width * settings.width);
+    add_projected(rows, centred(normalised(given), centre).values, projection, settings);
+    return rows;
+  }
+
+ private:
+  struct Given {
+    nn::Weight vectors, projection;
+  };
+
+  static bool is_known(std::span<const float> vector) {
+    return std::ranges::any_of(vector, [](float x) { return x != 0; });
+  }
+
+  static std::vector<float> centre_of(const Vectors& units) {
+    std::vector<double> sum(units.width);
+    double known = 0;
+    for (std::size_t first = 0; first < units.values.size(); first += units.width) {
+      known += is_known(std::span(units.values).subspan(first, units.width)) ? 1 : 0;
+      for (int c = 0; c < units.width; ++c) sum[c] += units.values[first + c];
+    }
+    for (double& x : sum) x /= std::max(known, 1.0);
+    return {sum.begin(), sum.end()};
+  }
+
+  /// A text encoder's vectors crowd around one direction, beside which their differences are too small to learn from.
+  static Vectors centred(Vectors units, std::span<const float> centre) {
+    for (std::size_t first = 0; first < units.values.size(); first += units.width) {
+      const auto vector = std::span(units.values).subspan(first, units.width);
+      if (!is_known(vector)) continue;
+      for (int c = 0; c < units.width; ++c) vector[c] -= centre[c];
+      normalise(vector);
+    }
+    return units;
+  }
+
+  static void add_projected(std::span<float> table, std::span<const float> given, std::span<const float> projection,
+                            const Settings& settings) {
+    const std::size_t width = settings.width, depth = projection.size() / width;
+    for (std::size_t item = 0; item < table.size() / width; ++item) {
+      float* row = &table[item * width];
+      for (std::size_t d = 0; d < depth; ++d) {
+        const float x = given[item * depth + d];
+        const float* weights = &projection[d * width];
+        CDIB_SIMD
+        for (std::size_t c = 0; c < width; ++c) row[c] += x * weights[c];
+      }
+      if (settings.temperature > 0) normalise({row, width});
+    }
+  }
+
+  bool unit_;
+  nn::Weight finished_;
+  std::optional<nn::Weight> learned_;
+  std::optional<Given> given_;
+};
+
+}  // namespace cdib::detail
