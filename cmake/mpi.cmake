@@ -6,7 +6,7 @@ if(CDIB_MPI STREQUAL AUTO AND NOT CDIB_SANITIZE)
 elseif(CDIB_MPI AND NOT CDIB_SANITIZE)
   find_package(MPI REQUIRED COMPONENTS CXX)
 endif()
-if(CDIB_MPI AND TARGET MPI::MPI_CXX)
+if(CDIB_MPI AND MPI_CXX_FOUND) # the target exists even where nothing was found
   set(cdib_with_mpi ON)
 endif()
 
