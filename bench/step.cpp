@@ -18,8 +18,9 @@ std::atomic<std::int64_t> allocations = 0;
 template <class Model>
 void training_step(benchmark::State& state) {
   using namespace cdib;
-  const Settings settings{.threads = static_cast<int>(state.range(0)),
-                          .positions = Model::Encoder::causal ? Positions::all : Positions::last};
+  const Settings settings{
+      .threads = static_cast<int>(state.range(0)),
+      .positions = cdib::detail::TrainsAtEveryPosition<typename Model::Encoder> ? Positions::all : Positions::last};
   const Split data = split(synthetic_shop({.users = 943, .items = 1682, .mean_events = 106}), PerUserRatio{});
   const TrainingEvents events = detail::plan_job(data, {}, {}).events;
   const detail::EpochPlan plan(events, settings, 1);

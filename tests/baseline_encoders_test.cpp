@@ -1,4 +1,4 @@
-// The properties of the baselines that change the encoder: GRU4Rec, Caser and DCRec.
+// The properties of the baselines that change the encoder.
 #include <doctest/doctest.h>
 
 #include <algorithm>
@@ -52,6 +52,57 @@ TEST_CASE("a history scores alike alone and among others, with every encoder") {
   check(fit<Gru4Rec>(tiny_shop(), tiny()));
   check(fit<CaserRec>(tiny_shop(), tiny()));
   check(fit<DcRec>(tiny_shop(), tiny()));
+  check(fit<Bert4Rec>(tiny_shop(), tiny()));
+  check(fit<NarmRec>(tiny_shop(), tiny()));
+  check(fit<LruRec>(tiny_shop(), tiny()));
+}
+
+TEST_CASE("NARM and LRURec give a window's last position the same state alone as among all") {
+  const auto check = []<class Model>(Model /*type*/) {
+    const auto states = [](Positions positions) {
+      const Settings settings = tiny({.positions = positions, .dropout = 0});
+      return shown_as(*learner_for<Model>(events_of({{0, 1, 2, 3, 4}}), settings), {{0, 0, 4, 1}}, "scored");
+    };
+    CHECK(relative_gap(states(Positions::last), std::span<const float>(states(Positions::all)).last(12)) < 1e-5);
+  };
+  check(NarmRec{});
+  check(LruRec{});
+}
+
+/// A cloze over the window of a history's first nine events, of which the last six are targets.
+struct ClozeStep {
+  std::vector<float> weights, states;
+
+  ClozeStep(const std::vector<int>& history, int number) {
+    const Settings settings = tiny({.dropout = 0, .own = {{"cloze_share", 0.4}}});
+    detail::WeightLayout layout;
+    const nn::Builder builder(layout, settings, 11, 2);
+    const detail::Backbone<Bert, Softmax> backbone(builder);
+    learner_for<Bert4Rec>(events_of({history, {10}}), settings)
+        ->with_batch(std::vector<detail::Window>{{0, 0, 9, 6}}, number, [&](const auto& bench) {
+          detail::Step step(bench, backbone);
+          states = floats_of(Cloze(builder)(step).states);
+          weights.assign(step.batch().every.weights.data, step.batch().every.weights.data + 9);
+        });
+  }
+};
+
+TEST_CASE("a cloze predicts its share of the targets, from everything but themselves") {
+  const std::vector history{0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
+  int blanks = 0;
+  for (int number = 1; number <= 60; ++number) {
+    const ClozeStep cloze(history, number);
+    CHECK(std::accumulate(cloze.weights.begin(), cloze.weights.end(), 0.0) == doctest::Approx(1));
+    CHECK(cloze.weights[0] + cloze.weights[1] + cloze.weights[2] == 0);
+    for (int r = 0; r < 9; ++r) blanks += cloze.weights[r] > 0 ? 1 : 0;
+    for (int r = 0; r < 9 && number <= 4; ++r) {
+      std::vector changed = history;
+      changed[r + 1] = 10;
+      const std::vector<float> states = ClozeStep(changed, number).states;
+      CHECK(std::equal(states.begin(), states.begin() + 12, cloze.states.begin()) == (cloze.weights[r] > 0));
+    }
+  }
+  CHECK(blanks / 60.0 == doctest::Approx(0.1 + 0.9 * (6 * 0.4 + std::pow(0.6, 6))).epsilon(0.12));
 }
 
 TEST_CASE("Caser reads the user, also once exported, and takes the mean for a stranger") {

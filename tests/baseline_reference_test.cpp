@@ -1,4 +1,4 @@
-// Four baselines against the values that fixtures/baselines.py gets from RecBole and from the written methods.
+// Baselines against the values that fixtures/baselines.py gets from RecBole and from the written methods.
 #include <doctest/doctest.h>
 
 #include <cstdint>
@@ -111,6 +111,15 @@ TEST_CASE("DROS has the loss and gradients of its written formula") {
 TEST_CASE("DCRec has the states, losses and gradients of its written formulas") {
   BaselineStep("dcrec", Positions::all, {{"edge_dropout", 0}, {"graph_contrast", 0.6}, {"conformity_spread", 0.9}})
       .check<DcRec::on<Scripted>>();
+}
+
+TEST_CASE("NARM has RecBole's states, loss and gradients") {
+  BaselineStep("narm", Positions::all, {}).check<NarmRec>();
+}
+
+TEST_CASE("BERT4Rec and LRURec have the states, losses and gradients of their written formulas") {
+  BaselineStep("bert4rec", Positions::last, {}).check<Bert4Rec>();
+  BaselineStep("lrurec", Positions::all, {}).check<LruRec>();
 }
 
 }  // namespace

@@ -125,12 +125,13 @@ inline void check_secrecy(const Anatomy& model, const Settings& settings) {
 template <class Model>
 void check_variant(Settings settings = {}) {
   static_assert(detail::Learned<Model>, "cdib: check_variant needs a model made of policies");
-  if (!Model::Encoder::causal) settings.positions = Positions::last;
+  if (!detail::TrainsAtEveryPosition<typename Model::Encoder>) settings.positions = Positions::last;
   const detail::Anatomy model = method_of<Model>().anatomy;
   settings = detail::shrunk(settings);
   settings = detail::completed(settings, model.own_settings(settings));
-  detail::check_secrecy(model, settings);
   detail::check_gradients(model, settings);
+  if (!Model::Encoder::causal) settings.positions = Positions::last;  // a cloze reads ahead on purpose
+  detail::check_secrecy(model, settings);
 }
 
 }  // namespace cdib

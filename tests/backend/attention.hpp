@@ -39,12 +39,13 @@ struct AttentionCase {
   bool bias = false;
   bool dropout = false;
   bool adds = false;
+  bool causal = true;
 };
 
 template <class Device>
 void check_attention(Device& device, const AttentionCase& with) {
   INFO(with.lengths.size(), " windows, ", with.heads, " heads of ", with.head_width, ", last only ", with.last_only,
-       ", bias ", with.bias, ", dropout ", with.dropout, ", adds ", with.adds);
+       ", bias ", with.bias, ", dropout ", with.dropout, ", adds ", with.adds, ", causal ", with.causal);
   Fixture make(device);
   const auto windows = pack_windows(make, with.lengths);
   const int width = with.heads * with.head_width;
@@ -52,16 +53,17 @@ void check_attention(Device& device, const AttentionCase& with) {
   const int askers = with.last_only ? windows.view().count : rows;
   const auto queries = make.floats(askers, width, -3, 3);
   const auto keys_values = make.floats(rows, 2 * width);
-  const auto bias = make.floats(with.heads, windows.longest);
+  const int ahead = with.causal ? 0 : windows.longest - 1;
+  const auto bias = make.floats(with.heads, ahead + windows.longest);
   const auto above = make.floats(askers, width);
   const Mask keep = make.dropout(with.dropout);
   auto out = make.outcome(askers, width);
   auto to_queries = make.outcome(askers, width, with.adds);
   auto to_keys_values = make.outcome(rows, 2 * width, with.adds);
-  auto to_bias = make.outcome(with.heads, windows.longest, true);
+  auto to_bias = make.outcome(with.heads, ahead + windows.longest, true);
 
   const AttentionOp op{queries.view(), keys_values.view(),      windows.view(), with.last_only,
-                       with.heads,     bias.data_if(with.bias), keep.on_device};
+                       with.heads,     bias.data_if(with.bias), keep.on_device, with.causal};
   attention(device, op, out.view());
   attention_backward(device, op, above.view(),
                      {to_queries.gradient(), to_keys_values.gradient(), to_bias.data_if(with.bias)});
@@ -71,18 +73,19 @@ void check_attention(Device& device, const AttentionCase& with) {
     const int row = with.last_only ? windows.last[q] : q;
     const int position = windows.position_of[row];
     const int start = row - position;
+    const int keys = 1 + (with.causal ? position : windows.last[windows.window_of[row]] - start);
     for (int head = 0; head < with.heads; ++head) {
       const int from = head * with.head_width;
       const int end = from + with.head_width;
-      std::vector<double> logits(position + 1);
-      for (int k = 0; k <= position; ++k) {
-        logits[k] = with.bias ? bias(head, position - k) : 0;
+      std::vector<double> logits(keys);
+      for (int k = 0; k < keys; ++k) {
+        logits[k] = with.bias ? bias(head, ahead + position - k) : 0;
         for (int c = from; c < end; ++c) logits[k] += scale * queries(q, c) * keys_values(start + k, c);
       }
       const std::vector<double> weights = softmax(logits);
 
-      std::vector<double> to_weights(position + 1);
-      for (int k = 0; k <= position; ++k) {
+      std::vector<double> to_weights(keys);
+      for (int k = 0; k < keys; ++k) {
         const double kept = keep((start + k) * with.heads + head, position);
         for (int c = from; c < end; ++c) {
           out.should(q, c) += weights[k] * kept * keys_values(start + k, width + c);
@@ -91,9 +94,9 @@ void check_attention(Device& device, const AttentionCase& with) {
         }
       }
       const double mean = std::inner_product(weights.begin(), weights.end(), to_weights.begin(), 0.0);
-      for (int k = 0; k <= position; ++k) {
+      for (int k = 0; k < keys; ++k) {
         const double to_logit = weights[k] * (to_weights[k] - mean);
-        if (with.bias) to_bias.should(head, position - k) += to_logit;
+        if (with.bias) to_bias.should(head, ahead + position - k) += to_logit;
         for (int c = from; c < end; ++c) {
           to_queries.should(q, c) += to_logit * scale * keys_values(start + k, c);
           to_keys_values.should(start + k, c) += to_logit * scale * queries(q, c);

@@ -10,6 +10,14 @@ struct AddPlace {
   CDIB_SHARED void operator()(int r, int c) const { out(r, c) += static_cast<float>(r % 7 - c % 5); }
 };
 
+struct AddPlaces {
+  AddPlace add;
+
+  CDIB_SHARED void operator()(int r, int first, int end) const {
+    for (int c = first; c < end; ++c) add(r, c);
+  }
+};
+
 struct Square {
   ConstMatrix x;
 
@@ -32,16 +40,17 @@ void check_loops(Device& device, int rows, int cols) {
   auto tops = make.outcome(rows, 1);
   max_rows(device, rows, cols, Square{x.view()}, PutSum{tops.gradient()});
   for_each(device, rows, cols, AddPlace{places.view()});
+  for_each_stretch(device, rows, cols, AddPlaces{{places.view()}});
   sum_rows(device, rows, cols, Square{x.view()}, PutSum{sums.gradient()});
 
   for (int r = 0; r < rows; ++r) {
     for (int c = 0; c < cols; ++c) {
-      places.should(r, c) += r % 7 - c % 5;
+      places.should(r, c) += 2 * (r % 7 - c % 5);
       sums.should(r, 0) += x(r, c) * x(r, c);
       tops.should(r, 0) = std::max<double>(tops.should(r, 0), x(r, c) * x(r, c));
     }
   }
-  places.check("for_each");
+  places.check("for_each and for_each_stretch");
   sums.check("sum_rows");
   tops.check("max_rows");
 }

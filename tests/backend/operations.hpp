@@ -78,6 +78,7 @@ void check_operations(Device& device) {
       check_attention(device, {{1, 200, 32, 97, 2, 65}, 2, 7, last_only, true, true});
       check_attention(device, {{40, 7, 1, 35}, 2, 75, last_only, true, false, true});
       check_attention(device, {{3, 2, 9}, 64, 2, last_only, false, true, true});
+      check_attention(device, {{1, 70, 33, 40, 2}, 2, 7, last_only, true, true, last_only, false});
     }
   }
   SUBCASE("gru") {

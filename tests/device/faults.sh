@@ -19,7 +19,7 @@ plant() {
   cp "$1"/include/cdib/backend/cuda/*.hpp "$headers"
   sed -i 's/__syncthreads();/if (!PLANTED) __syncthreads();/' "$headers"/*.hpp
   mistake tile.hpp 'c < from.cols' 'c <= from.cols'
-  mistake attention.hpp 'key > query' 'key > query + 1'
+  mistake attention.hpp 'key > horizon(query)' 'key > horizon(query) + 1'
   mistake cross_entropy.hpp 'first_row + block_x()' 'block_x()'
   mistake product.hpp 'left.stored.cols' 'left.stored.rows'
   cat >"$folder/operations.cpp" <<END

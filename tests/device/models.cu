@@ -107,8 +107,9 @@ void check_serves_alike(const Recommender& model, const Recommender& expected, c
 TEST_CASE("ten steps of each variant match the host's") {
   for_each_variant([]<class M>(const Variant<M>& variant) {
     if constexpr (Learned<M> && !IsAugmented<M>)
-      check_training(variant.name,
-                     small_settings({.positions = M::Encoder::causal ? Positions::all : Positions::last}));
+      check_training(
+          variant.name,
+          small_settings({.positions = TrainsAtEveryPosition<typename M::Encoder> ? Positions::all : Positions::last}));
   });
 }
 

@@ -12,6 +12,7 @@
 // their first argument, the device. Every pointer is to the device's memory, and no sum depends on timing.
 //
 //   for_each(device, rows, cols, f)                 calls f(r, c) in any order
+//   for_each_stretch(device, rows, cols, f)         calls f(r, first, end) for stretches of columns that tile each row
 //   sum_rows(device, rows, cols, term, store)       calls store(r, the sum over c of term(r, c))
 //   max_rows(device, rows, cols, term, store)       the same for the largest term
 //   scatter_add(device, Indices, ConstMatrix rows, Matrix table)     table[indices[r]] += rows[r]
@@ -102,7 +103,7 @@ struct NormGradients {
   float* bias = nullptr;  // added to
 };
 
-/// attention(device, op, Matrix out): causal attention within each window.
+/// attention(device, op, Matrix out): attention within each window.
 /// attention_backward(device, op, ConstMatrix out_gradient, AttentionGradients)
 struct AttentionOp {
   ConstMatrix queries;      // one for each row, or if `last_only` for each window's `last`
@@ -110,8 +111,13 @@ struct AttentionOp {
   Windows windows;
   bool last_only = false;
   int heads = 1;
-  const float* distance_bias = nullptr;  // optional: heads by `windows.longest`
+  const float* distance_bias = nullptr;  // optional: heads by `distances()`
   Dropout dropout;                       // on the weights: row (key's row) * heads + head, column the query's position
+  bool causal = true;                    // otherwise every query sees all keys up to its window's `last`
+
+  /// A query's position less a key's is at least minus this. The distance bias starts there.
+  CDIB_SHARED int lookahead() const { return causal ? 0 : windows.longest - 1; }
+  CDIB_SHARED int distances() const { return lookahead() + windows.longest; }
 };
 
 struct AttentionGradients {

@@ -3,6 +3,7 @@
 #include <array>
 #include <concepts>
 #include <string_view>
+#include <type_traits>
 
 #include "cdib/nn/attention.hpp"
 #include "cdib/nn/tensor.hpp"
@@ -35,6 +36,20 @@ struct WithoutPositions {
   }
 };
 
+/// The usual task: the state at a position predicts the event after it. Any task has:
+///   hides_targets     it keeps the targets from the encoder itself, so that all count even if that isn't causal
+///   task(step)        the states that predict the batch's targets
+struct NextItem {
+  static constexpr bool hides_targets = false;
+
+  explicit NextItem(const nn::Builder& /*builder*/) {}
+
+  template <class Step>
+  Encoded<nn::TensorOf<Step>> operator()(Step& step) const {
+    return step.encode({step.item_vectors(), step.batch().windows}, step.batch().outputs);
+  }
+};
+
 /// An encoder turns the item vectors of some histories into states.
 ///   name                                 identifies it in model files
 ///   causal                               no state depends on a later position; otherwise only the last is a target
@@ -44,6 +59,7 @@ struct WithoutPositions {
 /// It may also have:
 ///   refine(encoded, source)              changes `encoded.states` by what the vectors don't tell
 ///   add_losses(step)                     such as a penalty on its weights
+///   Task                                 what it is trained on in place of `NextItem`, such as `Cloze`
 ///   reads_all_items                      true if a step reads the whole item table, which then can't learn by rows
 template <class E, class Tensor>
 concept EncoderPolicy = std::constructible_from<E, nn::Builder> &&
@@ -55,4 +71,21 @@ concept EncoderPolicy = std::constructible_from<E, nn::Builder> &&
   { encoder.layers(x, windows, outputs) } -> std::same_as<Tensor>;
 };
 
+namespace detail {
+
+template <class Encoder>
+struct TaskOf {
+  using Type = NextItem;
+};
+
+template <class Encoder>
+requires std::is_class_v<typename Encoder::Task>
+struct TaskOf<Encoder> {
+  using Type = typename Encoder::Task;
+};
+
+template <class Encoder>
+concept TrainsAtEveryPosition = Encoder::causal || TaskOf<Encoder>::Type::hides_targets;
+
+}  // namespace detail
 }  // namespace cdib

@@ -21,12 +21,7 @@ class Transformer {
   static constexpr std::string_view name = "transformer";
   static constexpr bool causal = true;
 
-  explicit Transformer(const nn::Builder& builder) : input_norm_(builder / "input_norm", builder.dropout()) {
-    const Settings& settings = builder.settings();
-    if (settings.order == Order::absolute)
-      positions_ = builder.weight("positions", settings.max_length, settings.width);
-    for (int i = 0; i < settings.layers; ++i) layers_.emplace_back(builder / std::to_string(i));
-  }
+  explicit Transformer(const nn::Builder& builder) : Transformer(builder, {builder.settings().max_length}) {}
 
   template <class Tensor>
   Tensor operator()(const Tensor& x, const nn::Windows& windows, nn::Outputs outputs) const {
@@ -44,6 +39,13 @@ class Transformer {
     return x;
   }
 
+ protected:
+  Transformer(const nn::Builder& builder, nn::Sight sight) : input_norm_(builder / "input_norm", builder.dropout()) {
+    const Settings& settings = builder.settings();
+    if (settings.order == Order::absolute) positions_ = builder.weight("positions", sight.longest, settings.width);
+    for (int i = 0; i < settings.layers; ++i) layers_.emplace_back(builder / std::to_string(i), sight);
+  }
+
  private:
   struct Layer {
     nn::Attention attention;
@@ -51,8 +53,8 @@ class Transformer {
     nn::Mlp feed_forward;
     nn::LayerNorm feed_forward_norm;
 
-    explicit Layer(const nn::Builder& builder)
-        : attention(builder / "attention"),
+    Layer(const nn::Builder& builder, nn::Sight sight)
+        : attention(builder / "attention", sight),
           attention_norm(builder / "attention" / "norm", builder.dropout()),
           feed_forward(builder / "feed_forward", builder.width(), builder.settings().feed_forward, builder.width()),
           feed_forward_norm(builder / "feed_forward" / "norm", builder.dropout()) {}

@@ -25,13 +25,14 @@ class Network {
  public:
   explicit Network(const nn::Builder& builder)
       : backbone_(builder),
+        task_(builder / "training" / "task"),
         mask_(build<Mask>(builder / "training" / "mask")),
         generator_(build<Generator>(builder / "training" / "generator")),
         objective_(build<Objective>(builder / "training" / "objective")) {}
 
   void operator()(const Workbench<Device>& bench) const {
     ModelStep step(bench, backbone_);
-    const Encoded<Tensor> original = step.encode({step.item_vectors(), bench.batch.windows}, bench.batch.outputs);
+    const Encoded<Tensor> original = task_(step);
     step.add_loss("prediction", 1, step.prediction_loss(original));
     if constexpr (requires { backbone_.encoder.add_losses(step); }) backbone_.encoder.add_losses(step);
 
@@ -64,6 +65,7 @@ class Network {
   }
 
   Backbone<Encoder, typename Model::Head> backbone_;
+  [[no_unique_address]] typename TaskOf<Encoder>::Type task_;
   [[no_unique_address]] Mask mask_;
   [[no_unique_address]] Generator generator_;
   [[no_unique_address]] Objective objective_;

@@ -56,6 +56,8 @@ constexpr bool policies_fit() {
     static_assert(encoder_fits, "cdib: the Encoder slot needs an EncoderPolicy: see cdib/encoder/encoder.hpp");
     static_assert(head_fits, "cdib: the Head slot needs a HeadPolicy: see cdib/head/head.hpp");
     if constexpr (encoder_fits && head_fits) {
+      static_assert(!TaskOf<Encoder>::Type::hides_targets || Empty<typename Model::Generator>,
+                    "cdib: the Generator slot must be None, since this encoder's states may have seen their targets");
       return second_view_fits<typename Model::Mask, typename Model::Generator, typename Model::Objective,
                               Step<Device, Encoder, Head>>();
     }

@@ -25,7 +25,7 @@ template <class Device>
 struct Workbench {
   Tape<Device>& tape;
   Losses<Device>& losses;
-  const nn::Batch& batch;
+  nn::Batch batch;
   const Settings& settings;
   const std::optional<NegativeSampler>& sampler;
   float* const* states = nullptr;                               // by weight; only in a step that is taken
@@ -45,6 +45,9 @@ class Step {
   const Settings& settings() const { return bench_.settings; }
   const nn::Batch& batch() const { return bench_.batch; }
   const Encoder& encoder() const { return backbone_.encoder; }
+
+  /// For a task that picks among the positions' targets, before any is predicted.
+  void weigh_targets(nn::RowWeights weights) { bench_.batch.every.weights = weights; }
 
   /// The values of a weight.
   Tensor operator[](nn::Weight weight) const { return bench_.tape[weight]; }

@@ -4,9 +4,12 @@
 #include <tuple>
 #include <type_traits>
 
+#include "cdib/encoder/bert.hpp"
 #include "cdib/encoder/caser.hpp"
 #include "cdib/encoder/graph_fusion.hpp"
 #include "cdib/encoder/gru.hpp"
+#include "cdib/encoder/lru.hpp"
+#include "cdib/encoder/narm.hpp"
 #include "cdib/encoder/transformer.hpp"
 #include "cdib/generator/crop_mask_reorder.hpp"
 #include "cdib/generator/diffusion.hpp"
@@ -43,6 +46,9 @@ using DiffuAsrCF = Augmented<SasRec, ClassifierFree>;
 using Cl4SRec = Model<Transformer, None, CropMaskReorderPair, ViewContrast>;
 using DuoRec = Model<Transformer, None, SameTarget, ViewContrast>;
 using DcRec = Model<GraphFusion, None, SecondPass, GraphContrast>;
+using Bert4Rec = Plain<Bert>;
+using NarmRec = Plain<Narm>;
+using LruRec = Plain<Lru>;
 
 template <class M>
 struct Variant {
@@ -71,6 +77,9 @@ inline constexpr std::tuple variants{
     Variant<Cl4SRec>{"cl4srec", "SASRec with a contrast between two cropped, masked or reordered views"},
     Variant<DuoRec>{"duorec", "SASRec with a contrast between histories that led to the same item"},
     Variant<DcRec>{"dcrec", "a Transformer fused with two item graphs, and contrasts weighed by conformity"},
+    Variant<Bert4Rec>{"bert4rec", "a Transformer that looks both ways, and learns to fill in blanks"},
+    Variant<NarmRec>{"narm", "a recurrent encoder with attention over its states"},
+    Variant<LruRec>{"lrurec", "linear recurrences in place of attention"},
 };
 
 template <class Visit>

@@ -12,19 +12,31 @@ namespace cdib::nn {
 /// Which positions' states are wanted: one for each row, or one for each window.
 enum class Outputs { every, last };
 
-/// Causal multi-head attention, with a learned bias for each head and distance under `Order::distance`.
+/// What a position may attend to.
+struct Sight {
+  int longest;         // rows in a window
+  bool causal = true;  // otherwise it sees later positions too
+};
+
+/// Multi-head attention, with a learned bias for each head and distance under `Order::distance`.
 class Attention {
  public:
-  explicit Attention(const Builder& builder)
+  explicit Attention(const Builder& builder) : Attention(builder, {builder.settings().max_length}) {}
+
+  Attention(const Builder& builder, Sight sight)
       : query_(builder / "query", builder.width(), builder.width()),
         key_value_(builder / "key_value", builder.width(), 2 * builder.width()),
         out_(builder / "out", builder.width(), builder.width()),
         heads_(builder.settings().heads),
-        dropout_(builder.dropout()) {
+        dropout_(builder.dropout()),
+        causal_(sight.causal) {
     if (builder.settings().order != Order::distance) return;
-    // Heads start out favouring recent items, by turns strongly and weakly.
-    const auto start = [](int head, int distance) { return -std::log1p(distance) * (head % 2 == 0 ? 1 : 0.2); };
-    distance_bias_ = builder.weight("distance_bias", heads_, builder.settings().max_length, given_by(start));
+    const int ahead = sight.causal ? 0 : sight.longest - 1;
+    // Heads start out favouring near items, by turns strongly and weakly.
+    const auto start = [ahead](int head, int c) {
+      return -std::log1p(std::abs(c - ahead)) * (head % 2 == 0 ? 1 : 0.2);
+    };
+    distance_bias_ = builder.weight("distance_bias", heads_, ahead + sight.longest, given_by(start));
   }
 
   /// `askers` are the rows of x that `outputs` names.
@@ -37,8 +49,8 @@ class Attention {
     const Tensor<Pass> queries = query_(askers);
     const Tensor<Pass> keys_values = key_value_(x);
     const Tensor<Pass> bias = distance_bias_ ? pass[*distance_bias_] : Tensor<Pass>{};
-    const detail::AttentionOp op{queries.view(), keys_values.view(),    windows, outputs == Outputs::last, heads_,
-                                 bias.data,      pass.dropout(dropout_)};
+    const detail::AttentionOp op{queries.view(), keys_values.view(),     windows, outputs == Outputs::last, heads_,
+                                 bias.data,      pass.dropout(dropout_), causal_};
     const Matrix mixed = detail::take_matrix(pass.device(), queries.rows, queries.cols);
     attention(pass.device(), op, mixed);
     return out_(pass.result(mixed, [op, queries, keys_values, bias](auto& tape, Matrix gradient) {
@@ -54,6 +66,7 @@ class Attention {
   std::optional<Weight> distance_bias_;
   int heads_;
   float dropout_;
+  bool causal_;
 };
 
 }  // namespace cdib::nn

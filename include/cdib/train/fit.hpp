@@ -65,7 +65,7 @@ Trained fit(const Split& data, const Settings& settings, const FitOptions& optio
         settings, detail::layout_of<Model>(settings, detail::any_size, detail::any_size).own_settings);
     info.encoder = Model::Encoder::name;
     info.head = Model::Head::name;
-    if (!Model::Encoder::causal) info.settings.positions = Positions::last;
+    if (!detail::TrainsAtEveryPosition<typename Model::Encoder>) info.settings.positions = Positions::last;
     detail::Job job = detail::plan_job(data, info, options.from);
     if constexpr (detail::IsAugmented<Model>) detail::augment<Model>(job, data, options);
     auto blueprint = detail::blueprint_of<Model>(info.settings, job.events);

@@ -23,6 +23,7 @@ class Head {
         width_(op.queries.cols / op.heads),
         start_(op.windows.offsets[block_x()]),
         length_(op.windows.length(block_x())),
+        seen_by_all_(op.causal ? -1 : op.windows.last[block_x()] - start_),
         scale_(1 / sqrtf(static_cast<float>(width_))) {}
 
   __device__ static int index() { return block_y(); }
@@ -49,11 +50,14 @@ class Head {
     return of_keys(data + op_.queries.cols, span);
   }
 
+  /// The last position that a query sees.
+  __device__ int horizon(int query) const { return op_.causal ? query : seen_by_all_; }
+
   /// The logit of a query and a key at these positions.
   __device__ float logit(float dot, int query, int key) const {
-    if (key > query || query >= length_) return CrossEntropyOp::impossible;
+    if (key > horizon(query) || query >= length_) return CrossEntropyOp::impossible;
     const float* bias = op_.distance_bias;
-    return fmaf(dot, scale_, bias != nullptr ? bias[index() * op_.windows.longest + query - key] : 0);
+    return fmaf(dot, scale_, bias != nullptr ? bias[index() * op_.distances() + op_.lookahead() + query - key] : 0);
   }
 
   /// A key's dropout, by the query's position.
@@ -70,7 +74,7 @@ class Head {
 
  private:
   const AttentionOp& op_;
-  int width_, start_, length_;
+  int width_, start_, length_, seen_by_all_;
   float scale_;
 };
 
@@ -103,7 +107,7 @@ struct AttentionForward {
     const Span queries = head.queries(block_z());
     if (queries.count <= 0) return;
     RunningSoftmax softmax[tile_share];
-    for (int tile = 0; tile * tile_size <= queries.position; ++tile) {
+    for (int tile = 0; tile * tile_size <= head.horizon(queries.position); ++tile) {
       const Span keys = head.keys(tile);
       const Cells logits = head.logits(tiles, queries, keys);
       const Keep keep = head.keep(keys.position + lane());

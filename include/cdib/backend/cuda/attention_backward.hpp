@@ -32,7 +32,7 @@ struct ToQueries : AttentionBackward {
     const Span queries = head.queries(block_z());
     if (queries.count <= 0) return;
 
-    const int last_tile = queries.position / tile_size;
+    const int last_tile = head.horizon(queries.position) / tile_size;
     QuerySummary summary[tile_share];
     Cells logits{};
     Cells to_weights{};
@@ -71,8 +71,8 @@ struct ToQueries : AttentionBackward {
   __device__ float* cleared_distance_sums() const {
     if (distance_sums.data == nullptr) return nullptr;
     const int row = block_x() * static_cast<int>(gridDim.z) + block_z();
-    float* sums = &distance_sums(row, Head::index() * op.windows.longest);
-    for (int distance = thread(); distance < op.windows.longest; distance += most_threads) sums[distance] = 0;
+    float* sums = &distance_sums(row, Head::index() * op.distances());
+    for (int distance = thread(); distance < op.distances(); distance += most_threads) sums[distance] = 0;
     return sums;
   }
 
@@ -85,9 +85,9 @@ struct ToQueries : AttentionBackward {
   }
 
   /// Each diagonal of the tile that was just mixed is one distance.
-  __device__ static void add_diagonals(const Tiles& tiles, Span queries, Span keys, float factor, float* sums) {
+  __device__ void add_diagonals(const Tiles& tiles, Span queries, Span keys, float factor, float* sums) const {
     const int lead = thread() - (keys.count - 1);  // a query's row less its key's column
-    const int distance = queries.position - keys.position + lead;
+    const int distance = op.lookahead() + queries.position - keys.position + lead;
     if (lead < queries.count && distance >= 0) {
       float sum = 0;
       for (int q = max(0, lead); q < min(queries.count, keys.count + lead); ++q) sum += tiles.left[q][q - lead];
@@ -107,7 +107,7 @@ struct ToKeysAndValues : AttentionBackward {
     const Span keys = head.keys(block_z());
     if (keys.count <= 0) return;
 
-    const int first_tile = op.last_only ? 0 : block_z();
+    const int first_tile = op.last_only || !op.causal ? 0 : block_z();
     for (int tile = first_tile; head.queries(tile).count > 0; ++tile) {
       const Span queries = head.queries(tile);
       const Strip<const float> asked = head.of_queries(op.queries.data, queries);
@@ -140,7 +140,7 @@ inline void attention_backward(Device& device, const AttentionOp& op, ConstMatri
   auto* summaries = device.take<QuerySummary>(static_cast<std::size_t>(op.queries.rows) * op.heads);
   const AttentionBackward backward{op, out_gradient.data, to, {summaries, op.queries.rows, op.heads}};
   dim3 blocks = query_blocks(op);
-  Matrix sums{nullptr, static_cast<int>(blocks.x * blocks.z), op.heads * op.windows.longest};
+  Matrix sums{nullptr, static_cast<int>(blocks.x * blocks.z), op.heads * op.distances()};
   if (to.distance_bias != nullptr) sums.data = device.take<float>(sums.size());
   launch(device, blocks, ToQueries{backward, sums});
   if (sums.data != nullptr) sum_columns(device, sums.rows, sums.cols, Element{sums}, Put{{to.distance_bias, true}});

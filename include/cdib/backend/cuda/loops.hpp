@@ -43,6 +43,18 @@ void for_each(Device& device, int rows, int cols, const Function& function) {
   }
 }
 
+template <class Function>
+struct OneColumn {
+  Function function;
+
+  CDIB_SHARED void operator()(int r, int c) const { function(r, c, c + 1); }
+};
+
+template <class Function>
+void for_each_stretch(Device& device, int rows, int cols, const Function& function) {
+  for_each(device, rows, cols, OneColumn<Function>{function});
+}
+
 /// A block for each row.
 template <class Combine, class Term, class Store>
 struct ReduceRow {

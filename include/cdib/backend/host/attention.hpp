@@ -10,12 +10,12 @@
 namespace cdib::detail::host::inline CDIB_HOST_BUILD {
 
 /// One thread's attention. It takes `lanes` queries of one head at a time, in a tile with a row for each key and a
-/// lane for each query: the softmax then runs down the lanes, and the keys after the last query are never touched.
+/// lane for each query: the softmax then runs down the lanes, and keys that no query sees are never touched.
 /// The backward pass recomputes the tile, which is cheaper than fetching it from memory.
 class AttentionTiles {
  public:
   /// Distance tables have `lanes` entries on either side, for keys after their query and for idle lanes.
-  static int table_size(const AttentionOp& op) { return op.windows.longest + 2 * lanes; }
+  static int table_size(const AttentionOp& op) { return op.distances() + 2 * lanes; }
 
   static std::size_t scratch_size(const AttentionOp& op) {
     const int head_width = op.queries.cols / op.heads;
@@ -40,7 +40,7 @@ class AttentionTiles {
       float* table = biases_ + head * table_size(op);
       std::fill_n(table, lanes, CrossEntropyOp::impossible);
       if (op.distance_bias == nullptr) continue;
-      std::copy_n(op.distance_bias + head * op.windows.longest, op.windows.longest, table + lanes);
+      std::copy_n(op.distance_bias + head * op.distances(), op.distances(), table + lanes);
     }
   }
 
@@ -80,13 +80,14 @@ class AttentionTiles {
   template <class Visit>
   void for_each_tile(int window, const Visit& visit) const {
     const int start = op_.windows.offsets[window];
-    const int end = op_.last_only ? op_.windows.last[window] - start + 1 : op_.windows.length(window);
+    const int up_to_last = op_.windows.last[window] - start + 1;
+    const int end = op_.last_only ? up_to_last : op_.windows.length(window);
     for (int head = 0; head < op_.heads; ++head) {
       // A short tile goes first, where it has the fewest keys.
       int count = op_.last_only ? 1 : (end - 1) % lanes + 1;
       for (int position = op_.last_only ? end - 1 : 0; position < end; position += count, count = lanes) {
         visit({head, head * head_width_, op_.last_only ? window : start + position, position, count, start,
-               position + count});
+               op_.causal ? position + count : up_to_last});
       }
     }
   }
@@ -102,7 +103,9 @@ class AttentionTiles {
   }
 
   /// Where the distances from `key` to the tile's queries begin in a distance table.
-  int distances(const Tile& tile, int key) const { return tile.head * table_size(op_) + lanes + tile.position - key; }
+  int distances(const Tile& tile, int key) const {
+    return tile.head * table_size(op_) + lanes + op_.lookahead() + tile.position - key;
+  }
 
   /// Fills `weights_` with the softmax, and returns it after dropout.
   const float* weigh(const Tile& tile) const {
@@ -193,7 +196,7 @@ class AttentionTiles {
 
     member.wait_for_team();
     if (to.distance_bias == nullptr || member.index != 0) return;
-    const Matrix total{to.distance_bias, op.heads, op.windows.longest};
+    const Matrix total{to.distance_bias, op.heads, op.distances()};
     for (int other = 0; other < member.team; ++other) {
       const Matrix part{distance_sums.of(other), op.heads, table_size};
       for (int head = 0; head < total.rows; ++head) {

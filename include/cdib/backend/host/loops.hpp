@@ -21,6 +21,16 @@ void for_each(Device& device, int rows, int cols, const Function& function) {
   });
 }
 
+/// For a function with a loop of its own around the columns, which `for_each` could not vectorise.
+template <class Function>
+void for_each_stretch(Device& device, int rows, int cols, const Function& function) {
+  as_team(device.team_for(std::int64_t{rows} * cols), [&](Member member) {
+    const Function local = function;
+    const Range mine = member.share(rows);
+    for (int r = mine.begin; r < mine.end; ++r) local(r, 0, cols);
+  });
+}
+
 template <class Term, class Store>
 void sum_rows(Device& device, int rows, int cols, const Term& term, const Store& store) {
   as_team(device.team_for(std::int64_t{rows} * cols), [&](Member member) {
