@@ -1,4 +1,4 @@
-// The properties of the baselines that make other histories: CL4SRec, DuoRec and DiffuASR.
+// The properties of the baselines that make other histories: CL4SRec, CoSeRec, DuoRec, EC4SRec and DiffuASR.
 #include <doctest/doctest.h>
 
 #include <algorithm>
@@ -7,45 +7,10 @@
 #include <set>
 #include <vector>
 
-#include "support/models.hpp"
+#include "support/views.hpp"
 
 namespace cdib::test {
 namespace {
-
-/// The item ids of each view of each window, with -1 for a masked one. Item i's vector is made to start with i.
-template <class Model>
-std::vector<std::vector<std::vector<int>>> views_of(const TrainingEvents& events,
-                                                    const std::vector<detail::Window>& windows, int step) {
-  Settings settings = tiny({.dropout = 0});
-  settings.max_length = 10;
-  const auto learner = learner_for<Model>(events, settings);
-  detail::TensorFile weights = learner->weights();
-  for (int item = 0; item < events.log->item_count(); ++item)
-    values_of(weights.tensors.at("items"))[item * 12] = static_cast<float>(item);
-  if (weights.tensors.contains("training.generator.blank"))
-    values_of(weights.tensors.at("training.generator.blank"))[0] = -1;
-  learner->start_from(weights);
-
-  detail::WeightLayout layout;
-  const nn::Builder builder(layout, settings, events.log->item_count(), events.log->user_count());
-  const detail::Backbone<Transformer, Softmax> backbone(builder);
-  const typename Model::Generator generator(builder / "training" / "generator");
-  std::vector<std::vector<std::vector<int>>> views;
-  learner->with_batch(windows, step, [&](const detail::Workbench<Host::Device>& bench) {
-    detail::Step in_step(bench, backbone);
-    for (const auto& view : generator(in_step, None{})) {
-      auto& ids = views.emplace_back(windows.size());
-      CHECK(view.windows.offsets[view.windows.count] == view.inputs.rows);
-      for (int w = 0; w < view.windows.count; ++w) {
-        CHECK(view.windows.length(w) <= view.windows.longest);
-        for (int r = view.windows.offsets[w]; w < std::ssize(ids) && r <= view.windows.last[w]; ++r)
-          ids[w].push_back(static_cast<int>(view.inputs.view()(r, 0)));
-      }
-    }
-    CHECK(bench.batch.items[0] == events.log->items[windows[0].first]);
-  });
-  return views;
-}
 
 TEST_CASE("CL4SRec's two views come from different operators, of the stated sizes") {
   const TrainingEvents events = events_of({{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10}, {4, 5}});
@@ -99,6 +64,98 @@ TEST_CASE("partners that are far longer than their batch keep their latest items
   std::vector<std::vector<int>> histories{{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}, {0, 12}};
   const auto views = views_of<DuoRec>(events_of(histories), std::vector<detail::Window>(20, {1, 13, 1, 1}), 1);
   for (const std::vector<int>& partner : views[1]) CHECK(partner == std::vector{9, 10, 11});
+}
+
+TEST_CASE("CoSeRec's similarity discounts busy users, until learned vectors compete") {
+  // Item 0 shares a user with each of 1 and 2, who have as many users; but 1's is the busier.
+  const TrainingEvents events = events_of({{0, 1, 3, 4}, {0, 2}, {5}});
+  const auto learner = learner_for<CoSeRec>(events, tiny({.own = {{"hybrid_after", 4}}}));
+  detail::TensorFile weights = learner->weights();
+  const std::span<float> items = values_of(weights.tensors.at("items"));
+  std::copy_n(items.begin(), 12, items.begin() + 5 * 12);
+  std::copy_n(items.begin() + 12, 12, items.begin() + 4 * 12);
+  learner->start_from(weights);
+  const auto similar_in = [&](int epoch) {
+    learner->start_epoch(epoch, events, false);
+    return floats_of(learner->weights(), "training.generator.similar");
+  };
+  const std::vector<float> early = similar_in(4), late = similar_in(5);
+  CHECK(early[2] == doctest::Approx(1 / std::log(3) / std::sqrt(2)));
+  CHECK(std::vector{early[0], early[3], early[15]} == std::vector<float>{2, 3, 5});
+  CHECK(std::vector{late[0], late[3], late[15]} == std::vector<float>{5, 4, 0});
+}
+
+TEST_CASE("CoSeRec's views come from five operators of the stated sizes, or three for a short history") {
+  // The most similar item of each of the first ten is ten further on.
+  std::vector<std::vector<int>> histories{{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 0}};
+  for (int i = 0; i < 30; ++i) histories.push_back({i % 10, 10 + i % 10});
+  const auto operator_of = [](const std::vector<int>& view, int length) {
+    int similar = 0, inserted = 0, moved = 0;
+    for (int i = 0; i < std::ssize(view); ++i) {
+      similar += view[i] >= 10 ? 1 : 0;
+      inserted += i > 0 && view[i - 1] == view[i] + 10 && view[i] >= 0 ? 1 : 0;
+      moved += view[i] >= 0 && view[i] % 10 != i ? 1 : 0;
+    }
+    const int size = static_cast<int>(view.size());
+    if (size == std::min(10, length + 4 * length / 10) && inserted == similar && inserted > 0) return 'i';
+    if (size == length / 5 && view.back() - view.front() == size - 1) return 'c';
+    if (size != length) return '?';
+    if (moved == 0 && std::count(view.begin(), view.end(), -1) == 7 * length / 10) return 'm';
+    return similar == 1 && moved == 0 ? 's' : similar == 0 && moved <= length / 5 ? 'r' : '?';
+  };
+  std::set<char> of_long, of_short;
+  for (int step = 1; step <= 20; ++step) {
+    for (const auto& view : views_of<CoSeRec>(events_of(histories), {{0, 0, 10, 10}, {0, 0, 4, 4}}, step)) {
+      of_long.insert(operator_of(view[0], 10));
+      of_short.insert(operator_of(view[1], 4));
+    }
+  }
+  CHECK(of_long == std::set{'s', 'i', 'm', 'c', 'r'});
+  CHECK(of_short == std::set{'s', 'i', 'm'});
+}
+
+TEST_CASE("EC4SRec's positive views spare the three most important of ten items, and its negative view the others") {
+  const TrainingEvents events = events_of({{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10}, {4, 5}});
+  const std::vector<detail::Window> windows{{0, 0, 10, 10}, {1, 11, 1, 1}};
+  const std::vector<float> importance = shown_as(*ViewRig<Ec4SRec>(events, {}).learner, windows, "importance");
+  std::vector<int> order{0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
+  std::sort(order.begin(), order.end(), [&](int a, int b) { return importance[a] > importance[b]; });
+  CHECK(order.front() == 9);  // an untrained Transformer's state is mostly its latest item
+  const auto operator_of = [](const std::vector<int>& view, const std::set<int>& spared) {
+    if (view == std::vector(spared.begin(), spared.end())) return 'd';
+    if (view.size() != 10 || !std::ranges::all_of(spared, [&](int item) { return view[item] == item; })) return '?';
+    if (std::count(view.begin(), view.end(), -1) == 10 - std::ssize(spared)) return 'm';
+    return std::set(view.begin(), view.end()) == std::set{0, 1, 2, 3, 4, 5, 6, 7, 8, 9} ? 'r' : '?';
+  };
+  const std::set important(order.begin(), order.begin() + 3), others(order.begin() + 3, order.end());
+  std::set<std::string> pairs;
+  std::set<char> negatives;
+  for (int step = 1; step <= 40; ++step) {
+    const auto views = views_of<Ec4SRec>(events, windows, step);
+    pairs.insert({operator_of(views[0][0], important), operator_of(views[1][0], important)});
+    negatives.insert(operator_of(views[4][0], others));
+    for (const int view : {0, 1, 4}) CHECK(views[view][1] == std::vector{4});
+  }
+  CHECK(pairs == std::set<std::string>{"dm", "dr", "md", "mr", "rd", "rm"});
+  CHECK(negatives == std::set{'d', 'm', 'r'});
+}
+
+TEST_CASE("EC4SRec's negative views pay for the probability that they don't give one another") {
+  std::vector<float> all(3 * 4 * 2);  // three sets of three rows and a filler
+  detail::scramble(all, 1, 0.4F);
+  const auto logit = [&](int a, int b) { return 10.0 * (all[2 * a] * all[2 * b] + all[2 * a + 1] * all[2 * b + 1]); };
+  double expected = 0;
+  for (int row = 0; row < 3; ++row) {
+    double total = 0;
+    for (int other = 0; other < 12; ++other) total += other == row || other % 4 == 3 ? 0 : std::exp(logit(row, other));
+    expected += (std::log(total) - (logit(row, (row + 1) % 3) + logit(row, (row + 2) % 3)) / 2) / 3;
+  }
+  Host::Device device;
+  detail::Tape tape(device, nullptr, nullptr);
+  const std::vector<float> shares{1.F / 3, 1.F / 3, 1.F / 3, 0};
+  const auto set = [&](int number) { return tape.constant({&all[8 * number], 4, 2}); };
+  const detail::FindOtherNegatives<decltype(tape)> loss{set(0), set(1), set(2), {shares.data(), 4}, {shares.data(), 4}};
+  CHECK(*loss.minimise(1).data == doctest::Approx(expected));
 }
 
 TEST_CASE("given the true noise, one step of DiffuASR's sampler returns x0") {

@@ -97,12 +97,10 @@ TEST_CASE("of ten items, a crop keeps a run of six, a mask hides three, and a re
   int crops = 0, masks = 0, reorders = 0;
   for (std::uint64_t key = 0; key < 300; ++key) {
     std::vector<int> view(10);
-    std::vector<float> hidden(10);
     int last = 0;
-    detail::AugmentWindow{{&key, 0},          {&key, 0},   {.count = 1, .offsets = offsets.data()},
-                          {items.data(), 10}, view.data(), &last,
-                          hidden.data()}(0, 0);
-    const auto blanks = std::count(hidden.begin(), hidden.end(), 1.F);
+    const nn::Windows window{.count = 1, .offsets = offsets.data()};
+    detail::AugmentWindow{{&key, 0}, {&key, 0}, window, {items.data(), 10}, view.data(), &last}(0, 0);
+    const auto blanks = std::ranges::count_if(view, [](int item) { return item < 0; });
     if (last < 9) {
       ++crops;
       CHECK(last == 5);
@@ -110,7 +108,7 @@ TEST_CASE("of ten items, a crop keeps a run of six, a mask hides three, and a re
     } else if (blanks > 0) {
       ++masks;
       CHECK(blanks == 3);
-      CHECK(view == items);
+      for (const int item : items) CHECK((view[item] == item || view[item] == detail::hidden_item(item)));
     } else {
       ++reorders;
       CHECK(std::is_permutation(view.begin(), view.end(), items.begin()));

@@ -68,6 +68,7 @@ inline void check_gradients(const Anatomy& model, const Settings& settings) {
   const TrainingEvents events = all_events_of(synthetic_shop({.users = 60, .items = 53, .mean_events = 14}));
   const EpochPlan plan(events, settings, 1);
   const auto learner = model.learner(events, settings);
+  learner->start_epoch(learner->warm_up() + 1, events, false);
   TensorFile weights = learner->weights();
   std::erase_if(weights.tensors, [](const auto& named) { return named.second.dtype != dtype_of<float>(); });
   for (auto& named : weights.tensors) scramble(named.second.bytes.edit<float>(), subkey(1, named.first), 0.25F);

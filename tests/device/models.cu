@@ -56,9 +56,14 @@ class Watched {
 std::vector<Named> ten_steps(std::unique_ptr<Learner> learner, const TrainingEvents& events, const Settings& settings) {
   const EpochPlan plan(events, settings, 1);
   REQUIRE(plan.batches() >= 10);
+  Learner& learning = *learner;
   Watched watched(std::move(learner));
   std::vector<Named> steps;
-  for (int number = 1; number <= 10; ++number) steps.push_back(watched.step(plan.batch(number - 1), number));
+  for (int number = 1; number <= 10; ++number) {
+    // Any warm-up lasts long enough for a step to be recorded, which must not be replayed afterwards.
+    if (number == 1 || number == 5) learning.start_epoch(number == 1 ? 1 : learning.warm_up() + 1, events, false);
+    steps.push_back(watched.step(plan.batch(number - 1), number));
+  }
   return steps;
 }
 
@@ -133,6 +138,10 @@ TEST_CASE("ten steps of the published recipes match the host's") {
 
 TEST_CASE("ten steps with a sampled softmax match the host's") {
   for (const char* name : {"cdib", "cdib-random"}) check_training(name, small_settings({.negatives = 11}));
+}
+
+TEST_CASE("ten steps with soft synonyms match the host's") {
+  check_training("ncl-sr", small_settings({.own = {{"soft_synonyms", 1}}}));
 }
 
 #if defined(CDIB_WITH_NCCL) && !defined(__CUDACC__)

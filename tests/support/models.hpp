@@ -30,6 +30,7 @@ inline Settings tiny(Settings settings = {}) {
 template <class Model>
 Settings tiny_for(Settings settings = {}) {
   if (detail::IsAugmented<Model>) settings.own["inventor_epochs"] = 3;
+  if constexpr (requires { &Model::Generator::warm_up; }) settings.own.emplace("warm_up", 1);
   return tiny(settings);
 }
 

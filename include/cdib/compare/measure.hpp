@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cdib/compare/preservation.hpp"
 #include "cdib/compare/record.hpp"
 #include "cdib/compare/study.hpp"
 #include "cdib/eval/new_items.hpp"
@@ -115,6 +116,7 @@ inline Record measured(const Study& study, const Method& method, const Trained& 
   facts["parameters"] = parameters_json(
       method.anatomy.layout(info.settings, study.log().item_count(), study.log().user_count(), info.vector_width));
   if (!study.split.new_items.warm.empty()) facts["new_items"] = new_items_json(model, study.split);
+  facts["preservation"] = preservation_json(model, study.cases_of(CaseSet::test));
   facts["threads"] = threads;
   facts["epochs"] = report.epochs.size();
   facts["best_epoch"] = report.best_epoch;

@@ -185,6 +185,7 @@ inline Json model_json(const Study& study, const std::vector<Candidate>& candida
   json["sweeps"] = sweeps_json(study, candidates, chosen);
   json["mask"] = mask_json(study, first);
   json["views"] = views_json(first);
+  json["preservation"] = first.facts.value("preservation", Json());
   json["states"] = states_json(first);
   add_run_means(json, study, chosen);
   return json;

@@ -75,10 +75,10 @@ inline std::vector<int> transition_graph(const TrainingEvents& events) {
   return pack_graph(std::move(edges), log.item_count());
 }
 
-/// Each item's edges to itself and to the four whose sets of users have the largest cosine with its own, adding up
-/// to 1.
-inline std::vector<Edge> similar_items(const TrainingEvents& events) {
-  constexpr std::size_t neighbours = 5;
+/// Calls `visit(edges)` for each item: one to itself, and then up to `most` to those whose sets of users have the
+/// largest cosines with its own. A shared user with n items counts `vote(n)`.
+template <class Vote, class Visit>
+void visit_similar_items(const TrainingEvents& events, std::size_t most, const Vote& vote, const Visit& visit) {
   constexpr std::int32_t most_events = 2000;  // of a user, whose pairs would otherwise take hours
   const EventLog& log = *events.log;
   std::vector<std::vector<std::int32_t>> items_of(log.user_count()), users_of(log.item_count());
@@ -91,26 +91,36 @@ inline std::vector<Edge> similar_items(const TrainingEvents& events) {
     }
   }
 
-  std::vector<Edge> edges, row;
-  std::vector<int> shared(log.item_count());
+  std::vector<Edge> row;
+  std::vector<double> shared(log.item_count());
   for (std::int32_t item = 0; item < log.item_count(); ++item) {
     row.assign(1, {item, item, 1});
     for (const std::int32_t user : users_of[item]) {
+      const double weight = vote(items_of[user].size());
       for (const std::int32_t other : items_of[user]) {
-        if (other != item && shared[other]++ == 0) row.push_back({item, other, 0});
+        if (other != item && std::exchange(shared[other], shared[other] + weight) == 0) row.push_back({item, other, 0});
       }
     }
     for (Edge& edge : std::span(row).subspan(1)) {
       const auto both = static_cast<double>(users_of[item].size() * users_of[edge.to].size());
       edge.weight = static_cast<float>(std::exchange(shared[edge.to], 0) / std::sqrt(both));
     }
-    const auto end = row.begin() + static_cast<std::ptrdiff_t>(std::min(neighbours, row.size()));
+    const auto end = row.begin() + static_cast<std::ptrdiff_t>(std::min(1 + most, row.size()));
     std::partial_sort(row.begin() + 1, end, row.end(),
                       [](const Edge& a, const Edge& b) { return std::tie(b.weight, a.to) < std::tie(a.weight, b.to); });
-    const float total =
-        std::accumulate(row.begin(), end, 0.F, [](float sum, const Edge& edge) { return sum + edge.weight; });
-    for (auto edge = row.begin(); edge != end; ++edge) edges.push_back({item, edge->to, edge->weight / total});
+    visit(std::span<const Edge>(row.begin(), end));
   }
+}
+
+/// Each item's edges to itself and to the four most similar, adding up to 1.
+inline std::vector<Edge> similar_items(const TrainingEvents& events) {
+  std::vector<Edge> edges;
+  const auto alike = [](std::size_t /*items*/) { return 1.0; };
+  visit_similar_items(events, 4, alike, [&](std::span<const Edge> row) {
+    const float total =
+        std::accumulate(row.begin(), row.end(), 0.F, [](float sum, const Edge& edge) { return sum + edge.weight; });
+    for (const Edge& edge : row) edges.push_back({edge.from, edge.to, edge.weight / total});
+  });
   return edges;
 }
 

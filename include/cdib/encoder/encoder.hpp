@@ -18,6 +18,7 @@ struct Encoded {
   nn::Outputs outputs = nn::Outputs::every;
   Tensor last{};                   // one for each window
   std::array<Tensor, 2> tables{};  // whatever `refine` leaves for the objective
+  Tensor taught{};                 // the teacher's `last`, for an objective that has one
 };
 
 /// Where each state comes from.

@@ -2,10 +2,9 @@
 
 #include <array>
 
+#include "cdib/generator/edits.hpp"
 #include "cdib/generator/generator.hpp"
-#include "cdib/nn/arithmetic.hpp"
 #include "cdib/nn/batch.hpp"
-#include "cdib/nn/shapes.hpp"
 
 namespace cdib {
 namespace detail {
@@ -18,15 +17,11 @@ struct AugmentWindow {
   Indices items;
   int* new_items;
   int* new_last;
-  float* hidden;
 
   CDIB_SHARED void operator()(int w, int /*c*/) const {
     const int first = windows.offsets[w];
     const int length = windows.length(w);
-    for (int r = first; r < first + length; ++r) {
-      new_items[r] = items[r];
-      hidden[r] = 0;
-    }
+    for (int r = first; r < first + length; ++r) new_items[r] = items[r];
     new_last[w] = first + length - 1;
     if (length == 1) return;
 
@@ -36,8 +31,8 @@ struct AugmentWindow {
     const int first_choice = first_draws.row(w).below(0, 3);
     switch (draws.site == first_draws.site ? first_choice : (first_choice + 1 + draw.below(0, 2)) % 3) {
       case 0: crop(w, start, run); break;
-      case 1: hide(draw, first, length, 3 * length / 10); break;
-      default: shuffle(draw, start, run);
+      case 1: hide_some(draw, new_items + first, length, 3 * length / 10); break;
+      default: shuffle_items(draw, new_items + start, run);
     }
   }
 
@@ -45,23 +40,6 @@ struct AugmentWindow {
   CDIB_SHARED void crop(int w, int start, int run) const {
     for (int i = 0; i < run; ++i) new_items[windows.offsets[w] + i] = items[start + i];
     new_last[w] = windows.offsets[w] + run - 1;
-  }
-
-  CDIB_SHARED void hide(RandomRow draw, int first, int length, int count) const {
-    for (int i = 0; i < length; ++i) {
-      if (draw.below(2 + i, length - i) >= count) continue;
-      hidden[first + i] = 1;
-      --count;
-    }
-  }
-
-  CDIB_SHARED void shuffle(RandomRow draw, int start, int run) const {
-    for (int i = run - 1; i > 0; --i) {
-      const int other = start + draw.below(2 + i, i + 1);
-      const int item = new_items[start + i];
-      new_items[start + i] = new_items[other];
-      new_items[other] = item;
-    }
   }
 };
 
@@ -73,7 +51,7 @@ class CropMaskReorder {
   static constexpr bool masked = false;
   static constexpr bool aligned = false;
 
-  explicit CropMaskReorder(const nn::Builder& builder) : blank_(builder.weight("blank", 1, builder.width())) {}
+  explicit CropMaskReorder(const nn::Builder& builder) : blank_(builder) {}
 
   template <class Step, class Mask, class Tensor = nn::TensorOf<Step>>
   std::array<View<Tensor>, 1> operator()(Step& step, const Mask& /*mask*/) const {
@@ -84,23 +62,20 @@ class CropMaskReorder {
  protected:
   template <class Step, class Tensor = nn::TensorOf<Step>>
   View<Tensor> view(Step& step, detail::Draws first_draws, detail::Draws draws) const {
-    const Tensor blank = step[blank_];
-    auto& pass = *blank.pass;
+    auto& pass = *step.item_vectors().pass;
     nn::Windows windows = step.batch().windows;
     const int rows = windows.rows();
     const auto integers = [&](int count) { return pass.device().template take<int>(count); };
-    const nn::Matrix hidden = detail::take_matrix(pass.device(), rows, 1);
-    const detail::AugmentWindow augment{
-        first_draws, draws, windows, step.batch().items, integers(rows), integers(windows.count), hidden.data};
+    const detail::AugmentWindow augment{first_draws,        draws,          windows,
+                                        step.batch().items, integers(rows), integers(windows.count)};
     for_each(pass.device(), windows.count, 1, augment);
 
     windows.last.data = augment.new_last;
-    const Tensor items = step.item_vectors({augment.new_items, rows});
-    return {nn::blend(items, nn::repeated(blank, rows), pass.constant(hidden)), windows};
+    return {blank_.vectors(step, {augment.new_items, rows}), windows};
   }
 
  private:
-  nn::Weight blank_;  // stands for a masked item, and is never scored
+  detail::Blank blank_;
 };
 
 /// CL4SRec's two such views, by different operators.

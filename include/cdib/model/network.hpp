@@ -8,6 +8,8 @@
 #include "cdib/model/backbone.hpp"
 #include "cdib/model/slots.hpp"
 #include "cdib/model/step.hpp"
+#include "cdib/nn/shapes.hpp"
+#include "cdib/nn/upkeep.hpp"
 
 namespace cdib::detail {
 
@@ -23,6 +25,8 @@ class Network {
   using Tensor = nn::TensorOf<ModelStep>;
 
  public:
+  static constexpr bool has_hooks = HasHooks<Generator, Device> || HasHooks<Objective, Device>;
+
   explicit Network(const nn::Builder& builder)
       : backbone_(builder),
         task_(builder / "training" / "task"),
@@ -37,15 +41,64 @@ class Network {
     if constexpr (requires { backbone_.encoder.add_losses(step); }) backbone_.encoder.add_losses(step);
 
     if constexpr (!Empty<Generator>) {
-      const auto views = generator_(step, mask_);
-      const nn::Outputs outputs = views_keep_secrets() ? bench.batch.outputs : nn::Outputs::last;
-      std::array<Encoded<Tensor>, std::tuple_size_v<decltype(views)>> encoded;
-      for (std::size_t i = 0; i < views.size(); ++i) encoded[i] = step.encode(views[i], outputs);
-      objective_(step, original, std::span<const Encoded<Tensor>>(encoded));
+      if (!bench.warming_up) tie_views(step, original);
     }
   }
 
+  int warm_up() const {
+    if constexpr (requires { generator_.warm_up(); }) return generator_.warm_up();
+    return 0;
+  }
+
+  void on_epoch(const nn::Upkeep<Device>& upkeep, int number, const TrainingEvents& events) const {
+    const auto call = [&]<class Policy>([[maybe_unused]] const Policy& policy) {
+      if constexpr (ActsOnEpochs<Policy, Device>)
+        policy.on_epoch(upkeep, nn::Epoch<Tensor>{number, events, item_table(upkeep.tape)});
+    };
+    call(generator_);
+    call(objective_);
+  }
+
+  void after_step([[maybe_unused]] const nn::Upkeep<Device>& upkeep) const {
+    if constexpr (ActsAfterSteps<Generator, Device>) generator_.after_step(upkeep);
+    if constexpr (ActsAfterSteps<Objective, Device>) objective_.after_step(upkeep);
+  }
+
  private:
+  Tensor item_table(Tape<Device>& tape) const {
+    return backbone_.table(tape, [](const Tensor& all) { return all; });
+  }
+
+  auto encoded_views(ModelStep& step) const {
+    const auto views = generator_(step, mask_);
+    const nn::Outputs outputs = views_keep_secrets() ? step.batch().outputs : nn::Outputs::last;
+    std::array<Encoded<Tensor>, std::tuple_size_v<decltype(views)>> encoded;
+    for (std::size_t i = 0; i < views.size(); ++i) encoded[i] = step.encode(views[i], outputs);
+    return encoded;
+  }
+
+  /// A teacher goes first, so that the generator's draws are the same both times.
+  auto taught_views(ModelStep& step, [[maybe_unused]] Encoded<Tensor>& original) const {
+    if constexpr (requires { objective_.teacher(); }) {
+      const auto taught = step.as_seen_by(objective_.teacher(), [&](ModelStep& slow) {
+        const auto views = encoded_views(slow);
+        original.taught =
+            nn::detached(slow.encode({slow.item_vectors(), slow.batch().windows}, nn::Outputs::last).last);
+        return views;
+      });
+      auto views = encoded_views(step);
+      for (std::size_t i = 0; i < views.size(); ++i) views[i].taught = nn::detached(taught[i].last);
+      return views;
+    } else {
+      return encoded_views(step);
+    }
+  }
+
+  void tie_views(ModelStep& step, Encoded<Tensor> original) const {
+    const auto views = taught_views(step, original);
+    objective_(step, original, std::span<const Encoded<Tensor>>(views));
+  }
+
   template <class Policy>
   static Policy build(const nn::Builder& builder) {
     if constexpr (Empty<Policy>) {

@@ -11,6 +11,7 @@
 #include "cdib/nn/candidates.hpp"
 #include "cdib/nn/losses.hpp"
 #include "cdib/nn/tape.hpp"
+#include "cdib/nn/teacher.hpp"
 #include "cdib/objective/objective.hpp"
 
 namespace cdib::detail {
@@ -31,6 +32,7 @@ struct Workbench {
   float* const* states = nullptr;                               // by weight; only in a step that is taken
   const std::function<void(Matrix)>* sum_over_ranks = nullptr;  // only with several
   const Viewer* viewer = nullptr;                               // none in training
+  bool warming_up = false;                                      // there is no second view yet
 };
 
 /// The `step` that masks, generators, objectives and heads are given.
@@ -95,6 +97,18 @@ class Step {
     return encoded;
   }
 
+  /// `formula(step)` for a step with the teacher's weights, which has no dropout and adds no loss.
+  template <class Formula>
+  auto as_seen_by(const nn::Teacher& teacher, const Formula& formula) const {
+    return bench_.tape.with_stand_ins(teacher.stand_ins(), [&] {
+      Workbench<Device> quiet = bench_;
+      quiet.states = nullptr;
+      quiet.viewer = nullptr;
+      Step other(quiet, backbone_);
+      return formula(other);
+    });
+  }
+
   /// What the batch's targets at `outputs` are picked from. All views of a step get the same sample.
   const nn::Candidates<Tensor>& candidates(nn::Outputs outputs) const {
     const bool every = outputs == nn::Outputs::every;
@@ -116,7 +130,7 @@ class Step {
   /// Adds `weight` times a loss, which is a tensor of one element or has `minimise`, to what is minimised.
   template <class Loss>
   void add_loss(std::string_view name, double weight, const Loss& loss) const {
-    bench_.losses.add(name, weight, loss);
+    if (!bench_.tape.has_stand_ins()) bench_.losses.add(name, weight, loss);
   }
 
   /// Names a tensor that has a row for each position, for inspection after training. It costs training nothing.

@@ -11,12 +11,15 @@
 #include "cdib/encoder/lru.hpp"
 #include "cdib/encoder/narm.hpp"
 #include "cdib/encoder/transformer.hpp"
+#include "cdib/generator/correlated_items.hpp"
 #include "cdib/generator/crop_mask_reorder.hpp"
 #include "cdib/generator/diffusion.hpp"
+#include "cdib/generator/explained_views.hpp"
 #include "cdib/generator/gaussian.hpp"
 #include "cdib/generator/prefix_diffusion.hpp"
 #include "cdib/generator/same_target.hpp"
 #include "cdib/generator/second_pass.hpp"
+#include "cdib/generator/synonyms.hpp"
 #include "cdib/head/dros.hpp"
 #include "cdib/head/ips.hpp"
 #include "cdib/head/streaming_dro.hpp"
@@ -26,6 +29,8 @@
 #include "cdib/objective/conditional_ib.hpp"
 #include "cdib/objective/graph_contrast.hpp"
 #include "cdib/objective/info_nce.hpp"
+#include "cdib/objective/matrix_cross_entropy.hpp"
+#include "cdib/objective/signed_contrast.hpp"
 #include "cdib/objective/view_contrast.hpp"
 
 namespace cdib {
@@ -46,6 +51,11 @@ using DiffuAsrCF = Augmented<SasRec, ClassifierFree>;
 using Cl4SRec = Model<Transformer, None, CropMaskReorderPair, ViewContrast>;
 using DuoRec = Model<Transformer, None, SameTarget, ViewContrast>;
 using DcRec = Model<GraphFusion, None, SecondPass, GraphContrast>;
+using NclSr = Model<Transformer, None, Synonyms, MatrixCrossEntropy>;
+using NclSrRandom = NclSr::with_generator<CropMaskReorderPair>;
+using NclSrNce = NclSr::with_objective<ViewContrast>;
+using CoSeRec = Model<Transformer, None, CorrelatedItems, ViewContrast>;
+using Ec4SRec = Model<Transformer, None, ExplainedViews, SignedContrast>;
 using Bert4Rec = Plain<Bert>;
 using NarmRec = Plain<Narm>;
 using LruRec = Plain<Lru>;
@@ -77,6 +87,11 @@ inline constexpr std::tuple variants{
     Variant<Cl4SRec>{"cl4srec", "SASRec with a contrast between two cropped, masked or reordered views"},
     Variant<DuoRec>{"duorec", "SASRec with a contrast between histories that led to the same item"},
     Variant<DcRec>{"dcrec", "a Transformer fused with two item graphs, and contrasts weighed by conformity"},
+    Variant<NclSr>{"ncl-sr", "SASRec with synonyms in a second view, tied to the first without negatives"},
+    Variant<NclSrRandom>{"ncl-sr-random", "NCL-SR's losses on two cropped, masked or reordered views"},
+    Variant<NclSrNce>{"ncl-sr-nce", "NCL-SR's synonym views under InfoNCE"},
+    Variant<CoSeRec>{"coserec", "CL4SRec with views that also substitute and insert correlated items"},
+    Variant<Ec4SRec>{"ec4srec", "contrasts between views that spare or spoil a history's important items"},
     Variant<Bert4Rec>{"bert4rec", "a Transformer that looks both ways, and learns to fill in blanks"},
     Variant<NarmRec>{"narm", "a recurrent encoder with attention over its states"},
     Variant<LruRec>{"lrurec", "linear recurrences in place of attention"},

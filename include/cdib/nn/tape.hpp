@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <iterator>
 #include <new>
+#include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "cdib/backend/memory.hpp"
@@ -44,12 +46,14 @@ class Tape {
     spare_.clear();
     touches_.clear();
     sites_ = 0;
+    stand_ins_ = {};
   }
 
   Device& device() const { return device_; }
 
   Tensor operator[](nn::Weight weight) {
-    const WeightPlace& place = weights_[weight.number];
+    const WeightPlace& place =
+        weights_[weight.number < std::ssize(stand_ins_) ? stand_ins_[weight.number] : weight.number];
     const Tensor values = constant({place.values, weight.rows, weight.cols});
     if (place.by_rows) return tracked(values, {.table = weight.number});
     return place.gradient != nullptr ? tracked(values, {.gradient = place.gradient}) : values;
@@ -62,7 +66,20 @@ class Tape {
   /// Sites are numbered in the order of the calls. C++ leaves the order of a function's arguments open, so an
   /// expression should draw at most once.
   Draws draws() { return {step_key_, sites_++}; }
-  Dropout dropout(float rate) { return Dropout::at_rate(rate, draws()); }
+  Dropout dropout(float rate) { return Dropout::at_rate(has_stand_ins() ? 0 : rate, draws()); }
+
+  /// Works out `formula()` without dropout, and with weight number `stand_ins[n]` wherever it asks for number n.
+  /// What follows gets the same draws again.
+  template <class Formula>
+  auto with_stand_ins(std::span<const int> stand_ins, const Formula& formula) {
+    const std::uint32_t sites = sites_;
+    const std::span<const int> outer = std::exchange(stand_ins_, stand_ins);
+    auto result = formula();
+    stand_ins_ = outer;
+    sites_ = sites;
+    return result;
+  }
+  bool has_stand_ins() const { return !stand_ins_.empty(); }
 
   /// Memory in which a forward kernel leaves something for its backward one.
   float* for_backward(std::size_t count) { return device_.template take<float>(count); }
@@ -116,7 +133,7 @@ class Tape {
   }
 
   /// The gradient of the sum of `formula(x)` with respect to x, as a constant. The weights that the formula reads get
-  /// gradients too, so this is for passes that take no step.
+  /// gradients too, so this is for passes that take no step, or for a teacher.
   template <class Formula>
   Tensor slope(const Tensor& x, const Formula& formula) {
     const Tensor varied = tracked(constant(x.view()), {});
@@ -158,6 +175,7 @@ class Tape {
   const Indices* lookups_;
   const std::uint64_t* step_key_;
   std::uint32_t sites_ = 0;
+  std::span<const int> stand_ins_;
   std::vector<Node> nodes_;
   std::vector<Matrix> spare_;
   std::vector<Touch> touches_;

@@ -218,6 +218,16 @@ class Builder {
     return layout_->add(prefix_ + std::string(name), rows, cols, detail::Learning::none, std::move(prepare));
   }
 
+  /// A state beside each weight that has been declared so far and learns: the weight, then its copy.
+  std::vector<std::pair<Weight, Weight>> copies() const {
+    std::vector<std::pair<Weight, Weight>> pairs;
+    for (const detail::WeightLayout::Entry& entry : std::vector(layout_->entries())) {
+      if (entry.learning != detail::Learning::none)
+        pairs.emplace_back(entry.weight, state(entry.name, entry.weight.rows, entry.weight.cols, entry.init));
+    }
+    return pairs;
+  }
+
   /// Outside the training part a lookup is saved with the model, and `is_sound` must vouch for one from a file.
   Lookup lookup(std::string_view name, LookupMaker make, LookupCheck is_sound = {}) const {
     std::string whole_name = prefix_ + std::string(name);

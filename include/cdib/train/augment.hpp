@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "cdib/generator/prefix_diffusion.hpp"
+#include "cdib/nn/neighbours.hpp"
 #include "cdib/train/gradient_learner.hpp"
 
 namespace cdib::detail {
@@ -43,15 +44,7 @@ inline TrainingEvents with_invented(const TrainingEvents& events, std::span<cons
 /// The items whose vectors have the largest cosine with each row.
 template <class Tensor>
 std::vector<int> nearest_items(const Tensor& rows, const Tensor& table) {
-  auto& device = rows.pass->device();
-  std::vector<int> order(table.rows);
-  std::iota(order.begin(), order.end(), 0);
-  const auto index = index_items(device, nn::unit_rows(table).view());
-  int* items = device.template take<int>(rows.rows);
-  top_items(device, ScoringOp{rows.view(), index.data(), table.rows, {}},
-            Shortlist{.k = 1, .tie_order = device.lend(order.data(), order.size())}, items,
-            device.template take<float>(rows.rows));
-  return copy_from(device, items, rows.rows);
+  return neighbours(rows, nn::unit_rows(table), 1, Own::allowed).items;
 }
 
 /// DiffuASR's first two stages: it trains the generator on the training histories, and invents items for each.

@@ -30,6 +30,9 @@ struct Blueprint {
   std::optional<NegativeSampler> sampler;
   Scorers (ScorerMaker<Device>::*make_scorers)(const TensorFile&, const Settings&,
                                                const std::shared_ptr<const Catalogue>&) const;
+  int warm_up = 0;
+  std::function<void(const nn::Upkeep<Device>&, int epoch, const TrainingEvents&)> on_epoch{};
+  std::function<void(const nn::Upkeep<Device>&)> after_step{};
 };
 
 template <class Model, class Device = typename Model::Backend::Device>
@@ -37,7 +40,13 @@ Blueprint<Device> blueprint_of(const Settings& settings, const TrainingEvents& e
   Blueprint<Device> blueprint{{}, {}, {}, &ScorerMaker<Device>::template make<typename ServedPart<Model>::Type>};
   const nn::Builder builder(blueprint.layout, settings, events.log->item_count(), events.log->user_count(),
                             events.vectors.width);
-  blueprint.add_losses = Network<Model>(builder);
+  const Network<Model> network(builder);
+  blueprint.add_losses = network;
+  if constexpr (Network<Model>::has_hooks) {
+    blueprint.on_epoch = [network](const auto&... given) { network.on_epoch(given...); };
+    blueprint.after_step = [network](const nn::Upkeep<Device>& upkeep) { network.after_step(upkeep); };
+  }
+  blueprint.warm_up = network.warm_up();
   if (builder.negatives() > 0) blueprint.sampler.emplace(builder / "training");
   return blueprint;
 }
@@ -75,6 +84,15 @@ class GradientLearner final : public Learner {
   }
 
   bool takes_steps() const override { return true; }
+  int warm_up() const override { return blueprint_.warm_up; }
+
+  void start_epoch(int number, const TrainingEvents& events, bool midway) override {
+    const bool warming_up = number <= warm_up();
+    if (std::exchange(warming_up_, warming_up) != warming_up) device_.forget_steps();
+    if (warming_up || midway || !blueprint_.on_epoch) return;
+    tape_.restart();
+    blueprint_.on_epoch({tape_, parameters_.writable_states()}, number - warm_up(), events);
+  }
 
   void step(std::span<const Window> batch, std::int64_t number) override {
     const Shape shape = load(batch, steps_ = number);
@@ -86,6 +104,7 @@ class GradientLearner final : public Learner {
         const RowGradients touched = touched_rows(weight, table.cols);
         if (touched.indices.count > 0) table.update(device_, touched, settings_, &clock->step, &clock->rates);
       }
+      if (blueprint_.after_step && !warming_up_) blueprint_.after_step({tape_, parameters_.writable_states()});
     };
     // A rank's step also depends on the others' shards, so it can't be replayed.
     if (link_) return work();
@@ -188,8 +207,10 @@ class GradientLearner final : public Learner {
     tape_.restart();
     nn::Batch batch = batches_.expand(shape);
     batch.share = static_cast<float>(share_);
-    blueprint_.add_losses(
-        {tape_, losses_, batch, settings_, blueprint_.sampler, states, link_ ? &sum_over_ranks_ : nullptr});
+    Workbench<Device> bench{
+        tape_, losses_, batch, settings_, blueprint_.sampler, states, link_ ? &sum_over_ranks_ : nullptr};
+    bench.warming_up = warming_up_;
+    blueprint_.add_losses(bench);
     tape_.backward();
     if (link_) link_->sum(device_, parameters_.dense().gradients.data(), parameters_.dense().gradients.size());
   }
@@ -234,6 +255,7 @@ class GradientLearner final : public Learner {
   Losses<Device> losses_;
   ScorerMaker<Device> scorer_maker_;
   std::int64_t steps_ = 0;
+  bool warming_up_ = false;
   double share_ = 1;
   std::function<void(Matrix)> sum_over_ranks_ = [this](Matrix values) {
     link_->sum(device_, values.data, values.size());

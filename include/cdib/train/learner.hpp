@@ -28,6 +28,12 @@ class Learner {
 
   virtual bool takes_steps() const { return false; }
 
+  /// How many epochs precede the whole loss. Patience counts from their end.
+  virtual int warm_up() const { return 0; }
+
+  /// Epochs are numbered from 1. A checkpoint from `midway` through one has what its start prepared.
+  virtual void start_epoch(int /*number*/, const TrainingEvents& /*events*/, bool /*midway*/) {}
+
   /// Steps are numbered from 1. This may return before the work is done.
   virtual void step(std::span<const Window> /*batch*/, std::int64_t /*number*/) {}
 

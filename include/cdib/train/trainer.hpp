@@ -114,7 +114,8 @@ class Trainer {
   }
 
   bool finished() const {
-    return position_.epochs() >= job_.epochs || position_.epochs() - position_.report.best_epoch >= settings().patience;
+    const int waited = position_.epochs() - std::max(position_.report.best_epoch, learner_.warm_up());
+    return position_.epochs() >= job_.epochs || waited >= settings().patience;
   }
 
   /// False if it was interrupted.
@@ -126,6 +127,7 @@ class Trainer {
     };
     const EpochPlan plan(job_.events, settings(), position_.epochs() + 1);
     batches_ = plan.batches();
+    learner_.start_epoch(position_.epochs() + 1, job_.events, position_.batch > 0);
     learner_.clear_losses();
     while (position_.batch < batches_ && !interrupted()) {
       const auto batch = plan.batch(position_.batch++);

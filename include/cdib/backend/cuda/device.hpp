@@ -92,6 +92,8 @@ class Device {
     check(cudaGraphLaunch(known->second.get(), stream()), "replaying a training step");
   }
 
+  void forget_steps() { graphs_.clear(); }
+
  private:
   static constexpr std::size_t workspace_bytes = std::size_t{32} << 20;  // what cuBLAS asks for on Hopper
 

@@ -69,6 +69,9 @@ class Device {
     step();
   }
 
+  /// Drops those recordings, before steps that launch other kernels.
+  static void forget_steps() {}
+
  private:
   int threads_ = 1;
   Arena<Memory> arena_;

@@ -129,4 +129,26 @@ inline void add_learned_sections(Page& page, const Json& results, const Json& da
   add_state_figures(page, baseline != nullptr ? std::vector{baseline, featured} : std::vector{featured});
 }
 
+inline void add_preservation_section(Page& page, const Json& data) {
+  Table table{
+      "A score is a probability among a view's first 100 items, which overstates it. The radius is for 95% "
+      "confidence."};
+  table.add_row({"model", "cases", "views of each", "views with the same first item, %", "top mean score", "radius",
+                 "certified, %"});
+  for (const Json& model : data["models"]) {
+    const Json& check = entry(model, "/preservation");
+    if (check.is_null()) continue;
+    table.add_row({label_of(model), text(check, "/cases"), text(check, "/views"),
+                   percent(number(check, "/same_first"), 1), fixed(number(check, "/top_score"), 3),
+                   fixed(number(check, "/radius"), 3), percent(number(check, "/certified"), 1)});
+  }
+  if (table.rows.size() == 1) return;
+  page.heading(3, "Do synonyms preserve preferences?");
+  page.paragraph(
+      "Views of some test histories are drawn with synonyms in place of a few items. A case is certified if its top "
+      "mean score, less Hoeffding's radius, exceeds exp(2ε) times the runner-up's plus that radius. This is a "
+      "diagnostic, and no guarantee of privacy or of anything else.");
+  page.table(table);
+}
+
 }  // namespace cdib::detail::comparing

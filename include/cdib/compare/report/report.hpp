@@ -65,6 +65,7 @@ inline std::string report_html(const Json& results, std::vector<std::string>& wa
   for (const Json& data : results["data"]) {
     Sections(page, results, data).write();
     add_learned_sections(page, results, data);
+    add_preservation_section(page, data);
   }
   add_method_section(page, results);
   if (page.lacks_charts()) warnings.emplace_back(gnuplot_hint);

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <array>
+
+#include "cdib/generator/edits.hpp"
+#include "cdib/generator/same_target.hpp"
+#include "cdib/nn/reductions.hpp"
+#include "cdib/nn/teacher.hpp"
+
+namespace cdib {
+namespace detail {
+
+/// Spares the most important 30% of each window, or all but those, and drops, masks or shuffles the rest. A view with
+/// `other_than` draws takes another operator than those chose.
+struct EditByImportance {
+  enum Operator : int { drop, mask, reorder };
+
+  Draws other_than, draws;
+  Windows windows;
+  Indices items;
+  const float* importance;
+  bool spares_important;
+  int *edited, *last, *scratch;
+
+  /// Of equals, the later item is the more important. A window's only item is always spared.
+  CDIB_SHARED bool spares(int w, int r) const {
+    const int length = windows.length(w);
+    int ahead = 0;
+    for (int other = windows.offsets[w]; other < windows.offsets[w + 1]; ++other)
+      ahead += importance[other] > importance[r] || (!(importance[other] < importance[r]) && other > r) ? 1 : 0;
+    return length == 1 || (ahead == 0 || ahead < 3 * length / 10) == spares_important;
+  }
+
+  CDIB_SHARED void operator()(int w, int /*c*/) const {
+    const RandomRow draw = draws.row(w);
+    const int taken = other_than.row(w).below(0, 3);
+    const int chosen = draws.site == other_than.site ? taken : (taken + 1 + draw.below(0, 2)) % 3;
+    const int first = windows.offsets[w], end = windows.offsets[w + 1];
+    int* rest = scratch + first;
+    int count = 0;
+    for (int r = first; r < end; ++r) {
+      edited[r] = spares(w, r) ? items[r] : hidden_item(items[r]);
+      if (edited[r] < 0) rest[count++] = items[r];
+    }
+    last[w] = end - 1;
+    if (chosen == reorder) {
+      shuffle_items(draw, rest, count);
+      for (int r = first; r < end; ++r) edited[r] = edited[r] < 0 ? *rest++ : edited[r];
+    } else if (chosen == drop) {
+      int kept = first;
+      for (int r = first; r < end; ++r) {
+        if (edited[r] >= 0) edited[kept++] = edited[r];
+      }
+      last[w] = kept > first ? kept - 1 : first;  // none is kept only where the importances are NaN
+    }
+  }
+};
+
+}  // namespace detail
+
+/// EC4SRec's five views: two that spare a history's important items, DuoRec's two, and one that spoils those items.
+/// An item is as important as the target's score is steep in its vector, to a copy of the model that is taken when the
+/// warm-up ends and every so often from then on.
+class ExplainedViews {
+ public:
+  static constexpr bool masked = false;
+  static constexpr bool aligned = false;
+
+  explicit ExplainedViews(const nn::Builder& builder)
+      : explainer_(builder / "explainer"),
+        blank_(builder),
+        same_target_(builder),
+        warm_up_(builder.setting("warm_up", 15, {0, 1e6}, "epochs before the views start")),
+        period_(builder.setting("explain_every", 15, {1, 1e6}, "epochs between the copies that judge importance")) {}
+
+  int warm_up() const { return warm_up_; }
+
+  template <class Device, class Tensor>
+  void on_epoch(const nn::Upkeep<Device>& upkeep, const nn::Epoch<Tensor>& epoch) const {
+    if ((epoch.number - 1) % period_ == 0) explainer_.follow(upkeep, 1);
+  }
+
+  template <class Step, class Mask, class Tensor = nn::TensorOf<Step>>
+  std::array<View<Tensor>, 5> operator()(Step& step, const Mask& mask) const {
+    const Tensor importance = step.as_seen_by(explainer_, saliency<Step>);
+    step.show("importance", importance);
+    auto& pass = *importance.pass;
+    const detail::Draws first = pass.draws(), second = pass.draws(), third = pass.draws();
+    const auto [again, partner] = same_target_(step, mask);
+    return {view(step, importance, first, first, true), view(step, importance, first, second, true), again, partner,
+            view(step, importance, third, third, false)};
+  }
+
+ private:
+  template <class Step, class Tensor = nn::TensorOf<Step>>
+  static Tensor saliency(Step& step) {
+    const Tensor targets = nn::detached(step.item_vectors(step.batch().last.items));
+    const Tensor slope = targets.pass->slope(step.item_vectors(), [&](const Tensor& x) {
+      return step.encode({.inputs = x, .windows = step.batch().windows, .refined = false}, nn::Outputs::last).last *
+             targets;
+    });
+    return nn::row_sums(nn::square(slope));
+  }
+
+  template <class Step, class Tensor>
+  View<Tensor> view(Step& step, const Tensor& importance, detail::Draws other_than, detail::Draws draws,
+                    bool spares_important) const {
+    auto& device = importance.pass->device();
+    const auto integers = [&](int count) { return device.template take<int>(count); };
+    nn::Windows windows = step.batch().windows;
+    const int rows = windows.rows();
+    const detail::EditByImportance edit{other_than,      draws,
+                                        windows,         step.batch().items,
+                                        importance.data, spares_important,
+                                        integers(rows),  integers(windows.count),
+                                        integers(rows)};
+    for_each(device, windows.count, 1, edit);
+    windows.last.data = edit.last;
+    return {blank_.vectors(step, {edit.edited, rows}), windows};
+  }
+
+  nn::Teacher explainer_;
+  detail::Blank blank_;
+  SameTarget same_target_;
+  int warm_up_, period_;
+};
+
+}  // namespace cdib

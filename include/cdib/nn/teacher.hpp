@@ -1,0 +1,50 @@
+#pragma once
+
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "cdib/nn/upkeep.hpp"
+
+namespace cdib::detail {
+
+struct MoveTowards {
+  ConstMatrix goal;
+  float share;
+  Matrix values;
+
+  CDIB_SHARED void operator()(int r, int c) const { values(r, c) = (1 - share) * values(r, c) + share * goal(r, c); }
+};
+
+}  // namespace cdib::detail
+
+namespace cdib::nn {
+
+/// A copy of all the weights that were declared before it, the encoder's and the items' among them. It gets no gradient
+/// and moves only when it is told to. `step.as_seen_by(teacher, formula)` computes with it.
+class Teacher {
+ public:
+  explicit Teacher(const Builder& builder) : pairs_(builder.copies()) {
+    for (const auto& [weight, copy] : pairs_) {
+      while (std::ssize(stand_ins_) < weight.number) stand_ins_.push_back(static_cast<int>(stand_ins_.size()));
+      stand_ins_.push_back(copy.number);
+    }
+  }
+
+  /// copy <- (1 - share) copy + share weight
+  template <class Device>
+  void follow(const Upkeep<Device>& upkeep, float share) const {
+    for (const auto& [weight, copy] : pairs_) {
+      for_each(upkeep.tape.device(), copy.rows, copy.cols,
+               detail::MoveTowards{upkeep[weight].view(), share, upkeep.to_update(copy)});
+    }
+  }
+
+  std::span<const int> stand_ins() const { return stand_ins_; }
+
+ private:
+  std::vector<std::pair<Weight, Weight>> pairs_;
+  std::vector<int> stand_ins_;  // by weight; a state stands for itself
+};
+
+}  // namespace cdib::nn
