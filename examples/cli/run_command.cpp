@@ -24,7 +24,7 @@ void add_models(CLI::App& app) {
     nlohmann::json models;
     for (const Method& variant : backend_named("host").methods) {
       models.push_back({{"name", variant.name}, {"summary", variant.summary}});
-      if (json->empty()) fmt::print("{:<14}{}\n", variant.name, variant.summary);
+      if (json->empty()) fmt::print("{:<21} {}\n", variant.name, variant.summary);
     }
     if (!json->empty()) fmt::print("{}\n", nlohmann::json{{"models", models}}.dump());
   });

@@ -105,7 +105,17 @@ void check_operations(Device& device) {
     check_cross_entropy(device, {.rows = 9, .items = 500, .width = 8, .item_bias = true, .spread = 50});
     check_cross_entropy(device, {.rows = 35, .items = 140009, .width = 1, .seen_bias = 6});
   }
+  SUBCASE("sum_exponentials") {
+    for (const bool adds : {false, true}) {
+      check_exponentials(device, 1, 1, 1, adds);
+      check_exponentials(device, 101, 211, 19, adds);
+    }
+    check_exponentials(device, 7, 1301, 70, false);
+    check_exponentials(device, 9, 50, 2, false, 200);
+    check_exponentials(device, 35, 140009, 1, false);
+  }
   SUBCASE("ranking") {
+    check_ranking(device, {.rows = 37, .items = 1301, .width = 5, .k = 9, .exclude_seen = true, .own_scores = true});
     check_ranking(device, {.rows = 1, .items = 1, .width = 1, .k = 1});
     check_ranking(device, {.rows = 1, .items = 1301, .width = 70, .k = 10, .seen_bias = true});
     check_ranking(

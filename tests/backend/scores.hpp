@@ -76,6 +76,36 @@ void check_cross_entropy(Device& device, const CrossEntropyCase& with) {
   to_seen_bias.check("seen bias gradient");
 }
 
+template <class Device>
+void check_exponentials(Device& device, int rows, int items, int width, bool adds, float spread = 1) {
+  INFO(rows, " rows, ", items, " items, width ", width);
+  Fixture make(device);
+  const auto states = make.floats(rows, width, -spread, spread);
+  const auto table = make.floats(items, width);
+  const auto skipped = make.integers(rows, items);
+  const auto weights = make.floats(rows, 1);
+  auto sums = make.outcome(rows, 1);
+  auto to_states = make.outcome(rows, width, adds);
+  auto to_table = make.outcome(items, width, true);
+  for (int r = 0; r < rows; ++r) {
+    for (int i = 0; i < items; ++i) {
+      double score = 0;
+      for (int c = 0; c < width; ++c) score += states(r, c) * table(i, c);
+      const double term = i == skipped[r] ? 0 : std::exp(std::min(score, 60.0));
+      sums.should(r, 0) += term;
+      for (int c = 0; c < width; ++c) {
+        to_states.should(r, c) += weights[r] * term * table(i, c);
+        to_table.should(i, c) += weights[r] * term * states(r, c);
+      }
+    }
+  }
+  sum_exponentials(device, {states.view(), table.view(), skipped.data(), weights.data()}, sums.data(),
+                   {to_states.gradient(), to_table.data()});
+  sums.check("sums");
+  to_states.check("state gradient");
+  to_table.check("table gradient");
+}
+
 struct RankingCase {
   int rows, items, width, k;
   bool seen_bias = false;
@@ -84,6 +114,7 @@ struct RankingCase {
   bool allow = false;
   bool deny = false;
   bool awkward = false;  // many ties, and NaN in two items and a query
+  bool own_scores = false;
 };
 
 /// Ranks and shortlists must follow exactly from the scores of pairs, and those must be close to the plain ones.
@@ -117,9 +148,16 @@ void check_ranking(Device& device, const RankingCase& with) {
   const auto listed_scores = make.outcome(with.rows, with.k);
 
   const auto index = index_items(device, table.view());
-  const ScoringOp op{
+  ScoringOp op{
       queries.view(),   index.data(), with.items, histories.lists(with.lists), seen_bias.data_if(with.seen_bias),
       with.exclude_seen};
+  const auto dots = make.outcome(with.own_scores ? with.rows : 1, with.items + 1);
+  const auto no_queries = make.outcome(with.rows, with.width);
+  if (with.own_scores) {
+    all_dots(device, op, dots.view());
+    op.own_scores = dots.view();
+    op.queries = no_queries.view();
+  }
   rank_targets(device, op, targets.data(), ranks.data());
   top_items(device, op, {with.k, allowed.data_if(with.allow), denied.data_if(with.deny), tie_order.data()},
             listed.data(), listed_scores.data());

@@ -190,6 +190,28 @@ TEST_CASE("a model saved on one backend serves alike on the other") {
   std::filesystem::remove(path);
 }
 
+TEST_CASE("the diffusion heads rank as on the host") {
+  const Job job = plan_job(small_shop(), {}, std::nullopt);
+  const std::vector<std::int32_t> items{3, 9, 0, 9, 5};
+  const std::vector<History> histories{History(items).first(1), History(items).last(4)};
+  for (const std::string name : {"prefergrow-hybrid", "prefergrow-adaptive", "prefergrow-pointwise",
+                                 "prefergrow-pairwise", "dreamrec", "preferdiff", "diffrec", "ddsr"}) {
+    Settings settings = small_settings({.positions = Positions::last, .learning_rate = 0.02});
+    settings.own = {{"reverse_steps", 7}, {"noise_levels", 9}};
+    const auto on_host = host_learner(name, job.events, settings);
+    const EpochPlan plan(job.events, settings, 1);
+    for (int number = 1; number <= 10; ++number) on_host->step(plan.batch(number), number);
+    const TensorFile weights = on_host->weights();
+    const auto top = [&](const Learner& learner) {
+      return learner.scorers(weights, job.catalogue).model->top({histories, true}, 5, {}, {});
+    };
+    const TopItems found = top(*learner_on<Cuda>(name, job.events, settings)), expected = top(*on_host);
+    CAPTURE(name);
+    CHECK(found.items == expected.items);
+    check_close("scores", found.scores, expected.scores);
+  }
+}
+
 TEST_CASE("several threads may recommend at once") {
   const std::filesystem::path path = "for_threads.safetensors";
   fit_on_host(small_shop(), small_settings()).save(path);

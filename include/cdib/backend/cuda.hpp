@@ -6,6 +6,7 @@
 #include "cdib/backend/cuda/attention_backward.hpp"
 #include "cdib/backend/cuda/cross_entropy.hpp"
 #include "cdib/backend/cuda/device.hpp"
+#include "cdib/backend/cuda/exponentials.hpp"
 #include "cdib/backend/cuda/first_places.hpp"
 #include "cdib/backend/cuda/gru.hpp"
 #include "cdib/backend/cuda/linear.hpp"

@@ -9,6 +9,7 @@
 #include "cdib/backend/host/attention.hpp"
 #include "cdib/backend/host/cross_entropy.hpp"
 #include "cdib/backend/host/device.hpp"
+#include "cdib/backend/host/exponentials.hpp"
 #include "cdib/backend/host/gru.hpp"
 #include "cdib/backend/host/linear.hpp"
 #include "cdib/backend/host/link.hpp"

@@ -150,11 +150,31 @@ struct CrossEntropyGradients {
   float* seen_bias = nullptr;  // added to; optional
 };
 
+/// sum_exponentials(device, op, float* sums, ExponentialsGradients): each row's sum of exp(states[r] . table[i]) over
+/// all i but `skipped[r]`; and at once the gradient of the sum of weights[r] * sums[r].
+struct ExponentialsOp {
+  ConstMatrix states;
+  ConstMatrix table;
+  const int* skipped = nullptr;
+  const float* weights = nullptr;
+
+  /// A score above 60 counts as 60, and keeps the slope that it has there.
+  CDIB_SHARED static float term(float score, bool skip) {
+    return math::select(skip, 0, math::exp(math::select(score > 60, 60, score)));
+  }
+};
+
+struct ExponentialsGradients {
+  Gradient states;
+  float* table = nullptr;  // added to
+};
+
 /// Scores are queries[r] . item i + (seen_bias if r has seen i). A pair gets the same score from all of these:
 ///   index_items(device, ConstMatrix table) -> Buffer          the table in the layout that the backend likes
 ///   score_pairs(device, op, Indices rows, Indices items, float* scores)     ignores `exclude_seen`
 ///   rank_targets(device, op, const int* targets, int* ranks)  from 1; ties and NaN rivals rank ahead of the target
 ///   top_items(device, op, Shortlist, int* items, float* scores)             k a row, best first, then -1
+///   all_dots(device, op, Matrix dots)                         the dot products alone; `dots` may have spare columns
 struct ScoringOp {
   static constexpr int unranked = std::numeric_limits<int>::max();  // of an excluded target, or one that scores NaN
 
@@ -164,6 +184,7 @@ struct ScoringOp {
   SeenItems seen;
   const float* seen_bias = nullptr;  // one number; optional
   bool exclude_seen = false;
+  ConstMatrix own_scores{};  // optional: they stand in for the dot products, and may have spare columns
 };
 
 /// In a shortlist, a NaN score counts and is reported as the lowest finite one.

@@ -26,9 +26,9 @@ CDIB_SHARED float abs(float x) { return bits_as<float>(bits_as<std::uint32_t>(x)
 
 CDIB_SHARED bool is_finite(float x) { return (bits_as<std::uint32_t>(x) & 0x7F800000U) != 0x7F800000U; }
 
-/// e^x for x <= 0, exactly 0 from -88 down.
-CDIB_SHARED float exp_negative(float x) {
-  // Among negative floats, the larger magnitude is the larger unsigned integer.
+/// e^x for x <= 88, exactly 0 from -88 down.
+CDIB_SHARED float exp(float x) {
+  // Among negative floats, the larger magnitude is the larger unsigned integer. Positive ones come before them all.
   constexpr std::uint32_t minus_88 = 0xC2B00000U;
   const auto bits = bits_as<std::uint32_t>(x);
   x = bits_as<float>(bits < minus_88 ? bits : minus_88);
@@ -40,6 +40,9 @@ CDIB_SHARED float exp_negative(float x) {
   const float series = 1 + r * (1 + r * (0.49999232F + r * (0.16667114F + r * (0.04189012F + r * 0.00831253F))));
   return series * bits_as<float>(static_cast<std::uint32_t>(power + 127) << 23);
 }
+
+/// e^x where x <= 0 is known, so that it can't overflow.
+CDIB_SHARED float exp_negative(float x) { return exp(x); }
 
 /// ln x for x > 0.
 CDIB_SHARED float log(float x) {

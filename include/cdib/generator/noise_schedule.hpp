@@ -17,11 +17,22 @@ class NoiseSchedule {
     }
   }
 
+  /// One in which the whole variance 1 - abar_t rises linearly instead.
+  static NoiseSchedule with_variances(int steps, double first, double last) {
+    NoiseSchedule schedule;
+    for (int t = 0; t < steps; ++t) {
+      schedule.kept_.push_back(1 - std::lerp(first, last, t / (steps - 1.0)));
+      schedule.betas_.push_back(1 - schedule.abar(t) / schedule.abar(t - 1));
+    }
+    return schedule;
+  }
+
   int steps() const { return static_cast<int>(betas_.size()); }
 
   /// x_t = signal(t) x0 + noise(t) eps
   float signal(int t) const { return static_cast<float>(std::sqrt(abar(t))); }
   float noise(int t) const { return static_cast<float>(std::sqrt(1 - abar(t))); }
+  double signal_to_noise(int t) const { return abar(t) / (1 - abar(t)); }
 
   /// The mean of x_{t-1} is of_state x_t + of_guess f, where f is the denoiser's output.
   struct StepBack {
@@ -46,10 +57,18 @@ class NoiseSchedule {
             static_cast<float>(std::sqrt(1 - abar(to)) - of_state * std::sqrt(1 - abar(t)))};
   }
 
+  /// The same, from a guess at x0.
+  StepBack leap_back_from_clean(int t, int to) const {
+    const double of_state = std::sqrt((1 - abar(to)) / (1 - abar(t)));
+    return {static_cast<float>(of_state), static_cast<float>(std::sqrt(abar(to)) - of_state * std::sqrt(abar(t)))};
+  }
+
   /// The deviation of x_{t-1}, given x_t and x0.
   float deviation(int t) const { return static_cast<float>(std::sqrt(betas_[t] * (1 - abar(t - 1)) / (1 - abar(t)))); }
 
  private:
+  NoiseSchedule() = default;
+
   double abar(int t) const { return kept_[t + 1]; }
 
   std::vector<double> betas_;

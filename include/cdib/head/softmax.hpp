@@ -16,8 +16,8 @@ class Softmax {
   explicit Softmax(const nn::Builder& builder) : terms_(builder) {}
 
   template <class Pass>
-  nn::Logits<Pass> logits(const nn::Tensor<Pass>& states, const nn::Tensor<Pass>& items) const {
-    return terms_.added_to<Pass>({states, items});
+  nn::Logits<Pass> logits(const Histories<Pass>& histories) const {
+    return terms_.added_to<Pass>({histories.states, histories.table});
   }
 
   template <class Step, class Pass>

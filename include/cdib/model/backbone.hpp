@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cdib/encoder/encoder.hpp"
+#include "cdib/head/head.hpp"
 #include "cdib/model/item_table.hpp"
 #include "cdib/nn/attention.hpp"
 #include "cdib/nn/cross_entropy.hpp"
@@ -17,6 +18,23 @@ concept Refines = requires(const Encoder encoder, Encoded<Tensor>& encoded, Sour
   encoder.refine(encoded, source);
 };
 
+template <class Head>
+concept HasOwnScores = Head::has_own_scores;
+
+template <class Head, class Pass>
+concept Embeds = requires(const Head head, Pass& pass, Indices items, Windows windows) {
+  head.embed(pass, items, windows);
+};
+
+template <class Head>
+float item_deviation_of(const nn::Builder& builder) {
+  if constexpr (requires { Head::item_deviation; }) {
+    return static_cast<float>(
+        builder.setting("item_deviation", Head::item_deviation, {1e-6, 10}, "of the item table's first values"));
+  }
+  return ItemTable::usual_deviation;
+}
+
 /// The part of a model that remains after training.
 template <class Encoder, class Head>
 struct Backbone {
@@ -26,7 +44,7 @@ struct Backbone {
   Head head;
 
   explicit Backbone(const nn::Builder& builder)
-      : table(builder, ReadsAllItems<Encoder> || ReadsAllItems<Head>),
+      : table(builder, ReadsAllItems<Encoder> || ReadsAllItems<Head>, item_deviation_of<Head>(builder)),
         items(table.finished()),
         encoder(builder / "encoder"),
         head(builder / "head") {}
@@ -35,10 +53,16 @@ struct Backbone {
   template <class Pass>
   nn::Logits<Pass> operator()(Pass& pass, Indices history, Indices users, const Windows& windows) const {
     using Tensor = nn::Tensor<Pass>;
-    Encoded<Tensor> encoded{encoder(nn::gather(pass[items], history), windows, nn::Outputs::last), nn::Outputs::last};
+    Tensor inputs;
+    if constexpr (Embeds<Head, Pass>) {
+      inputs = head.embed(pass, history, windows);
+    } else {
+      inputs = nn::gather(pass[items], history);
+    }
+    Encoded<Tensor> encoded{encoder(inputs, windows, nn::Outputs::last), nn::Outputs::last};
     if constexpr (Refines<Encoder, Tensor>)
       encoder.refine(encoded, Source<Tensor>{pass[items], pick(pass.device(), history, windows.last), users});
-    return head.logits(encoded.states, pass[items]);
+    return head.logits(Histories<Pass>{encoded.states, pass[items], history, windows});
   }
 };
 

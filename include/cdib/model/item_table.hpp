@@ -23,12 +23,14 @@ class ItemTable {
   static constexpr const char* given_name = "training.items.given";
   static constexpr const char* centre_name = "items.centre";
   static constexpr const char* projection_name = "items.projection";
+  static constexpr float usual_deviation = 0.02F;
 
-  ItemTable(const nn::Builder& builder, bool read_whole) : unit_(builder.settings().temperature > 0) {
+  ItemTable(const nn::Builder& builder, bool read_whole, float deviation = usual_deviation)
+      : unit_(builder.settings().temperature > 0) {
     const int items = builder.items(), width = builder.width(), given_width = builder.item_vector_width();
     const auto learned = [&](const char* name) {
-      return builder.negatives() > 0 && !read_whole ? builder.table(name, items, width)
-                                                    : builder.weight(name, items, width);
+      return builder.negatives() > 0 && !read_whole ? builder.table(name, items, width, nn::normal_with(deviation))
+                                                    : builder.weight(name, items, width, nn::normal_with(deviation));
     };
     if (given_width == 0 && !unit_) {
       learned_ = finished_ = learned(finished_name);
@@ -45,7 +47,7 @@ class ItemTable {
                                    const Vectors& units = start.events.vectors;
                                    std::ranges::copy(centred(units, centre_of(units)).values, given.data);
                                  }),
-                   builder.weight(projection_name, given_width, width)};
+                   builder.weight(projection_name, given_width, width, nn::normal_with(deviation))};
   }
 
   nn::Weight finished() const { return finished_; }

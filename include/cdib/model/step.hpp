@@ -42,7 +42,7 @@ class Step {
   using Tensor = nn::Tensor<Tape<Device>>;
 
   Step(const Workbench<Device>& bench, const Backbone<Encoder, Head>& backbone)
-      : bench_(bench), backbone_(backbone), item_vectors_(item_vectors(bench.batch.items)) {}
+      : bench_(bench), backbone_(backbone), item_vectors_(inputs()) {}
 
   const Settings& settings() const { return bench_.settings; }
   const nn::Batch& batch() const { return bench_.batch; }
@@ -139,6 +139,14 @@ class Step {
   }
 
  private:
+  Tensor inputs() const {
+    if constexpr (Embeds<Head, Tape<Device>>) {
+      return backbone_.head.embed(bench_.tape, batch().items, batch().windows);
+    } else {
+      return item_vectors(batch().items);
+    }
+  }
+
   Workbench<Device> bench_;
   const Backbone<Encoder, Head>& backbone_;
   mutable std::optional<Tensor> item_table_;

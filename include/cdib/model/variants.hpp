@@ -4,6 +4,7 @@
 #include <tuple>
 #include <type_traits>
 
+#include "cdib/encoder/bag.hpp"
 #include "cdib/encoder/bert.hpp"
 #include "cdib/encoder/caser.hpp"
 #include "cdib/encoder/graph_fusion.hpp"
@@ -20,9 +21,13 @@
 #include "cdib/generator/same_target.hpp"
 #include "cdib/generator/second_pass.hpp"
 #include "cdib/generator/synonyms.hpp"
+#include "cdib/head/code_diffusion.hpp"
 #include "cdib/head/dros.hpp"
 #include "cdib/head/ips.hpp"
+#include "cdib/head/prefer_grow.hpp"
+#include "cdib/head/set_diffusion.hpp"
 #include "cdib/head/streaming_dro.hpp"
+#include "cdib/head/vector_diffusion.hpp"
 #include "cdib/mask/full_mask.hpp"
 #include "cdib/mask/learnable_mask.hpp"
 #include "cdib/model/model.hpp"
@@ -51,6 +56,14 @@ using DiffuAsrCF = Augmented<SasRec, ClassifierFree>;
 using Cl4SRec = Model<Transformer, None, CropMaskReorderPair, ViewContrast>;
 using DuoRec = Model<Transformer, None, SameTarget, ViewContrast>;
 using DcRec = Model<GraphFusion, None, SecondPass, GraphContrast>;
+using PreferGrowHybrid = SasRec::with_head<PreferGrow<HybridFading>>;
+using PreferGrowAdaptive = SasRec::with_head<PreferGrow<AdaptiveFading>>;
+using PreferGrowPointwise = SasRec::with_head<PreferGrow<PointwiseFading>>;
+using PreferGrowPairwise = SasRec::with_head<PreferGrow<PairwiseFading>>;
+using DreamRec = SasRec::with_head<VectorDiffusion>;
+using PreferDiff = SasRec::with_head<PreferenceDiffusion>;
+using DiffRec = Plain<Bag, SetDiffusion>;
+using Ddsr = SasRec::with_head<CodeDiffusion>;
 using NclSr = Model<Transformer, None, Synonyms, MatrixCrossEntropy>;
 using NclSrRandom = NclSr::with_generator<CropMaskReorderPair>;
 using NclSrNce = NclSr::with_objective<ViewContrast>;
@@ -87,6 +100,15 @@ inline constexpr std::tuple variants{
     Variant<Cl4SRec>{"cl4srec", "SASRec with a contrast between two cropped, masked or reordered views"},
     Variant<DuoRec>{"duorec", "SASRec with a contrast between histories that led to the same item"},
     Variant<DcRec>{"dcrec", "a Transformer fused with two item graphs, and contrasts weighed by conformity"},
+    Variant<PreferGrowHybrid>{"prefergrow-hybrid",
+                              "a diffusion over the catalogue: targets fade to any item, or a mask"},
+    Variant<PreferGrowAdaptive>{"prefergrow-adaptive", "PreferGrow that learns what targets fade to"},
+    Variant<PreferGrowPointwise>{"prefergrow-pointwise", "PreferGrow whose targets fade to the mask alone"},
+    Variant<PreferGrowPairwise>{"prefergrow-pairwise", "PreferGrow whose targets fade to other items alone"},
+    Variant<DreamRec>{"dreamrec", "a guided diffusion that generates the next item's vector"},
+    Variant<PreferDiff>{"preferdiff", "DreamRec with a cosine loss, and the batch's other targets as a negative"},
+    Variant<DiffRec>{"diffrec", "a diffusion over the set of a user's items, whatever their order"},
+    Variant<Ddsr>{"ddsr", "DDSR-style: items are codes, which are corrupted in the history and predicted"},
     Variant<NclSr>{"ncl-sr", "SASRec with synonyms in a second view, tied to the first without negatives"},
     Variant<NclSrRandom>{"ncl-sr-random", "NCL-SR's losses on two cropped, masked or reordered views"},
     Variant<NclSrNce>{"ncl-sr-nce", "NCL-SR's synonym views under InfoNCE"},

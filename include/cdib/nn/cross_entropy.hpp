@@ -14,6 +14,7 @@ struct Logits {
   Tensor<Pass> table{};
   Tensor<Pass> seen_bias{};          // one number; optional
   const float* item_bias = nullptr;  // optional, and without a gradient
+  detail::ConstMatrix own_scores{};  // for ranking alone, from a head whose scores are no dot products
 };
 
 /// What each of some rows should predict.
@@ -40,7 +41,7 @@ struct CrossEntropy {
 
   /// The same, but it returns each row's loss.
   Tensor<Pass> row_losses(float weight) const {
-    const auto& [states, table, seen_bias, item_bias] = logits;
+    const auto& [states, table, seen_bias, item_bias, own_scores] = logits;
     detail::require_shape("cross-entropy", states, targets.items.count, table.cols);
     Pass& tape = *states.pass;
     const Matrix losses = detail::take_matrix(tape.device(), states.rows, 1);

@@ -55,10 +55,11 @@ class Inference {
   using Tensor = nn::Tensor<Inference>;
 
   /// Weights and lookups are listed by their numbers.
-  Inference(Device& device, const float* const* weights, const Indices* lookups)
-      : device_(device), weights_(weights), lookups_(lookups) {}
+  Inference(Device& device, const float* const* weights, const Indices* lookups, const float* item_index = nullptr)
+      : device_(device), weights_(weights), lookups_(lookups), item_index_(item_index) {}
 
   Device& device() const { return device_; }
+  const float* item_index() const { return item_index_; }  // for a ScoringOp
   Tensor operator[](nn::Weight weight) { return constant({weights_[weight.number], weight.rows, weight.cols}); }
   Indices operator[](nn::Lookup lookup) const { return lookups_[lookup.number]; }
   Tensor constant(ConstMatrix values) { return {this, values.data, values.rows, values.cols}; }
@@ -74,6 +75,7 @@ class Inference {
   Device& device_;
   const float* const* weights_;
   const Indices* lookups_;
+  const float* item_index_;
 };
 
 }  // namespace cdib::detail

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -142,6 +143,7 @@ class WeightLayout {
   };
 
   std::vector<OwnSetting> own_settings;
+  std::set<std::string> ranking_settings;  // those of them that change no step of training
   std::vector<LookupEntry> lookups;
   bool serves_users = false;  // serving needs the users' ids
 
@@ -199,6 +201,14 @@ class Builder {
     if (std::is_integral_v<Number> && value != std::floor(value))
       throw InputError(detail::concat("the setting ", name, " must be a whole number, not ", value));
     return static_cast<Number>(value);
+  }
+
+  /// A setting that changes no step of training, so that a comparison tries its values on one trained model.
+  template <class Number>
+  Number ranking_setting(const std::string& name, Number fallback, std::pair<double, double> range,
+                         const std::string& meaning) const {
+    layout_->ranking_settings.insert(name);
+    return setting(name, fallback, range, meaning);
   }
 
   /// The uniform draws of the sampled softmax, or 0 where every item is scored.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -16,7 +17,7 @@
 
 namespace cdib::detail {
 
-/// A model whose scores are dot products between a state and a table.
+/// A model whose scores are dot products between a query and a table, unless it has its own.
 template <class Device>
 struct DotModel {
   std::vector<Bytes> weights;  // by number
@@ -24,6 +25,8 @@ struct DotModel {
   int longest = 1;  // how many recent items it reads
   std::function<nn::Logits<Inference<Device>>(Inference<Device>&, Indices items, Indices users, const Windows&)> logits;
   std::vector<Bytes> lookups{};
+  bool has_own_scores = false;
+  std::function<ConstMatrix(Inference<Device>&)> make_table{};  // optional: its values replace those of `table`
 };
 
 /// It depends on the backend alone, so a program compiles it once however many variants it has.
@@ -40,6 +43,7 @@ class DotScorer final : public Scorer {
       for (const Bytes& values : std::exchange(model_.weights, {}))
         weights_.push_back(owners_.emplace_back(place_on<float>(device, values)).get());
       for (const Bytes& list : std::exchange(model_.lookups, {})) lookups_.add(device, list);
+      if (model_.make_table) replace_table(device);
       tie_order_ = copy_to(device, catalogue_->tie_order);
       index_ = index_items(device, table());
       copy_from(device, tie_order_.data(), 1);  // waits, since other workspaces will read all this
@@ -105,6 +109,20 @@ class DotScorer final : public Scorer {
  private:
   ConstMatrix table() const { return {weights_[model_.table.number], model_.table.rows, model_.table.cols}; }
 
+  void replace_table(Device& device) {
+    device.recycle();
+    Inference<Device> pass(device, weights_.data(), lookups_.data());
+    made_table_ = BufferOn<float, Device>(table().size());
+    copy_rows(device, model_.make_table(pass), {made_table_.data()});
+    weights_[model_.table.number] = made_table_.data();
+  }
+
+  /// A model's own scores exist whole for a batch, so it takes few histories.
+  std::span<const History> next_few(std::span<const History> histories) const {
+    const std::size_t most = std::max(1, 1024 * Device::inference_rows / table().rows);
+    return model_.has_own_scores ? histories.first(std::min(most, histories.size())) : histories;
+  }
+
   /// Encodes the histories a batch at a time, and calls `use(device, op, the number of the batch's first history)`.
   template <class Use>
   void for_each_batch(const Request& request, const Use& use) const {
@@ -114,14 +132,15 @@ class DotScorer final : public Scorer {
       device.use_threads(request.threads);
       for (std::size_t first = 0, count = 0; first < request.histories.size(); first += count) {
         device.recycle();
-        count = packed.fill(request.histories.subspan(first), model_.longest, table().rows, Device::inference_rows);
-        Inference<Device> pass(device, weights_.data(), lookups_.data());
+        count = packed.fill(next_few(request.histories.subspan(first)), model_.longest, table().rows,
+                            Device::inference_rows);
+        Inference<Device> pass(device, weights_.data(), lookups_.data(), index_.data());
         const Indices users = packed.users(device, catalogue_->users,
                                            request.users.empty() ? request.users : request.users.subspan(first));
         const auto logits = model_.logits(pass, packed.items(device), users, packed.windows(device));
         use(device,
             ScoringOp{logits.states.view(), index_.data(), table().rows, packed.seen(device), logits.seen_bias.data,
-                      request.exclude_seen},
+                      request.exclude_seen, logits.own_scores},
             first);
       }
     });
@@ -133,7 +152,7 @@ class DotScorer final : public Scorer {
   Lookups lookups_;
   std::vector<std::shared_ptr<const float>> owners_;
   std::vector<const float*> weights_;
-  BufferOn<float, Device> index_;
+  BufferOn<float, Device> made_table_, index_;
   BufferOn<int, Device> tie_order_;
 };
 

@@ -80,6 +80,8 @@ class Recommender {
 
   /// One for each history; zeros for a history with no known item.
   Vectors query_vectors(std::span<const Ids> histories, int threads = 1) const {
+    if (model_->scorers.has_own_scores)
+      throw InputError("a " + info().name + " model has no query vectors, since its scores are no dot products");
     const Resolved resolved = resolve(histories, Unknown::skip);
     const Vectors found = model_->scorers.model->query_vectors({resolved.warm, false, threads, resolved.users});
     Vectors vectors{found.width, std::vector<float>(histories.size() * found.width)};

@@ -50,6 +50,7 @@ struct Scorers {
   std::shared_ptr<const Scorer> model;
   std::shared_ptr<const Scorer> popularity;                        // it accepts empty histories
   std::function<std::shared_ptr<const Scorer>()> make_similarity;  // cosines with a history's last item
+  bool has_own_scores = false;                                     // which no query vector gives
 
   // Only a model that can take new items has these.
   TensorFile weights{};

@@ -61,6 +61,9 @@ DotModel<Device> network_model(const TensorFile& file, const Settings& settings,
   if (layout.serves_users && catalogue.users.size() == 0)
     throw InputError(concat(file.source, " is damaged: it has no users"));
   DotModel<Device> model{{}, backbone.items, settings.max_length, backbone};
+  model.has_own_scores = HasOwnScores<Head>;
+  if constexpr (requires(Inference<Device> pass) { backbone.head.table(pass); })
+    model.make_table = [head = backbone.head](Inference<Device>& pass) { return head.table(pass).view(); };
   take_parts(model, layout, file);
   return model;
 }
@@ -107,6 +110,7 @@ class ScorerMaker {
     if constexpr (Learned<Model>) {
       scorers.model =
           scorer(network_model<Device, typename Model::Encoder, typename Model::Head>(file, settings, *catalogue));
+      scorers.has_own_scores = HasOwnScores<typename Model::Head>;
       scorers.make_similarity = [scorer, model = scorers.model] {
         return scorer(similarity_model<Device>(normalised(model->item_vectors())));
       };

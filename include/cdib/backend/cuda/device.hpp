@@ -45,6 +45,14 @@ class Device {
   }
   void recycle() { arena_.recycle(); }
 
+  template <class Work>
+  void briefly(const Work& work) {
+    std::swap(arena_, brief_arena_);
+    arena_.recycle();
+    work();
+    std::swap(arena_, brief_arena_);
+  }
+
   template <class T>
   const T* lend(const T* values, std::size_t count) {
     T* copy = take<T>(count);
@@ -134,7 +142,7 @@ class Device {
   Buffer<std::byte, Memory> workspace_{workspace_bytes};
   Owned<cublasHandle_t> blas_ = created<cublasHandle_t>("starting", cublasCreate);
   UploadRing uploads_;
-  Arena<Memory> arena_;
+  Arena<Memory> arena_, brief_arena_;
   std::map<std::pair<int, int>, Owned<cudaGraphExec_t>> graphs_;
   bool in_step_ = false;
 };

@@ -34,6 +34,7 @@ struct ScorePair {
   CDIB_SHARED void operator()(int i) const {
     float score = 0;
     for (int c = 0; c < op.queries.cols; ++c) score = fmaf(op.queries(rows[i], c), index_of(op)(c, items[i]), score);
+    if (op.own_scores.data != nullptr) score = op.own_scores(rows[i], items[i]);
     const Indices seen = op.seen_bias != nullptr ? op.seen.of(rows[i]) : Indices{};
     bool has_seen = false;
     for (int j = 0; j < seen.count; ++j) has_seen |= seen[j] == items[i];
@@ -87,14 +88,25 @@ struct FillTile : ScoreTile {
   }
 };
 
+struct CopyTile : ScoreTile {
+  CDIB_SHARED void operator()(int r, int item) const { dots(r, item) = op.own_scores(first_row + r, item); }
+};
+
+inline void fill_tile(Device& device, const ScoreTile& tile) {
+  if (tile.op.own_scores.data != nullptr) return for_each(device, tile.dots.rows, tile.op.items, CopyTile{tile});
+  launch(device, dim3(pieces(tile.op.items, FillTile::most_threads), pieces(tile.dots.rows, FillTile::height)),
+         FillTile{tile});
+}
+
+inline void all_dots(Device& device, const ScoringOp& op, Matrix dots) { fill_tile(device, {op, 0, dots}); }
+
 /// Calls `visit(ScoreTile)` for one tile of the queries after another.
 template <class Visit>
 void stream_scores(Device& device, const ScoringOp& op, const Visit& visit) {
   const Matrix scratch = take_score_tile(device, op.queries.rows, op.items);
   for (int first = 0; first < op.queries.rows; first += scratch.rows) {
     const ScoreTile tile{op, first, {scratch.data, std::min(scratch.rows, op.queries.rows - first), op.items}};
-    launch(device, dim3(pieces(op.items, FillTile::most_threads), pieces(tile.dots.rows, FillTile::height)),
-           FillTile{tile});
+    fill_tile(device, tile);
     visit(tile);
   }
 }

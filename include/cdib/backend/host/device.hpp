@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "cdib/backend/backends.hpp"
 #include "cdib/backend/host/team.hpp"
@@ -35,6 +36,15 @@ class Device {
     return arena_.take<T>(count);
   }
   void recycle() { arena_.recycle(); }
+
+  /// Calls `work`. What that takes lasts only until the next such call, so a chain needs the memory of one link.
+  template <class Work>
+  void briefly(const Work& work) {
+    std::swap(arena_, brief_arena_);
+    arena_.recycle();
+    work();
+    std::swap(arena_, brief_arena_);
+  }
 
   /// Makes host values readable by kernels until `recycle`. They must not change before then.
   template <class T>
@@ -74,7 +84,7 @@ class Device {
 
  private:
   int threads_ = 1;
-  Arena<Memory> arena_;
+  Arena<Memory> arena_, brief_arena_;
 };
 
 /// The windows that start within a member's share of the rows.

@@ -24,6 +24,27 @@ inline Panels item_panels(const ScoringOp& op, int first, int count) {
   return Panels{op.index, width, op.items, lanes, std::ptrdiff_t{width} * lanes}.columns(first, round_up(count, lanes));
 }
 
+inline void all_dots(Device& device, const ScoringOp& op, Matrix dots) {
+  as_team(device.team_for(dots.rows > 1 ? dots.size() : 0), [&](Member member) {
+    constexpr int stretch = 512;  // items that stay in cache for all rows
+    const Range mine = member.share(dots.rows);
+    for (int first = 0; first < op.items; first += stretch) {
+      const int count = std::min(stretch, op.items - first);
+      multiply(strided(op.queries).from(mine.begin, 0), mine.size(), item_panels(op, first, count).columns(0, count),
+               into(dots.data, dots.cols).from(mine.begin, first));
+    }
+  });
+}
+
+/// Some rows' scores for a stretch of items that starts a panel, before any bias.
+inline void fill_scores(const ScoringOp& op, Range rows, Range items, Output out) {
+  if (op.own_scores.data == nullptr)
+    return multiply(strided(op.queries).from(rows.begin, 0), rows.size(), item_panels(op, items.begin, items.size()),
+                    out);
+  for (int r = 0; r < rows.size(); ++r)
+    std::copy_n(op.own_scores.row(rows.begin + r) + items.begin, items.size(), out.from(r, 0).data);
+}
+
 inline bool has_seen(const ScoringOp& op, int row, int item) {
   const Indices seen = op.seen.of(row);
   return std::find(seen.data, seen.data + seen.count, item) != seen.data + seen.count;
@@ -32,7 +53,7 @@ inline bool has_seen(const ScoringOp& op, int row, int item) {
 /// Scores the item's whole panel, so that the arithmetic is that of a full ranking.
 inline float score_pair(const ScoringOp& op, int row, int item) {
   float scores[lanes];
-  multiply(strided(op.queries).from(row, 0), 1, item_panels(op, item - item % lanes, lanes), into(scores, lanes));
+  fill_scores(op, {row, row + 1}, {item - item % lanes, item + 1}, into(scores, lanes));
   return scores[item % lanes] + (op.seen_bias != nullptr && has_seen(op, row, item) ? *op.seen_bias : 0);
 }
 
@@ -51,8 +72,7 @@ void stream_scores(Device& device, const ScoringOp& op, const Begin& begin, cons
     for (int first = mine.begin; first < mine.end; first += block) {
       const int rows = std::min(block, mine.end - first);
       for (Range items; (items = {items.end, std::min(items.end + stretch, op.items)}).size() > 0;) {
-        multiply(strided(op.queries).from(first, 0), rows, item_panels(op, items.begin, items.size()),
-                 into(tile.data, stretch));
+        fill_scores(op, {first, first + rows}, items, into(tile.data, stretch));
         for (int r = 0; r < rows; ++r) {
           const Indices seen = op.exclude_seen || op.seen_bias != nullptr ? op.seen.of(first + r) : Indices{};
           for (int i = 0; i < seen.count; ++i) {

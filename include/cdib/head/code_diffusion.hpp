@@ -1,0 +1,159 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "cdib/data/item_codes.hpp"
+#include "cdib/generator/denoiser.hpp"
+#include "cdib/head/head.hpp"
+#include "cdib/nn/nn.hpp"
+#include "cdib/nn/tape.hpp"
+
+namespace cdib {
+namespace detail {
+
+/// The items' codes. A table of code vectors has one book after another.
+struct Codes {
+  MatrixView<const int> by_book;
+  int size;
+
+  CDIB_SHARED int row_for(int book, int code) const { return book * size + code; }
+};
+
+/// The rows of each item's codes. With `kept`, a code stays with its item's chance, and is otherwise drawn anew.
+struct PickCodes {
+  Codes codes;
+  Indices items;
+  const float* kept;
+  Draws draws;
+  MatrixView<int> out;
+
+  CDIB_SHARED void operator()(int r, int book) const {
+    const bool stays = kept == nullptr || draws.row(r).uniform(2 * book) < kept[r];
+    out(r, book) =
+        codes.row_for(book, stays ? codes.by_book(book, items[r]) : draws.row(r).below(2 * book + 1, codes.size));
+  }
+};
+
+struct SumOverCodes {
+  Codes codes;
+  ConstMatrix vectors;
+
+  CDIB_SHARED float operator()(int item, int c) const {
+    float sum = 0;
+    for (int book = 0; book < codes.by_book.rows; ++book)
+      sum += vectors(codes.row_for(book, codes.by_book(book, item)), c);
+    return sum;
+  }
+};
+
+/// The mean cross-entropy of the target's code in each book.
+template <class Tape>
+struct CodeEntropy {
+  nn::Tensor<Tape> states, vectors;
+  Codes codes;
+  nn::Targets targets;
+
+  nn::Tensor<Tape> minimise(float weight) const {
+    const float share = 1 / static_cast<float>(codes.by_book.rows);
+    nn::Tensor<Tape> losses = nn::filled_column(states, 0);
+    for (int book = 0; book < codes.by_book.rows; ++book) {
+      const Indices wanted = pick(states.pass->device(), {codes.by_book.row(book), codes.by_book.cols}, targets.items);
+      const nn::CrossEntropy<Tape> loss{{states, nn::rows(vectors, codes.row_for(book, 0), codes.size)},
+                                        {wanted, targets.weights}};
+      losses = nn::mix(1, losses, share, loss.row_losses(share * weight));
+    }
+    return nn::detached(nn::mean(losses, targets.weights));
+  }
+};
+
+}  // namespace detail
+
+/// A head in the style of DDSR. An item is a code from each of several books. Training corrupts the history's codes up
+/// to a level t, and predicts the target's clean ones:
+///   input = the mean of the item's code vectors + Linear(code of t)
+/// Ranking reads the clean history at t = 0. A sum of the codes' log-probabilities has the order of a dot product with
+/// the sum of their vectors.
+class CodeDiffusion {
+ public:
+  static constexpr std::string_view name = "ddsr";
+
+  explicit CodeDiffusion(const nn::Builder& builder)
+      : books_(builder.setting("codebooks", 32, {1, 1024}, "the codes that make up an item")),
+        size_(std::min(builder.setting("codebook_size", 256, {2, 65536}, "the codes in a book"), builder.items())),
+        codes_(builder.lookup(
+            "codes",
+            [books = books_, size = size_](const TrainingEvents& events) {
+              return detail::item_codes(events, books, size);
+            },
+            [count = std::int64_t{books_} * builder.items(), size = size_](std::span<const int> codes) {
+              return std::ssize(codes) == count &&
+                     std::all_of(codes.begin(), codes.end(), [&](int code) { return code >= 0 && code < size; });
+            })),
+        inputs_(builder.weight("inputs", books_ * size_, builder.width(), nn::normal_with(1))),
+        outputs_(builder.weight("outputs", books_ * size_, builder.width())),
+        time_codes_(builder.state("time_codes", levels, builder.width(), detail::time_code(builder.width() / 2))),
+        kept_(builder.for_training().state("kept", levels, 1, nn::given_by(kept_at))),
+        time_(builder / "time", builder.width(), builder.width()) {}
+
+  template <class Device>
+  auto embed(detail::Tape<Device>& tape, nn::Indices items, const nn::Windows& windows) const {
+    const nn::Indices t = nn::draw_for_windows(tape, windows, 0, levels);
+    const auto vectors = mean_vectors(tape, items, nn::gather(tape[kept_], t).data, tape.draws());
+    return time_(nn::gather(tape[time_codes_], t), vectors);
+  }
+
+  template <class Device>
+  auto embed(detail::Inference<Device>& pass, nn::Indices items, const nn::Windows& /*windows*/) const {
+    return time_(nn::repeated(nn::row(pass[time_codes_], 0), items.count), mean_vectors(pass, items, nullptr, {}));
+  }
+
+  template <class Step, class Tape>
+  detail::CodeEntropy<Tape> loss(const Step& step, const nn::Tensor<Tape>& states, nn::Outputs outputs) const {
+    return {states, step[outputs_], codes(*states.pass), step.batch().targets(outputs)};
+  }
+
+  template <class Pass>
+  nn::Tensor<Pass> table(Pass& pass) const {
+    const detail::SumOverCodes sum{codes(pass), pass[outputs_].view()};
+    return nn::tabulated(pass, sum.codes.by_book.cols, outputs_.cols, sum);
+  }
+
+  template <class Pass>
+  nn::Logits<Pass> logits(const Histories<Pass>& histories) const {
+    return {histories.states};
+  }
+
+ private:
+  static constexpr int levels = 1000;
+
+  /// The cosine schedule.
+  static double kept_at(int t, int /*c*/) {
+    const auto root = [](double share) { return std::cos((share + 0.008) / 1.008 * std::acos(0.0)); };
+    return std::pow(root(static_cast<double>(t) / levels) / root(0), 2);
+  }
+
+  template <class Pass>
+  detail::Codes codes(Pass& pass) const {
+    return {{pass[codes_].data, books_, pass[codes_].count / books_}, size_};
+  }
+
+  template <class Pass>
+  nn::Tensor<Pass> mean_vectors(Pass& pass, nn::Indices items, const float* kept, detail::Draws draws) const {
+    auto& device = pass.device();
+    const detail::MatrixView<int> rows{device.template take<int>(items.count * books_), items.count, books_};
+    for_each(device, rows.rows, rows.cols, detail::PickCodes{codes(pass), items, kept, draws, rows});
+    return nn::window_means(nn::gather(pass[inputs_], {rows.data, items.count * books_}),
+                            detail::even_windows(device, items.count, books_, books_));
+  }
+
+  int books_, size_;
+  nn::Lookup codes_;
+  nn::Weight inputs_, outputs_, time_codes_, kept_;
+  nn::LinearPart time_;
+};
+
+}  // namespace cdib
