@@ -63,6 +63,23 @@ TEST_CASE("a comparison gives what fit and evaluate give, and trains only what i
   CHECK(rig.results(split(*tiny_shop().log, LeaveOneOut{}))["runs"][0]["status"] == "missing");
 }
 
+TEST_CASE("a grid over settings that only rank trains once, and gives what a fit with them gives") {
+  ComparisonRig rig;
+  rig.options.methods = {method_of<PreferGrowHybrid>()};
+  rig.options.settings.epochs = 1;
+  rig.options.grid = {{"guidance", {"4", "9"}}, {"reverse_steps", {"2"}}};
+  const nlohmann::json runs = rig.results()["runs"];
+  CHECK(rig.fits == 1);
+
+  Settings settings = rig.options.settings;
+  settings.own = {{"guidance", 9}, {"reverse_steps", 2}};
+  const auto ranks_of = [](const nlohmann::json& run) {
+    return evaluate(Recommender::load<PreferGrowHybrid>(run["file"].get<std::string>()), tiny_shop().test).ranks;
+  };
+  CHECK(ranks_of(runs[1]) == evaluate(fit<PreferGrowHybrid>(tiny_shop(), settings), tiny_shop().test).ranks);
+  CHECK(ranks_of(runs[0]) != ranks_of(runs[1]));
+}
+
 TEST_CASE("another build's runs are reused only on request, and never replaced") {
   ComparisonRig rig;
   rig.options.methods = {method_of<Popularity>()};

@@ -127,8 +127,14 @@ inline std::vector<Run> planned_runs(const CompareOptions& options) {
       for (const Point& point : points_of(method, options)) {
         Settings settings = options.settings;
         settings.seed += seed;
-        for (const auto& [name, value] : point) set(settings, name, value);
-        runs.push_back({method.name, point, settings_for(method, settings)});
+        Settings for_training = settings;
+        for (const auto& [name, value] : point) {
+          set(settings, name, value);
+          if (!method.anatomy.only_ranks(settings, name)) set(for_training, name, value);
+        }
+        Run& run = runs.emplace_back(Run{method.name, point, settings_for(method, settings)});
+        if (for_training = settings_for(method, for_training); for_training != run.settings)
+          run.trained_as = for_training;
       }
     }
   }

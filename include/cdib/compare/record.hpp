@@ -33,7 +33,8 @@ struct Run {
   Point point{};
   Settings settings{};
   std::optional<Record> record{};
-  std::string error{};  // without a record or an error, it has not been run
+  std::string error{};                   // without a record or an error, it has not been run
+  std::optional<Settings> trained_as{};  // where its point only changes how another run's model ranks
 };
 
 inline std::string crowd_name(std::size_t crowd) { return concat("crowd.", crowd); }

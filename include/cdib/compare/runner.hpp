@@ -4,6 +4,7 @@
 #include <chrono>
 #include <exception>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <thread>
 #include <utility>
@@ -58,13 +59,20 @@ class Runner {
   bool attempt(const Study& study, const std::string& data, Run& run, const std::string& title) const {
     Json identity{{"data", data}, {"model", run.model}, {"settings", distinctive_settings(run.settings)}};
     if (options_.fit.time_limit > 0) identity["time_limit"] = options_.fit.time_limit;
+    if (run.trained_as) identity["trained_as"] = distinctive_settings(*run.trained_as);
     const std::string name =
         concat(plain_name(run.model), "-seed", run.settings.seed, '-', hexadecimal(subkey(1, dumped(identity)), 16));
     RunFolder files(folder_ / name, build_);
     try {
       const auto finished = [&] { return files.find(".run", options_.reuse_other_builds); };
       if (options_.train && !finished() && !files.claim()) return false;
-      if (options_.train && !finished()) train(study, run, identity, files, title);
+      if (options_.train && !finished() && !run.trained_as) train(study, run, identity, files, title);
+      if (options_.train && !finished() && run.trained_as) {
+        Run source{.model = run.model, .settings = *run.trained_as};
+        if (!attempt(study, data, source, title)) return false;
+        if (source.record) rank_anew(study, run, *source.record, identity, files);
+        run.error = source.error;
+      }
       if (const auto path = finished()) run.record = kept_record(*path, study, identity);
     } catch (const std::exception& error) {
       run.error = error.what();
@@ -73,10 +81,14 @@ class Runner {
     return true;
   }
 
+  const Method& method_for(const Run& run) const {
+    return *std::find_if(options_.methods.begin(), options_.methods.end(),
+                         [&](const Method& one) { return one.name == run.model; });
+  }
+
   void train(const Study& study, const Run& run, const Json& identity, const RunFolder& files,
              const std::string& title) const {
-    const Method& method = *std::find_if(options_.methods.begin(), options_.methods.end(),
-                                         [&](const Method& one) { return one.name == run.model; });
+    const Method& method = method_for(run);
     FitOptions fit = options_.fit;
     const auto begun = files.find(".checkpoint", options_.reuse_other_builds);
     fit.checkpoint = begun.value_or(files.own(".checkpoint"));
@@ -95,6 +107,28 @@ class Runner {
     record.facts["build"] = began == build_ ? build_ : began + '+' + build_;
     write_record(files.own(".run"), record);
     std::filesystem::remove(fit.checkpoint);
+  }
+
+  /// Gives another run's model this run's settings, which only change how it ranks.
+  void rank_anew(const Study& study, const Run& run, const Record& source, const Json& identity,
+                 const RunFolder& files) const {
+    const Method& method = method_for(run);
+    const std::string path = source.facts.at("file");
+    TensorFile file = read_model_file(true, path, path);
+    ModelInfo info = read_description(file, model_info_from_json);
+    info.settings.own = run.settings.own;
+    info.settings.threads = run.settings.threads;
+    model_format.stamp(file, detail::to_json(info).dump());
+    const auto catalogue = catalogue_in(file);
+    const Trained model(
+        std::make_shared<const ServedModel>(info, catalogue, method.anatomy.scorers(file, info, catalogue)), file, {});
+
+    model.save(files.own(".model"));
+    Record record = measured(study, method, model);
+    for (const char* fact : {"build", "epochs", "best_epoch", "train_seconds", "out_of_time", "history"})
+      record.facts[fact] = source.facts.at(fact);
+    record.facts["identity"] = identity;
+    write_record(files.own(".run"), record);
   }
 
   static Record kept_record(std::filesystem::path path, const Study& study, const Json& identity) {

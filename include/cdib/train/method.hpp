@@ -17,9 +17,14 @@ struct Anatomy {
   WeightLayout (*layout)(const Settings&, int items, int users,
                          int item_vector_width) = [](const Settings&, int, int, int) { return WeightLayout(); };
   std::unique_ptr<Learner> (*learner)(const TrainingEvents&, const Settings&) = nullptr;
+  Scorers (*scorers)(const TensorFile&, const ModelInfo&, const std::shared_ptr<const Catalogue>&) = nullptr;
 
   std::vector<OwnSetting> own_settings(const Settings& settings) const {
     return layout(settings, any_size, any_size, 0).own_settings;
+  }
+
+  bool only_ranks(const Settings& settings, const std::string& name) const {
+    return layout(settings, any_size, any_size, 0).ranking_settings.contains(name);
   }
 };
 
@@ -49,6 +54,7 @@ Method method_of() {
       method.anatomy.has_second_view = !detail::Empty<typename Model::Generator>;
       method.anatomy.layout = &detail::layout_of<Model>;
       method.anatomy.learner = &detail::learner_of<Model>;
+      method.anatomy.scorers = &detail::scorers_of_first_match<typename detail::ServedPart<Model>::Type>;
     }
   }
   return method;
