@@ -18,6 +18,12 @@ void for_each_diffusion_head(const Check& check) {
         DiffRec{}, Ddsr{});
 }
 
+template <class Model>
+Settings with_a_chain(Settings settings) {
+  if (method_of<Model>().anatomy.only_ranks(settings, "reverse_steps")) settings.own["reverse_steps"] = 5;
+  return settings;
+}
+
 /// Each user goes round one of six rings of five items, so the last item tells the next.
 Split ring_shop() {
   std::vector<int> users, items;
@@ -44,17 +50,19 @@ TEST_CASE("each diffusion head learns which items go together") {
                             .width = 16,
                             .layers = 1,
                             .feed_forward = 16};
-    CHECK(evaluate(fit<Model>(data, settings), data.test).hr(5) > 0.8);  // chance is 1 in 6
+    CHECK(evaluate(fit<Model>(data, with_a_chain<Model>(settings)), data.test).hr(5) > 0.8);  // chance is 1 in 6
   });
 }
 
-TEST_CASE("a chain's answer is the same alone, again, among others and for chosen candidates") {
+TEST_CASE("a chain's answer is the same alone, again, among others, for chosen candidates and after loading") {
+  const TempDir folder;
   std::vector<Ids> histories;
   for (const Case& one : tiny_shop().test.warm) histories.push_back(raw_history(tiny_shop().test, one));
   for_each_diffusion_head([&]<class Model>(Model /*type*/, const std::string& name) {
     CAPTURE(name);
-    const Trained model = fit<Model>(tiny_shop(), tiny());
-    const std::vector<Recommendations> together = model.recommend_many(histories);
+    const Trained model = fit<Model>(tiny_shop(), with_a_chain<Model>(tiny()));
+    model.save(folder / name);
+    const std::vector<Recommendations> together = Recommender::load<Model>(folder / name).recommend_many(histories);
     for (const int i : {0, 7, 7, 30}) {
       CHECK(model.recommend(histories[i]) == together[i]);
       CHECK(model.score(histories[i], {together[i][2].id}).front() == together[i][2].score);

@@ -200,7 +200,7 @@ TEST_CASE("adaptive fading learns its shares, unless they are frozen") {
 
 TEST_CASE("guidance mixes the scores with those of a user who has no preferences") {
   const auto guided = [](double guidance) {
-    Settings settings = tiny({.learning_rate = 0.02, .own = {{"guidance", guidance}, {"reverse_steps", 0}}});
+    Settings settings = tiny({.learning_rate = 0.02, .own = {{"guidance", guidance}}});
     settings.epochs = 1;
     return fit<PreferGrowHybrid>(tiny_shop(), settings);
   };

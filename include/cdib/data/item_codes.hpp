@@ -69,9 +69,10 @@ inline Coordinates singular_coordinates(const TrainingEvents& events, int count)
 }
 
 inline std::vector<int> nearest_centres(std::span<const std::vector<float>> points, const Coordinates& centres) {
-  std::vector<int> nearest(points.front().size());
+  const std::size_t items = points.front().size();
+  std::vector<int> nearest(items);
   std::vector<float> distances(centres.front().size());
-  for (std::size_t item = 0; item < nearest.size(); ++item) {
+  for (std::size_t item = 0; item < items; ++item) {
     std::fill(distances.begin(), distances.end(), 0.F);
     for (std::size_t c = 0; c < points.size(); ++c) {
       std::transform(centres[c].begin(), centres[c].end(), distances.begin(), distances.begin(),

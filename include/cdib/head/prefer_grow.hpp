@@ -54,8 +54,9 @@ class PreferenceRatios {
         reaches_items_(reaches_items) {
     if (has_mask) mask_ = builder.weight("mask", 1, builder.width());
     if (!reaches_items) return;
-    steps_ = builder.ranking_setting("reverse_steps", 20, {0, 1e4}, "of the chain that ranks, before its last look");
-    by_q_ = builder.ranking_setting("rank_by_q", 0, {0, 1}, "1: the chain's last state gets its bonus") == 1;
+    steps_ = builder.ranking_setting("reverse_steps", 0, {0, 1e4}, "of the chain that ranks, before its last look");
+    by_q_ = builder.ranking_setting("rank_by_q", 1, {0, 1}, "1: a chain's last state gets its bonus") == 1;
+    if (steps_ == 0) by_q_ = false;  // the state is then a blind draw
   }
 
   template <class Tape>
