@@ -15,13 +15,24 @@ namespace {
 
 std::atomic<std::int64_t> allocations = 0;
 
+/// The size that PreferGrow was published with. The shop is then as large as Amazon Beauty.
+const cdib::Settings wide_settings{.positions = cdib::Positions::last,
+                                   .repeat_bias = false,
+                                   .batch = 256,
+                                   .dropout = 0.1,
+                                   .width = 256,
+                                   .layers = 1,
+                                   .max_length = 10};
+
 template <class Model>
-void training_step(benchmark::State& state) {
+void training_step(benchmark::State& state, bool wide) {
   using namespace cdib;
-  const Settings settings{
-      .threads = static_cast<int>(state.range(0)),
-      .positions = cdib::detail::TrainsAtEveryPosition<typename Model::Encoder> ? Positions::all : Positions::last};
-  const Split data = split(synthetic_shop({.users = 943, .items = 1682, .mean_events = 106}), PerUserRatio{});
+  Settings settings = wide ? wide_settings : Settings{};
+  settings.threads = static_cast<int>(state.range(0));
+  if (!detail::TrainsAtEveryPosition<typename Model::Encoder>) settings.positions = Positions::last;
+  const Split data = split(wide ? synthetic_shop({.users = 22363, .items = 12101, .mean_events = 9})
+                                : synthetic_shop({.users = 943, .items = 1682, .mean_events = 106}),
+                           PerUserRatio{});
   const TrainingEvents events = detail::plan_job(data, {}, {}).events;
   const detail::EpochPlan plan(events, settings, 1);
   detail::GradientLearner learner(detail::blueprint_of<Model>(settings, events), events, settings);
@@ -60,8 +71,13 @@ void training_step(benchmark::State& state) {
 int main(int argc, char** argv) {
   cdib::for_each_variant([]<class Model>(const cdib::Variant<Model>& variant) {
     if constexpr (cdib::detail::Learned<Model> && !cdib::detail::IsAugmented<Model>) {
-      auto* step = benchmark::RegisterBenchmark(std::string(variant.name).c_str(), training_step<Model>);
-      step->ArgName("threads")->Arg(1)->Arg(2)->UseRealTime()->Unit(benchmark::kMillisecond);
+      const auto add = [](const std::string& name, bool wide) {
+        auto* step = benchmark::RegisterBenchmark(name.c_str(), training_step<Model>, wide);
+        step->ArgName("threads")->Arg(1)->Arg(2)->UseRealTime()->Unit(benchmark::kMillisecond);
+      };
+      const std::string name(variant.name);
+      add(name, false);
+      if (name == "sasrec" || name.starts_with("prefergrow")) add(name + "/wide", true);
     }
   });
   benchmark::Initialize(&argc, argv);
