@@ -88,6 +88,7 @@ TEST_CASE("every operation's gradient matches finite differences") {
   rig.check("pooling",
             [&](Tensor x, Tensor y, Tensor) { return nn::window_sums(x, windows) + nn::window_means(y, windows); });
   rig.check("running_means", [&](Tensor x, Tensor, Tensor) { return nn::running_means(x, windows); });
+  rig.check("looking ahead", [&](Tensor x, Tensor, Tensor) { return detail::leads_over_next(x, windows); });
   rig.check("dropout", [](Tensor x, Tensor, Tensor) { return nn::dropout(x, 0.25F); });
   rig.check("one_way_nce", [&](Tensor x, Tensor y, Tensor) { return nn::one_way_nce(x, y, rig.row_weights); });
   rig.check("pooled_nce", [&](Tensor x, Tensor y, Tensor) { return nn::pooled_nce(x, y, rig.row_weights); });
@@ -96,7 +97,8 @@ TEST_CASE("every operation's gradient matches finite differences") {
     static const std::vector<int> seen{2, 0, 7, 1}, begin(9, 0);
     return nn::CrossEntropy<OperationRig::Tape>{
         {x, y, nn::row(column, 0)},
-        {windows.window_of, rig.row_weights, {seen.data(), begin.data(), windows.position_of.data}}};
+        {windows.window_of, rig.row_weights, {seen.data(), begin.data(), windows.position_of.data}},
+        {0.3F, windows}};
   });
 
   const nn::Mlp mlp(rig.builder / "mlp", 6, 7, 5, 0.25F);

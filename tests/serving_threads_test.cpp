@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include <atomic>
+#include <memory>
 #include <thread>
 #include <vector>
 
@@ -42,6 +43,27 @@ TEST_CASE("eight threads get whole answers while the model is swapped under them
   }
   threads.clear();
   CHECK(wrong == 0);
+}
+
+TEST_CASE("trends lose no event while threads add and ask at once") {
+  const auto saved = detail::served(Recommender::load(CDIB_FIXTURE_DIR "/popularity-v1.safetensors")).catalogue;
+  const ModelInfo info{.settings = {.trend_weight = 1, .trend_half_life = 1}};
+  const Recommender model(std::make_shared<const detail::ServedModel>(
+      info, saved, detail::ScorerMaker<Host::Device>().make<Popularity>({}, {}, saved)));
+  Trends trends(1);
+  std::vector<std::jthread> threads(4);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (int i = 0; i < 200; ++i) {
+        trends.add(model.items()[i % 4 == 0 ? 2 : 5], 1000);
+        model.recommend({}, {.trends = trends});
+      }
+    });
+  }
+  threads.clear();
+  CHECK(trends.count(model.items()[5]) == 600);
+  const Recommendations hits = model.recommend({}, {.k = 2, .trends = trends});
+  CHECK((hits[0].id == model.items()[5] && hits[1].id == model.items()[2]));
 }
 
 }  // namespace

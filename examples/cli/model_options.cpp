@@ -14,7 +14,8 @@ namespace cdib::cli {
 namespace {
 
 std::string settings_help() {
-  std::string help = "Settings for --set and --config, with their defaults:\n";
+  std::string help =
+      "Settings for --set and --config, with their defaults; null leaves one to be chosen by the data:\n";
   const Settings defaults;
   const nlohmann::json values = nlohmann::json::parse(to_json(defaults));
   for_each_setting_name([&](std::string_view name, std::string_view meaning) {

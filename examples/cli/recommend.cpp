@@ -45,6 +45,9 @@ class RecommendCommand {
     command.add_option("--unknown", unknown_, "What to do with an id that the model doesn't know")
         ->check(CLI::IsMember({"skip", "fail"}))
         ->capture_default_str();
+    command.add_option("--recent", recent_path_, "A log of the latest events, whose trends the scores then follow")
+        ->type_name("DATA")
+        ->excludes("--similar-to");
     add_new_items_option(command, new_items_);
     add_threads_option(command, options_.threads);
     add_backend_option(command, backend_);
@@ -57,6 +60,7 @@ class RecommendCommand {
     options_.allow = item_set(model, allow_path_);
     options_.deny = item_set(model, deny_path_);
     options_.unknown = unknown_ == "fail" ? Unknown::fail : Unknown::skip;
+    if (recent_path_) options_.trends = trends_for(model, data_.load(*recent_path_).log);
     if (histories_path_) return print_for_each_user(model, filter_and_report(data_.load(*histories_path_)));
 
     std::erase(history_, "");
@@ -84,6 +88,15 @@ class RecommendCommand {
     if (unknown > 0)
       fmt::print(stderr, "warning: the model doesn't know {} of the {} ids in {}\n", unknown, ids.size(), *path);
     return ItemSet(ids);
+  }
+
+  static Trends trends_for(const Recommender& model, const EventLog& log) {
+    Trends trends = model.trends();
+    trends.catch_up(log);
+    if (model.info().trend_weight() == 0)
+      fmt::print(stderr,
+                 "warning: trends didn't help this model on its validation cases, so --recent changes nothing\n");
+    return trends;
   }
 
   void print_for_each_user(const Recommender& model, const EventLog& log) const {
@@ -118,7 +131,7 @@ class RecommendCommand {
 
   std::string model_path_, new_items_;
   std::vector<std::string> history_;
-  std::optional<std::string> histories_path_, similar_to_, allow_path_, deny_path_;
+  std::optional<std::string> histories_path_, recent_path_, similar_to_, allow_path_, deny_path_;
   std::string unknown_ = "skip";
   std::string backend_ = "host";
   RecommendOptions options_{.threads = 0};

@@ -71,6 +71,7 @@ nlohmann::json protocol_json(std::string_view cases, const ModelInfo& model, boo
           {"repeat_bias", model.has_repeat_bias()},
           {"positions", model.settings.positions == Positions::all ? "all" : "last"},
           {"negatives", model.encoder.empty() ? 0 : model.settings.negatives.value_or(0)},
+          {"trends", test.with_trends},
           {"text", test.protocol}};
 }
 

@@ -122,6 +122,14 @@ void check_operations(Device& device) {
         device, {.rows = 3, .items = 40, .width = 8, .k = 5, .seen_bias = true, .exclude_seen = true, .lists = false});
     check_ranking(device, {.rows = 2, .items = 2100, .width = 5, .k = 1500, .deny = true});
     for (const bool awkward : {false, true}) {
+      check_ranking(device, {.rows = 9,
+                             .items = 600,
+                             .width = 3,
+                             .k = 7,
+                             .seen_bias = !awkward,
+                             .exclude_seen = awkward,
+                             .terms = true,
+                             .awkward = awkward});
       check_ranking(device, {.rows = 53, .items = 531, .width = 3, .k = 7, .seen_bias = true, .awkward = awkward});
       check_ranking(device, {.rows = 19, .items = 77, .width = 2, .k = 100, .exclude_seen = true, .awkward = awkward});
       check_ranking(device, {.rows = 17,

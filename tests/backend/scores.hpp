@@ -113,6 +113,7 @@ struct RankingCase {
   bool lists = true;  // of seen items
   bool allow = false;
   bool deny = false;
+  bool terms = false;
   bool awkward = false;  // many ties, and NaN in two items and a query
   bool own_scores = false;
 };
@@ -147,10 +148,17 @@ void check_ranking(Device& device, const RankingCase& with) {
   const auto listed = make.integers(with.rows * with.k, 9);
   const auto listed_scores = make.outcome(with.rows, with.k);
 
+  const auto terms = make.mirror(make.uniform(3 * with.items), with.items);
+  const auto moments = make.mirror(make.integers(with.rows, 3).first());
+
   const auto index = index_items(device, table.view());
-  ScoringOp op{
-      queries.view(),   index.data(), with.items, histories.lists(with.lists), seen_bias.data_if(with.seen_bias),
-      with.exclude_seen};
+  ScoringOp op{queries.view(),
+               index.data(),
+               with.items,
+               histories.lists(with.lists),
+               seen_bias.data_if(with.seen_bias),
+               with.exclude_seen,
+               {terms.data_if(with.terms), moments.data(), with.items}};
   const auto dots = make.outcome(with.own_scores ? with.rows : 1, with.items + 1);
   const auto no_queries = make.outcome(with.rows, with.width);
   if (with.own_scores) {
@@ -184,6 +192,7 @@ void check_ranking(Device& device, const RankingCase& with) {
     std::vector<int> best;
     for (int i = 0; i < with.items; ++i) {
       double plain = with.seen_bias && seen[i] ? seen_bias[0] : 0;
+      if (with.terms) plain += terms(moments[r], i);
       for (int c = 0; c < with.width; ++c) plain += queries(r, c) * table(i, c);
       if (!(std::isnan(plain) ? std::isnan(scores[i]) : std::abs(scores[i] - plain) < 1e-5)) ++wrong_scores;
       if (!excluded(i) && (std::isnan(scores[i]) || scores[i] >= bar)) ++rank;

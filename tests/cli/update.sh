@@ -27,3 +27,15 @@ says notes "may have learned them"
 "$cdib" train monday.csv --model popularity --where item=i1 --where item=i2 --max-user-events 9 --split none --out few
 "$cdib" evaluate few tuesday.csv --since 2023-12-04 2>notes
 says notes "which had --where item=i1 --where item=i2 --max-user-events 9"
+
+# Trends: evaluation replays later events, and a request follows those of --recent.
+"$cdib" train monday.csv "${small[@]}" --epochs 1 --split none --set trend_weight=2 --set trend_half_life=1 --out follower
+"$cdib" evaluate follower wednesday.csv --since 2023-12-05T20:00:00Z --json >with.json
+"$cdib" evaluate follower wednesday.csv --since 2023-12-05T20:00:00Z --no-trends --json >without.json
+holds with.json '.protocol.trends and ($other[0].protocol.trends | not) and .test["mrr@20"] != $other[0].test["mrr@20"]' \
+  --slurpfile other without.json
+{ cat monday.csv && seq -f 'fan%.0f,i40,1701900000' 500; } >craze.csv
+"$cdib" recommend follower --history i1 --recent craze.csv -k 1 --json >hits.json
+holds hits.json '.items[0].id == "i40"'
+"$cdib" train monday.csv --model popularity --preset fast --out still
+refuses 2 "follows no trends" recommend still --history i1 --recent craze.csv

@@ -42,7 +42,7 @@ inline Settings small_settings(Settings settings = {}) {
   settings.feed_forward = 21;
   settings.max_length = 37;
   settings.denoiser_width = 9;
-  return settings;
+  return settled(settings, {.lookahead = 0.3, .item_decay = 2, .smoothing = 0.5});
 }
 
 }  // namespace cdib::detail::testing

@@ -169,7 +169,22 @@ struct ExponentialsGradients {
   float* table = nullptr;  // added to
 };
 
-/// Scores are queries[r] . item i + (seen_bias if r has seen i). A pair gets the same score from all of these:
+/// A number for each item, at each of some moments.
+struct ItemTerms {
+  const float* values = nullptr;  // optional
+  const int* moments = nullptr;   // each query's; the first, if null
+  int items = 0;
+
+  CDIB_SHARED const float* of(int row) const {
+    return values == nullptr || moments == nullptr ? values : values + std::ptrdiff_t{moments[row]} * items;
+  }
+  CDIB_SHARED float added_to(float score, int row, int item) const {
+    return values != nullptr ? score + of(row)[item] : score;
+  }
+};
+
+/// Scores are queries[r] . item i + (seen_bias if r has seen i) + r's term for i.
+/// A pair gets the same score from all of these:
 ///   index_items(device, ConstMatrix table) -> Buffer          the table in the layout that the backend likes
 ///   score_pairs(device, op, Indices rows, Indices items, float* scores)     ignores `exclude_seen`
 ///   rank_targets(device, op, const int* targets, int* ranks)  from 1; ties and NaN rivals rank ahead of the target
@@ -184,6 +199,7 @@ struct ScoringOp {
   SeenItems seen;
   const float* seen_bias = nullptr;  // one number; optional
   bool exclude_seen = false;
+  ItemTerms terms{};
   ConstMatrix own_scores{};  // optional: they stand in for the dot products, and may have spare columns
 };
 

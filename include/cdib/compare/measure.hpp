@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "cdib/compare/preservation.hpp"
@@ -15,19 +16,6 @@
 
 /// From a trained model to its record.
 namespace cdib::detail::comparing {
-
-/// The histories before some cases, and whose they are.
-struct Queries {
-  std::vector<History> histories;
-  std::vector<std::string_view> users;
-
-  Queries(const EventLog& log, const std::vector<Case>& cases) {
-    for (const auto [user, end] : cases) {
-      histories.emplace_back(log.items.data() + log.offsets[user], log.items.data() + end);
-      users.push_back(log.user_ids[user]);
-    }
-  }
-};
 
 inline Json parameters_json(const WeightLayout& layout) {
   std::int64_t training = 0, serving = 0;
@@ -54,7 +42,7 @@ inline std::vector<Window> windows_to_show(const TrainingEvents& events, const S
   std::vector<Window> windows;
   for (std::int32_t user = 0; user < events.log->user_count(); ++user) {
     const std::int32_t end = events.end[user] - 1;
-    const std::int32_t length = std::min(settings.max_length, end - events.log->offsets[user]);
+    const std::int32_t length = std::min<int>(settings.max_length, end - events.log->offsets[user]);
     if (length > 0) windows.push_back({user, end - length, length, settings.positions == Positions::all ? length : 1});
   }
   return thinned(windows, 200);
@@ -81,13 +69,33 @@ inline void add_shown(Record& record, const Study& study, const Method& method, 
   }
 }
 
+/// How often each item is among a warm test case's first ten.
+inline std::vector<std::int32_t> recommended_counts(const Study& study, const Trained& model,
+                                                    std::optional<bool> trends) {
+  const Cases& cases = study.cases_of(CaseSet::test);
+  const std::optional<Replay> replay = replay_for(served(model), cases, trends);
+  const Scorer& scorer = served(model).scorers.pick({true, replay.has_value()});
+  std::vector<std::int32_t> counts(study.log().item_count());
+  const auto count = [&](const Request& request, std::span<const int> /*places*/) {
+    for (const int item : scorer.top(request, std::min(10, study.log().item_count()), {}, {}).items) {
+      if (item >= 0) ++counts[item];
+    }
+  };
+  const Queries queries(study.log(), cases.warm);
+  const Request request{queries.histories, model.info().excludes_seen, model.info().settings.threads, queries.users};
+  replay ? replay->play(request, queries.times, count) : count(request, {});
+  return counts;
+}
+
 inline Record measured(const Study& study, const Method& method, const Trained& model) {
   const ModelInfo& info = model.info();
   const int threads = info.settings.threads;
+  // T1's cases are no later than the model, yet must be ranked as the other periods' are.
+  const std::optional<bool> trends = study.by_time() ? std::optional(true) : std::nullopt;
   Record record;
   Json& facts = record.facts;
   for (const CaseSet source : {CaseSet::valid, CaseSet::test, CaseSet::inside}) {
-    const Metrics metrics = evaluate(model, study.cases_of(source), {.threads = threads});
+    const Metrics metrics = evaluate(model, study.cases_of(source), {.threads = threads, .trends = trends});
     const std::vector<int> ranks = metrics.all().ranks;
     record.ranks.insert(record.ranks.end(), ranks.begin(), ranks.end());
     if (source != CaseSet::test) continue;
@@ -96,12 +104,7 @@ inline Record measured(const Study& study, const Method& method, const Trained& 
   }
 
   const Scorer& scorer = *served(model).scorers.model;
-  const Queries tested(study.log(), study.cases_of(CaseSet::test).warm);
-  record.recommended.resize(study.log().item_count());
-  const int k = std::min(10, study.log().item_count());
-  for (const int item : scorer.top({tested.histories, info.excludes_seen, threads, tested.users}, k, {}, {}).items) {
-    if (item >= 0) ++record.recommended[item];
-  }
+  record.recommended = recommended_counts(study, model, trends);
   if (method.anatomy.learner != nullptr) {
     for (std::size_t crowd = 0; crowd < study.crowds.size(); ++crowd) {
       const Queries queries(study.log(), study.crowds[crowd]);

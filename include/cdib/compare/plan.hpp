@@ -22,7 +22,8 @@ inline bool has_setting(const Method& method, const Settings& settings, const st
     const auto own = method.anatomy.own_settings(settings);
     return std::any_of(own.begin(), own.end(), [&](const OwnSetting& one) { return one.name == name; });
   }
-  if (!method.anatomy.learns) return among(name, {"seed", "threads", "seen", "eval_cases"});
+  if (!method.anatomy.learns)
+    return among(name, {"seed", "threads", "seen", "eval_cases", "trend_weight", "trend_half_life"});
   return method.anatomy.has_second_view || !among(name, {"alpha1", "alpha2", "beta", "mask_share", "contrast"});
 }
 

@@ -121,7 +121,9 @@ class Runner {
     model_format.stamp(file, detail::to_json(info).dump());
     const auto catalogue = catalogue_in(file);
     const Trained model(
-        std::make_shared<const ServedModel>(info, catalogue, method.anatomy.scorers(file, info, catalogue)), file, {});
+        std::make_shared<const ServedModel>(info, catalogue, method.anatomy.scorers(file, info, catalogue),
+                                            trends_in(file, *catalogue)),
+        file, {});
 
     model.save(files.own(".model"));
     Record record = measured(study, method, model);

@@ -9,7 +9,9 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
+#include "cdib/core/auto.hpp"
 #include "cdib/core/error.hpp"
 
 namespace cdib {
@@ -34,36 +36,41 @@ enum class Equations { fast, released, paper };
 /// field means. With designated initialisers, name the fields in this order.
 struct Settings {
   std::optional<int> epochs{};
-  int patience = 10;
+  Auto<int> patience = Auto<int>::open(10);
   std::int64_t seed = 1;
   int threads = 0;
   Positions positions = Positions::all;
   Seen seen = Seen::automatic;
   bool repeat_bias = true;
   std::optional<int> batch{};
-  double learning_rate = 2e-3;
+  Auto<double> learning_rate = Auto<double>::open(2e-3);
   double averaging = 0.995;
-  double dropout = 0.5;
+  Auto<double> dropout = Auto<double>::open(0.5);
   std::optional<int> negatives{};
   std::optional<int> eval_cases{};
   int last_targets = 0;
+  Auto<double> lookahead = Auto<double>::open(0);
+  Auto<double> item_decay = Auto<double>::open(0);
+  std::optional<double> trend_weight{};
+  std::optional<double> trend_half_life{};
 
-  int width = 64;
-  int layers = 2;
+  Auto<int> width = Auto<int>::open(64);
+  Auto<int> layers = Auto<int>::open(2);
   int heads = 2;
-  int feed_forward = 256;
-  int max_length = 50;
+  Auto<int> feed_forward = Auto<int>::open(256);
+  Auto<int> max_length = Auto<int>::open(50);
   Order order = Order::distance;
   UseOfVectors item_vectors = UseOfVectors::added;
   double temperature = 0;
+  Auto<double> smoothing = Auto<double>::open(0);
 
   Equations equations = Equations::fast;
   double alpha1 = 1;
-  double alpha2 = 1;
+  Auto<double> alpha2 = Auto<double>::open(1);
   double beta = 1000;
   double mask_share = 0.2;
-  int denoiser_width = 128;
-  int diffusion_steps = 5;
+  Auto<int> denoiser_width = Auto<int>::open(128);
+  Auto<int> diffusion_steps = Auto<int>::open(5);
   double first_noise = 1e-5;
   double last_noise = 2e-3;
   double contrast = 0.01;
@@ -83,6 +90,8 @@ constexpr auto names_of(Seen /*type*/) { return std::array<std::string_view, 3>{
 constexpr auto names_of(Order /*type*/) { return std::array<std::string_view, 2>{"distance", "absolute"}; }
 constexpr auto names_of(UseOfVectors /*type*/) { return std::array<std::string_view, 3>{"added", "alone", "none"}; }
 constexpr auto names_of(Equations /*type*/) { return std::array<std::string_view, 3>{"fast", "released", "paper"}; }
+
+inline constexpr double shortest_half_life = 1e-4;  // in days
 
 struct SettingInfo {
   std::string_view name;
@@ -115,11 +124,15 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
         {"averaging", "the share of the averaged weights kept at each step; 0: no averaging", 0, 0.999999});
   field(s.dropout, {"dropout", "the rate, everywhere", 0, 0.99});
   field(s.negatives,
-        {"negatives", "uniform draws of a sampled softmax; 0: the full softmax; null: 512 from 30000 items up", 0,
-         1 << 20});
+        {"negatives", "uniform draws of a sampled softmax; 0: the full softmax; null: by the data", 0, 1 << 20});
   field(s.eval_cases,
         {"eval_cases", "the most validation or test cases; 0: all; null: all, unless they cost more than an epoch"});
   field(s.last_targets, {"last_targets", "only this many of each user's last training events are targets; 0: all"});
+  field(s.lookahead, {"lookahead", "the share of a label that goes to the next few targets", 0, 0.99});
+  field(s.item_decay, {"item_decay", "the rate at which item vectors shrink, per epoch", 0, 10});
+  field(s.trend_weight, {"trend_weight", "weighs recent popularity in the scores; null: chosen on validation", 0, 100});
+  field(s.trend_half_life,
+        {"trend_half_life", "of recent popularity, in days; null: chosen on validation", shortest_half_life, 1e9});
   field(s.width, {"width", "of item vectors and states", 2, 4096});
   field(s.layers, {"layers", "of the encoder", 1, 64});
   field(s.heads, {"heads", "of attention; they divide the width", 1, 64});
@@ -128,6 +141,8 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
   field(s.order, {"order", "a learned attention bias by distance, or absolute position vectors"});
   field(s.item_vectors, {"item_vectors", "given vectors are added to learned ones, used alone, or ignored"});
   field(s.temperature, {"temperature", "scores are cosines over this; 0: plain dot products", 0, 1e6});
+  field(s.smoothing,
+        {"smoothing", "the share of a layer's mixing that a running mean does in place of attention", 0, 1});
   field(s.equations, {"equations", "whose form of CDIB's losses to use"});
   field(s.alpha1, {"alpha1", "weighs the mask, diffusion and conformity losses", 0, 1e9});
   field(s.alpha2, {"alpha2", "weighs the information bottleneck", 0, 1e9});
@@ -143,13 +158,28 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
 
 template <class Value>
 void check_range(const Value& value, const SettingInfo& info) {
-  if constexpr (std::is_same_v<Value, std::optional<int>>) {
+  if constexpr (requires { value.has_value(); }) {
     if (value) check_range(*value, info);
-  } else if constexpr (std::is_arithmetic_v<Value>) {
+  } else if constexpr (std::is_arithmetic_v<Value> || is_auto<Value>) {
     if (static_cast<double>(value) >= info.least && static_cast<double>(value) <= info.most) return;
     throw InputError(
         concat("the setting ", info.name, " is ", value, ", but must be from ", info.least, " to ", info.most));
   }
+}
+
+/// Gives the `Auto` settings that are still open the values that they have in `chosen`.
+inline Settings settled(Settings settings, const Settings& chosen) {
+  std::vector<double> values;
+  for_each_setting(chosen, [&]<class Value>(const Value& value, const SettingInfo& /*info*/) {
+    if constexpr (is_auto<Value>) values.push_back(value);
+  });
+  auto next = values.begin();
+  for_each_setting(settings, [&]<class Value>(Value& value, const SettingInfo& /*info*/) {
+    if constexpr (is_auto<Value>) {
+      if (const double given = *next++; value.is_open()) value = static_cast<decltype(+value)>(given);
+    }
+  });
+  return settings;
 }
 
 inline int batch_of(const Settings& settings) {
@@ -182,7 +212,7 @@ void for_each_setting_name(const Visit& visit) {
 /// `released` is the code of CDIB's authors, and `paper` their printed equations.
 inline Settings preset(std::string_view name) {
   if (name == "auto") return {};
-  if (name == "fast") return {.negatives = 0};
+  if (name == "fast") return detail::settled({.negatives = 0, .trend_weight = 0}, {});
   Settings settings{.patience = 30,
                     .positions = Positions::last,
                     .seen = Seen::keep,
@@ -190,6 +220,7 @@ inline Settings preset(std::string_view name) {
                     .learning_rate = 1e-3,
                     .averaging = 0,
                     .negatives = 0,
+                    .trend_weight = 0,
                     .order = Order::absolute};
   if (name == "released") {
     settings.equations = Equations::released;
@@ -203,7 +234,7 @@ inline Settings preset(std::string_view name) {
   } else {
     throw InputError(detail::concat("unknown preset '", name, "'; the presets are auto, fast, released and paper"));
   }
-  return settings;
+  return detail::settled(settings, {});
 }
 
 }  // namespace cdib

@@ -10,12 +10,14 @@
 #include "cdib/nn/attention.hpp"
 #include "cdib/nn/linear.hpp"
 #include "cdib/nn/norm.hpp"
+#include "cdib/nn/pooling.hpp"
 #include "cdib/nn/rows.hpp"
 
 namespace cdib {
 
 /// SASRec's causal, post-norm Transformer:
 ///   x = drop(LN(X + P));  then in each layer  x = LN(x + drop(Attention(x))),  x = LN(x + drop(FeedForward(x)))
+/// A share `smoothing` of the first sum is LN(x + drop((x + running mean of x) / 2)), which has no weights to overfit.
 class Transformer {
  public:
   static constexpr std::string_view name = "transformer";
@@ -52,17 +54,28 @@ class Transformer {
     nn::LayerNorm attention_norm;
     nn::Mlp feed_forward;
     nn::LayerNorm feed_forward_norm;
+    float smoothing;
+    std::optional<nn::LayerNorm> smoothing_norm;
 
     Layer(const nn::Builder& builder, nn::Sight sight)
         : attention(builder / "attention", sight),
           attention_norm(builder / "attention" / "norm", builder.dropout()),
           feed_forward(builder / "feed_forward", builder.width(), builder.settings().feed_forward, builder.width()),
-          feed_forward_norm(builder / "feed_forward" / "norm", builder.dropout()) {}
+          feed_forward_norm(builder / "feed_forward" / "norm", builder.dropout()),
+          smoothing(static_cast<float>(builder.settings().smoothing)) {
+      if (smoothing > 0) smoothing_norm.emplace(builder / "smoothing" / "norm", builder.dropout());
+    }
 
     template <class Tensor>
     Tensor operator()(const Tensor& x, const nn::Windows& windows, nn::Outputs outputs) const {
       const Tensor wanted = outputs == nn::Outputs::last ? nn::gather(x, windows.last) : x;
-      const Tensor mixed = attention_norm(wanted, attention(wanted, x, windows, outputs));
+      Tensor mixed = attention_norm(wanted, attention(wanted, x, windows, outputs));
+      if (smoothing_norm) {
+        const Tensor means = nn::running_means(x, windows);
+        const Tensor smooth =
+            nn::mix(0.5F, wanted, 0.5F, outputs == nn::Outputs::last ? nn::gather(means, windows.last) : means);
+        mixed = nn::mix(1 - smoothing, mixed, smoothing, (*smoothing_norm)(wanted, smooth));
+      }
       return feed_forward_norm(mixed, feed_forward(mixed));
     }
   };

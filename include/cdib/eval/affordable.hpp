@@ -33,7 +33,7 @@ inline std::size_t affordable_count(const Cases& cases, const Split& data, const
   const double layer = 4.0 * settings.width + 2.0 * settings.feed_forward;
   // The last layer needs only keys and values for all but the last position.
   const auto encoding = [&](int history) {
-    return std::min(history, settings.max_length) * (layer * (settings.layers - 1) + 2.0 * settings.width);
+    return std::min<int>(history, settings.max_length) * (layer * (settings.layers - 1) + 2.0 * settings.width);
   };
 
   double ranking = 0;

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "cdib/core/cluster.hpp"
 #include "cdib/data/cases.hpp"
 #include "cdib/eval/metrics.hpp"
+#include "cdib/eval/replay.hpp"
 #include "cdib/serve/recommender.hpp"
 
 namespace cdib {
@@ -20,6 +22,8 @@ struct EvaluateOptions {
   Seen seen = Seen::automatic;
   int threads = 0;                           ///< 0: all.
   const detail::Cluster* cluster = nullptr;  ///< A `cdib::Mpi`, whose ranks share the cases and all get the result.
+  /// Whether each case gets the trends of the events before it. By default it does if all are later than the model.
+  std::optional<bool> trends{};
 };
 
 namespace detail {
@@ -32,20 +36,49 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-inline Ranks rank_warm(const Scorer& scorer, const Cases& cases, bool exclude_seen, int threads,
-                       const Cluster* cluster = nullptr) {
-  const std::size_t share = (cases.warm.size() + size_of(cluster) - 1) / size_of(cluster);
-  const std::size_t first = std::min(share * rank_in(cluster), cases.warm.size());
+/// Some cases as a scorer is asked them.
+struct Queries {
   std::vector<History> histories;
   std::vector<std::string_view> users;
-  std::vector<int> targets;
-  for (const auto [user, target] : std::span(cases.warm).subspan(first, std::min(share, cases.warm.size() - first))) {
-    const EventLog& log = *cases.log;
-    histories.emplace_back(log.items.data() + log.offsets[user], log.items.data() + target);
-    users.push_back(log.user_ids[user]);
-    targets.push_back(log.items[target]);
+  std::vector<std::int64_t> times;  // of the last event that each user has, where no other follows the history
+
+  Queries(const EventLog& log, std::span<const Case> cases) {
+    for (const auto [user, end] : cases) {
+      histories.emplace_back(log.items.data() + log.offsets[user], log.items.data() + end);
+      users.push_back(log.user_ids[user]);
+      times.push_back(log.times[std::min(end, log.offsets[user + 1] - 1)]);
+    }
   }
-  std::vector<int> ranks = scorer.ranks({histories, exclude_seen, threads, users}, targets);
+};
+
+/// None where the model follows no trends, or they aren't `wanted`. The cases' items are the model's.
+inline std::optional<Replay> replay_for(const ServedModel& model, const Cases& cases, std::optional<bool> wanted) {
+  const ModelInfo& info = model.info;
+  if (info.trend_weight() == 0 || !cases.log || cases.log->time_unit == TimeUnit::order) return std::nullopt;
+  const EventLog& log = *cases.log;
+  const std::int64_t last_time = convert_time(info.last_time, info.time_unit, log.time_unit);
+  const bool all_later = std::ranges::all_of(cases.warm, [&](Case one) { return log.times[one.target] > last_time; }) &&
+                         std::ranges::all_of(cases.cold, [&](ColdCase one) { return one.time > last_time; });
+  if (!wanted.value_or(all_later)) return std::nullopt;
+  Replay replay(log, *model.catalogue, std::span(log.offsets).subspan(1));
+  replay.weight = info.trend_weight();
+  replay.half_life = info.settings.trend_half_life.value_or(1);
+  if (all_later) replay.start_from(model.trends, last_time);
+  return replay;
+}
+
+inline Ranks rank_warm(const Scorer& scorer, const Cases& cases, bool exclude_seen, int threads,
+                       const Cluster* cluster = nullptr, const Replay* replay = nullptr) {
+  if (cases.warm.empty()) return {};
+  const std::size_t share = (cases.warm.size() + size_of(cluster) - 1) / size_of(cluster);
+  const std::size_t first = std::min(share * rank_in(cluster), cases.warm.size());
+  const auto mine = std::span(cases.warm).subspan(first, std::min(share, cases.warm.size() - first));
+  const Queries queries(*cases.log, mine);
+  std::vector<int> targets;
+  for (const Case& one : mine) targets.push_back(cases.log->items[one.target]);
+  const Request request{queries.histories, exclude_seen, threads, queries.users};
+  std::vector<int> ranks =
+      replay != nullptr ? replay->ranks(scorer, request, targets, queries.times) : scorer.ranks(request, targets);
   ranks.resize(share);
   ranks = gathered(cluster, std::move(ranks));
   ranks.resize(cases.warm.size());
@@ -62,13 +95,18 @@ inline std::uint64_t evaluation_key(const Scorer& scorer, const Cases& cases, bo
   return key;
 }
 
-inline Ranks rank_cold(const Scorer& popularity, const Cases& cases, int threads) {
+inline Ranks rank_cold(const Scorer& popularity, const Cases& cases, int threads, const Replay* replay) {
   std::vector<int> targets;
+  std::vector<std::int64_t> times;
   for (const ColdCase& cold : cases.cold) {
-    if (cold.item >= 0) targets.push_back(cold.item);
+    if (cold.item < 0) continue;
+    targets.push_back(cold.item);
+    times.push_back(cold.time);
   }
   const std::vector<History> histories(targets.size());
-  const std::vector<int> found = popularity.ranks({histories, false, threads}, targets);
+  const Request request{histories, false, threads};
+  const std::vector<int> found =
+      replay != nullptr ? replay->ranks(popularity, request, targets, times) : popularity.ranks(request, targets);
   Ranks result;
   auto next = found.begin();
   for (const ColdCase& cold : cases.cold) result.ranks.push_back(cold.item >= 0 ? *next++ : Ranks::unranked);
@@ -90,11 +128,16 @@ inline Metrics evaluate(const Recommender& model, const Cases& cases, const Eval
                           "another model or other cases");
   }
 
-  Metrics metrics{detail::rank_warm(*served.scorers.model, known, exclude_seen, options.threads, options.cluster),
-                  detail::rank_cold(*served.scorers.popularity, known, options.threads)};
+  const std::optional<detail::Replay> replay = detail::replay_for(served, known, options.trends);
+  const detail::Replay* trends = replay ? &*replay : nullptr;
+  const auto scorer = [&](bool has_history) -> auto& { return served.scorers.pick({has_history, replay.has_value()}); };
+  Metrics metrics{detail::rank_warm(scorer(true), known, exclude_seen, options.threads, options.cluster, trends),
+                  detail::rank_cold(scorer(false), known, options.threads, trends)};
+  metrics.with_trends = replay.has_value();
   metrics.protocol = detail::concat(cases.protocol, "; all ", model.items().size(), " items ranked; seen items ",
                                     exclude_seen ? "excluded" : "kept",
-                                    model.info().has_repeat_bias() ? "; with a repeat bias" : "; no repeat bias");
+                                    model.info().has_repeat_bias() ? "; with a repeat bias" : "; no repeat bias",
+                                    replay ? "; with the trends of strictly earlier events" : "");
   metrics.seconds = clock.seconds();
   return metrics;
 }

@@ -51,6 +51,7 @@ struct Metrics : Ranks {
   Ranks cold{};  ///< A new target is unranked; a known one with no history is ranked by popularity, as in serving.
   std::string protocol{};
   double seconds = 0;
+  bool with_trends = false;
 
   /// Warm and cold together: the same cases for any model, whatever items it knows.
   Ranks all() const {

@@ -18,8 +18,8 @@ struct Invention {
   int epochs;
 
   explicit Invention(const nn::Builder& builder)
-      : items(std::min(builder.setting("invented_items", 10, {1, 100}, "in front of each training history"),
-                       builder.settings().max_length)),
+      : items(std::min<int>(builder.setting("invented_items", 10, {1, 100}, "in front of each training history"),
+                            builder.settings().max_length)),
         guidance(static_cast<float>(builder.setting("guidance", 1.0, {0, 1e3}, "how hard the history steers them"))),
         epochs(builder.setting("inventor_epochs", 3000, {1, 1e6}, "the most for their generator, and for its guide")) {}
 };

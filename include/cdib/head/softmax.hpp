@@ -23,7 +23,10 @@ class Softmax {
   template <class Step, class Pass>
   nn::CrossEntropy<Pass> loss(const Step& step, const nn::Tensor<Pass>& states, nn::Outputs outputs) const {
     const auto& [vectors, targets, corrections] = step.candidates(outputs);
-    return {terms_.added_to<Pass>({.states = states, .table = vectors, .item_bias = corrections}), targets};
+    const double ahead = outputs == nn::Outputs::every ? +step.settings().lookahead : 0;
+    return {terms_.added_to<Pass>({.states = states, .table = vectors, .item_bias = corrections}),
+            targets,
+            {static_cast<float>(ahead), step.batch().windows}};
   }
 
  private:

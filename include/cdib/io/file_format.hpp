@@ -35,5 +35,6 @@ struct FileFormat {
 
 inline constexpr FileFormat model_format{"cdib model", 1};
 inline constexpr FileFormat checkpoint_format{"cdib checkpoint", 1};
+inline constexpr FileFormat trends_format{"cdib trends file", 1};
 
 }  // namespace cdib::detail

@@ -42,6 +42,7 @@ struct ModelInfo {
   std::string vector_fingerprint{};
 
   bool excludes(Seen seen) const { return seen == Seen::automatic ? excludes_seen : seen == Seen::exclude; }
+  double trend_weight() const { return settings.trend_half_life ? settings.trend_weight.value_or(0) : 0; }
   bool has_repeat_bias() const { return !encoder.empty() && settings.repeat_bias; }
 };
 
@@ -169,8 +170,17 @@ inline std::span<const float> weight_in(const TensorFile& file, const std::strin
   return values;
 }
 
+/// Decayed counts, one for each of `items`.
+inline std::span<const float> counts_in(const TensorFile& file, const std::string& name, int items) {
+  const auto counts = list_in<float>(file, name);
+  if (std::ssize(counts) != items || !all_finite(counts) || std::ranges::any_of(counts, [](float x) { return x < 0; }))
+    throw InputError(concat(file.source, " is damaged: '", name, "' lacks a sound count for each id"));
+  return counts;
+}
+
 inline constexpr const char* item_ids_name = "catalogue.ids";
 inline constexpr const char* item_counts_name = "catalogue.counts";
+inline constexpr const char* item_trends_name = "catalogue.trends";
 inline constexpr const char* served_user_ids_name = "catalogue.users";
 inline constexpr const char* user_ids_name = "training.user_ids";
 

@@ -38,6 +38,8 @@ nlohmann::json setting_json(const Value& value) {
     return names_of(value).at(static_cast<std::size_t>(value));
   } else if constexpr (std::is_arithmetic_v<Value>) {
     return value;
+  } else if constexpr (is_auto<Value>) {
+    return value.is_open() ? nlohmann::json() : nlohmann::json(+value);
   } else {
     return value ? nlohmann::json(*value) : nlohmann::json();
   }
@@ -65,6 +67,10 @@ void assign_setting(Value& value, const nlohmann::json& given, const SettingInfo
     if (std::is_integral_v<Value> && number != std::floor(number)) throw refuse("a whole number");
     check_range(number, info);
     value = given.get<Value>();
+  } else if constexpr (is_auto<Value>) {
+    auto number = +value;
+    if (!given.is_null()) assign_setting(number, given, info);
+    value = given.is_null() ? Value::open(number) : Value(number);
   } else if (given.is_null()) {
     value.reset();
   } else {

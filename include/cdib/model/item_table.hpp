@@ -50,6 +50,10 @@ class ItemTable {
                    builder.weight(projection_name, given_width, width, nn::normal_with(deviation))};
   }
 
+  static bool is_learned(const WeightLayout::Entry& entry) {
+    return entry.learning != Learning::none && (entry.name == finished_name || entry.name == learned_name);
+  }
+
   nn::Weight finished() const { return finished_; }
   bool is_one_weight() const { return !unit_ && !given_; }
 

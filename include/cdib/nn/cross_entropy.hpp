@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cdib/nn/arithmetic.hpp"
+#include "cdib/nn/lookahead.hpp"
 #include "cdib/nn/reductions.hpp"
 #include "cdib/nn/rows.hpp"
 #include "cdib/nn/tensor.hpp"
@@ -27,12 +28,19 @@ struct Targets {
   detail::SeenItems certain{};
 };
 
+/// Moves a share of each row's label to the targets of its window's next rows.
+struct Lookahead {
+  float share = 0;
+  Windows windows{};
+};
+
 /// The mean softmax cross-entropy. It is only a description until it is added to a step's losses: its weight is known
 /// then, so that one kernel can compute the loss and its gradient.
 template <class Pass>
 struct CrossEntropy {
   Logits<Pass> logits;
   Targets targets;
+  Lookahead lookahead{};
 
   /// Puts the gradient of `weight` times the loss on the tape, and returns the loss as a constant.
   Tensor<Pass> minimise(float weight) const {
@@ -52,7 +60,16 @@ struct CrossEntropy {
                    targets.seen, seen_bias.data, targets.certain},
                   losses.data,
                   {to_states, tape.gradient_sum(table), seen_bias.node >= 0 ? tape.gradient_sum(seen_bias) : nullptr});
-    return tape.constant(losses);
+    return lookahead.share > 0 ? tape.constant(losses) + label_shift(weight) : tape.constant(losses);
+  }
+
+  /// A cross-entropy is linear in its label, so a soft one only adds a difference of scores.
+  Tensor<Pass> label_shift(float weight) const {
+    Pass& tape = *logits.states.pass;
+    const Tensor<Pass> leads = detail::leads_over_next(gather(logits.table, targets.items), lookahead.windows);
+    const Tensor<Pass> shifts = lookahead.share * row_sums(logits.states * leads);
+    detail::put_gradient(tape, mean(shifts, targets.weights), detail::Constant{weight});
+    return tape.constant(shifts.view());
   }
 };
 

@@ -32,6 +32,7 @@ CDIB_SHARED float gap_left(double averaging, std::int64_t from, std::int64_t to)
 struct RowDecay {
   float square;
   float gap;
+  float weight;
 };
 
 /// Points each touched row at the first mention of it, and works out that row's missed steps.
@@ -39,7 +40,7 @@ struct CatchUp {
   Indices indices;
   const int* places;
   const std::int64_t* step;
-  double averaging;
+  double averaging, kept;
   std::int64_t* touched_at;
   int* firsts;
   RowDecay* decays;
@@ -48,8 +49,9 @@ struct CatchUp {
     firsts[r] = places[indices[r]];
     if (firsts[r] != r) return;
     std::int64_t& last = touched_at[indices[r]];
-    decays[r] = {static_cast<float>(pow(double{AdamOp::beta2}, static_cast<double>(*step - last))),
-                 gap_left(averaging, last, *step - 1)};
+    const auto missed = static_cast<double>(*step - last);
+    decays[r] = {static_cast<float>(pow(double{AdamOp::beta2}, missed)), gap_left(averaging, last, *step - 1),
+                 kept < 1 ? static_cast<float>(pow(kept, missed)) : 1};
     last = *step;
   }
 };
@@ -72,7 +74,8 @@ struct UpdateRows {
     const float gradient = gradients(r, c);
     const float square = decays[r].square * squares[i] + (1 - AdamOp::beta2) * gradient * gradient;
     const float old = weights.data[i];
-    const float weight = old - learning_rate * gradient / (math::sqrt(square * rates->square_scale) + AdamOp::epsilon);
+    const float weight = decays[r].weight * old -
+                         learning_rate * gradient / (math::sqrt(square * rates->square_scale) + AdamOp::epsilon);
     squares[i] = square;
     weights.data[i] = weight;
     if constexpr (Averaged) {
@@ -99,7 +102,8 @@ struct LazyTable {
 
   bool averaged() const { return averages.size() > 0; }
 
-  void update(Device& device, RowGradients touched, const Settings& settings, const std::int64_t* step,
+  /// `kept` is what weight decay leaves of a row in a step. A row shrinks when it is touched, for all the steps since.
+  void update(Device& device, RowGradients touched, const Settings& settings, double kept, const std::int64_t* step,
               const AdamRates* rates) const {
     const int count = touched.indices.count;
     int* places = device.template take<int>(rows);
@@ -107,7 +111,7 @@ struct LazyTable {
     int* firsts = device.template take<int>(count);
     auto* decays = device.template take<RowDecay>(count);
     for_each(device, count, 1,
-             CatchUp{touched.indices, places, step, settings.averaging, touched_at.data(), firsts, decays});
+             CatchUp{touched.indices, places, step, settings.averaging, kept, touched_at.data(), firsts, decays});
 
     const Matrix sums = take_matrix(device, count, cols);
     device.zero(sums.data, sums.size());

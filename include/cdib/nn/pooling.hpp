@@ -29,10 +29,17 @@ struct RunningMean {
   ConstMatrix x;
   Matrix out;
 
-  CDIB_SHARED void operator()(int w, int c) const {
-    float total = 0;
-    float count = 0;
-    for (int r = windows.offsets[w]; r < windows.offsets[w + 1]; ++r) out(r, c) = (total += x(r, c)) / ++count;
+  CDIB_SHARED void operator()(int w, int begin, int end) const {
+    const int first = windows.offsets[w], last = windows.offsets[w + 1] - 1;
+    for (int c = begin; c < end; ++c) out(last, c) = 0;  // the running total, until its own turn
+    for (int r = first; r <= last; ++r) {
+      const auto count = static_cast<float>(r - first + 1);
+      CDIB_SIMD
+      for (int c = begin; c < end; ++c) {
+        const float total = out(last, c) += x(r, c);
+        out(r, c) = total / count;
+      }
+    }
   }
 };
 
@@ -41,11 +48,16 @@ struct RunningMeanBackward {
   Matrix gradient;
   Gradient to;
 
-  CDIB_SHARED void operator()(int w, int c) const {
-    float total = 0;
-    for (int count = windows.length(w); count > 0; --count) {
-      const int r = windows.offsets[w] + count - 1;
-      to.put(gradient.index(r, c), total += gradient(r, c) / static_cast<float>(count));
+  CDIB_SHARED void operator()(int w, int begin, int end) const {
+    const int first = windows.offsets[w], last = windows.offsets[w + 1] - 1;
+    for (int r = last; r >= first; --r) {
+      const auto count = static_cast<float>(r - first + 1);
+      const float* later = gradient.row(r < last ? r + 1 : r);  // by now the total from there on
+      CDIB_SIMD
+      for (int c = begin; c < end; ++c) {
+        gradient(r, c) = math::select(r < last, later[c], 0) + gradient(r, c) / count;
+        to.put(gradient.index(r, c), gradient(r, c));
+      }
     }
   }
 };
@@ -83,11 +95,11 @@ Tensor<Pass> running_means(const Tensor<Pass>& x, const Windows& windows) {
   detail::require_shape("running_means", x, windows.rows(), x.cols);
   Pass& pass = *x.pass;
   const Matrix out = detail::take_matrix(pass.device(), x.rows, x.cols);
-  for_each(pass.device(), windows.count, x.cols, detail::RunningMean{windows, x.view(), out});
+  for_each_stretch(pass.device(), windows.count, x.cols, detail::RunningMean{windows, x.view(), out});
   return pass.result(out, [x, windows](auto& tape, Matrix gradient) {
     const detail::Gradient to = tape.gradient(x);
     if (to.data != nullptr)
-      for_each(tape.device(), windows.count, x.cols, detail::RunningMeanBackward{windows, gradient, to});
+      for_each_stretch(tape.device(), windows.count, x.cols, detail::RunningMeanBackward{windows, gradient, to});
   });
 }
 

@@ -40,8 +40,11 @@ inline std::shared_ptr<const ServedModel> with_items(const ServedModel& model, c
   table = with_rows(
       table, ItemTable::rows_for(vectors.of(added), weight_in(weights, ItemTable::centre_name, {0, 1, width}),
                                  weight_in(weights, ItemTable::projection_name, {0, width, settings.width}), settings));
+  std::vector<float> trends = model.trends;
+  if (!trends.empty()) trends.resize(catalogue->counts.size());
   try {
-    return std::make_shared<const ServedModel>(model.info, catalogue, model.scorers.remake(weights, catalogue));
+    return std::make_shared<const ServedModel>(model.info, catalogue, model.scorers.remake(weights, catalogue),
+                                               std::move(trends));
   } catch (const InputError&) {
     throw InputError(
         concat("a ", model.info.name, " model learns more than a vector for each item, so it can't take new ones"));

@@ -5,12 +5,10 @@
 #include <memory>
 #include <mutex>
 #include <numeric>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "cdib/core/settings.hpp"
 #include "cdib/data/vocabulary.hpp"
 #include "cdib/serve/query.hpp"
 
@@ -67,18 +65,6 @@ class ItemSet {
   }
 
   std::shared_ptr<Shared> shared_;
-};
-
-/// What to do with an id that the model doesn't know.
-enum class Unknown { skip, fail };
-
-struct RecommendOptions {
-  int k = 10;
-  Seen seen = Seen::automatic;
-  std::optional<ItemSet> allow{};  ///< Only these items.
-  std::optional<ItemSet> deny{};   ///< Never these.
-  Unknown unknown = Unknown::skip;
-  int threads = 1;  ///< For many histories at once; 0: all.
 };
 
 }  // namespace cdib

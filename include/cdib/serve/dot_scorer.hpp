@@ -65,11 +65,11 @@ class DotScorer final : public Scorer {
     TopItems top{std::vector<int>(request.histories.size() * k), std::vector<float>(request.histories.size() * k)};
     if (k == 0) return top;
     for_each_batch(request, [&](Device& device, const ScoringOp& op, std::size_t first) {
-      const auto lent = [&](auto flags) { return flags.empty() ? nullptr : device.lend(flags.data(), flags.size()); };
       const std::size_t count = static_cast<std::size_t>(op.queries.rows) * k;
       int* items = device.template take<int>(count);
       auto* scores = device.template take<float>(count);
-      top_items(device, op, Shortlist{k, lent(allowed), lent(denied), tie_order_.data()}, items, scores);
+      top_items(device, op, Shortlist{k, lent(device, allowed), lent(device, denied), tie_order_.data()}, items,
+                scores);
       device.download(items, count, top.items.data() + first * k);
       device.download(scores, count, top.scores.data() + first * k);
     });
@@ -123,6 +123,11 @@ class DotScorer final : public Scorer {
     return model_.has_own_scores ? histories.first(std::min(most, histories.size())) : histories;
   }
 
+  template <class T>
+  static const T* lent(Device& device, std::span<const T> list) {
+    return list.empty() ? nullptr : device.lend(list.data(), list.size());
+  }
+
   /// Encodes the histories a batch at a time, and calls `use(device, op, the number of the batch's first history)`.
   template <class Use>
   void for_each_batch(const Request& request, const Use& use) const {
@@ -138,9 +143,13 @@ class DotScorer final : public Scorer {
         const Indices users = packed.users(device, catalogue_->users,
                                            request.users.empty() ? request.users : request.users.subspan(first));
         const auto logits = model_.logits(pass, packed.items(device), users, packed.windows(device));
+        const ItemTerms terms{
+            lent(device, request.terms),
+            lent(device, request.moments.empty() ? request.moments : request.moments.subspan(first, count)),
+            table().rows};
         use(device,
             ScoringOp{logits.states.view(), index_.data(), table().rows, packed.seen(device), logits.seen_bias.data,
-                      request.exclude_seen, logits.own_scores},
+                      request.exclude_seen, terms, logits.own_scores},
             first);
       }
     });

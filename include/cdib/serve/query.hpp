@@ -50,7 +50,7 @@ struct Hit {
 /// The best items first, with ties in the order of their ids.
 struct Recommendations {
   std::vector<Hit> hits{};
-  bool fell_back = false;  ///< The history had no known item, so these are the most popular, scored by their counts.
+  bool fell_back = false;  ///< The history had no known item, so these are the most popular.
   int unknown = 0;         ///< How many of the history's ids were skipped.
 
   auto begin() const { return hits.begin(); }

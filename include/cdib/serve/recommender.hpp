@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "cdib/serve/added_items.hpp"
-#include "cdib/serve/catalogue.hpp"
+#include "cdib/serve/options.hpp"
 #include "cdib/serve/query.hpp"
 #include "cdib/serve/served_model.hpp"
 
@@ -46,6 +46,17 @@ class Recommender {
   /// vectors from the same source. This takes no training, and the other items' scores stay as they are.
   Recommender with_items(const ItemVectors& vectors) const { return Recommender(detail::with_items(*model_, vectors)); }
 
+  /// New trends, with the half-life that was chosen for this model, as they stood at the end of its training.
+  Trends trends() const {
+    const std::optional<double> half_life = info().settings.trend_half_life;
+    if (!half_life || model_->trends.empty())
+      throw InputError(
+          "this model follows no trends: its log had no times, or it was trained with a trend_weight of 0");
+    Trends trends(*half_life, info().time_unit);
+    trends.start_from(items(), model_->trends, info().last_time);
+    return trends;
+  }
+
   /// Exactly min(k, eligible) distinct items to follow a history.
   Recommendations recommend(const Ids& history, const RecommendOptions& options = {}) const {
     return std::move(recommend_on(1, {&history, 1}, options).front());
@@ -58,9 +69,13 @@ class Recommender {
   }
 
   /// The scores that `recommend` would give these items if they were eligible. A skipped candidate scores NaN.
-  std::vector<float> score(const Ids& history, const Ids& candidates, Unknown unknown = Unknown::skip) const {
-    const std::vector<int> known = numbers_of(history, unknown);
-    const std::vector<float> found = scorer_for(known).scores(known, numbers_of(candidates, unknown), history.user());
+  std::vector<float> score(const Ids& history, const Ids& candidates, Unknown unknown = Unknown::skip,
+                           const std::optional<Trends>& trends = {}) const {
+    const std::vector<int> known = numbers_of(history, unknown), asked = numbers_of(candidates, unknown);
+    const Trends::Terms terms = terms_of(trends);
+    std::vector<float> found =
+        model_->scorers.pick({!known.empty(), terms != nullptr}).scores(known, asked, history.user());
+    for (std::size_t i = 0; terms && i < asked.size(); ++i) found[i] += (*terms)[asked[i]];
     std::vector<float> scores;
     auto next = found.begin();
     for (const std::string& id : candidates)
@@ -125,8 +140,8 @@ class Recommender {
     return resolved;
   }
 
-  const detail::Scorer& scorer_for(detail::History history) const {
-    return history.empty() ? *model_->scorers.popularity : *model_->scorers.model;
+  Trends::Terms terms_of(const std::optional<Trends>& trends) const {
+    return trends && info().trend_weight() > 0 ? trends->terms_for(model_->catalogue, info().trend_weight()) : nullptr;
   }
 
   std::vector<std::vector<Hit>> top(const detail::Scorer& scorer, const detail::Request& request,
@@ -149,12 +164,15 @@ class Recommender {
   std::vector<Recommendations> recommend_on(int threads, std::span<const Ids> histories,
                                             const RecommendOptions& options) const {
     const Resolved resolved = resolve(histories, options.unknown);
-    auto warm =
-        top(*model_->scorers.model, {resolved.warm, info().excludes(options.seen), threads, resolved.users}, options);
+    const Trends::Terms terms = terms_of(options.trends);
+    const auto best = [&](bool has_history, detail::Request request) {
+      if (terms) request.terms = *terms;
+      return top(model_->scorers.pick({has_history, terms != nullptr}), request, options);
+    };
+    auto warm = best(true, {resolved.warm, info().excludes(options.seen), threads, resolved.users});
     const detail::History empty;
     const bool any_cold = resolved.warm.size() < histories.size();
-    const auto popular =
-        any_cold ? top(*model_->scorers.popularity, {{&empty, 1}}, options).front() : std::vector<Hit>();
+    const auto popular = any_cold ? best(false, {{&empty, 1}}).front() : std::vector<Hit>();
 
     std::vector<Recommendations> results(histories.size());
     for (std::size_t i = 0, next = 0; i < results.size(); ++i) {

@@ -21,6 +21,8 @@ struct Request {
   bool exclude_seen = false;
   int threads = 1;
   std::span<const std::string_view> users{};  // raw ids, one for each history; or none
+  std::span<const float> terms{};             // added to the scores: one for each item, for one moment after another
+  std::span<const int> moments{};             // each history's; or none, for the first
 };
 
 /// `k` entries for each history. Where fewer items are eligible, the rest are -1.
@@ -49,12 +51,22 @@ class Scorer {
 struct Scorers {
   std::shared_ptr<const Scorer> model;
   std::shared_ptr<const Scorer> popularity;                        // it accepts empty histories
+  std::shared_ptr<const Scorer> log_popularity;                    // on the scale of the trends' terms
   std::function<std::shared_ptr<const Scorer>()> make_similarity;  // cosines with a history's last item
   bool has_own_scores = false;                                     // which no query vector gives
 
   // Only a model that can take new items has these.
   TensorFile weights{};
   std::function<Scorers(const TensorFile&, const std::shared_ptr<const Catalogue>&)> remake{};
+
+  struct Asked {
+    bool has_history, has_trends;
+  };
+
+  const Scorer& pick(Asked asked) const {
+    if (asked.has_history && model != popularity) return *model;
+    return asked.has_trends ? *log_popularity : *popularity;
+  }
 };
 
 }  // namespace cdib::detail

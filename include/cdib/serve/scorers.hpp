@@ -104,8 +104,12 @@ class ScorerMaker {
       return std::make_shared<DotScorer<Device>>(workspaces, catalogue, std::move(model));
     };
     const std::vector<float> counts(catalogue->counts.begin(), catalogue->counts.end());
-    Scorers scorers{
-        .model = nullptr, .popularity = scorer(popularity_model<Device>(counts)), .make_similarity = nullptr};
+    std::vector<float> logs = counts;
+    for (float& count : logs) count = std::log1p(count);
+    Scorers scorers{.model = nullptr,
+                    .popularity = scorer(popularity_model<Device>(counts)),
+                    .log_popularity = scorer(popularity_model<Device>(logs)),
+                    .make_similarity = nullptr};
     scorers.model = scorers.popularity;
     if constexpr (Learned<Model>) {
       scorers.model =

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "cdib/encoder/transformer.hpp"
 #include "cdib/io/model_file.hpp"
@@ -15,12 +16,17 @@ namespace cdib::detail {
 /// What the handles to one model share.
 class ServedModel {
  public:
-  ServedModel(ModelInfo model_info, std::shared_ptr<const Catalogue> items, Scorers model_scorers)
-      : info(std::move(model_info)), catalogue(std::move(items)), scorers(std::move(model_scorers)) {}
+  ServedModel(ModelInfo model_info, std::shared_ptr<const Catalogue> items, Scorers model_scorers,
+              std::vector<float> item_trends = {})
+      : info(std::move(model_info)),
+        catalogue(std::move(items)),
+        scorers(std::move(model_scorers)),
+        trends(std::move(item_trends)) {}
 
   const ModelInfo info;
   const std::shared_ptr<const Catalogue> catalogue;
   const Scorers scorers;
+  const std::vector<float> trends;  // the items' decayed counts at `info.last_time`, if it follows trends
 
   /// Made on first use, since it doubles the memory of the item vectors.
   const Scorer& similarity() const {
@@ -35,9 +41,16 @@ class ServedModel {
   mutable std::shared_ptr<const Scorer> similarity_;
 };
 
-inline void put_items(TensorFile& file, const Catalogue& catalogue) {
-  put_ids(file, item_ids_name, catalogue.ids);
-  put_list<std::int64_t>(file, item_counts_name, catalogue.counts);
+inline void put_items(TensorFile& file, const ServedModel& model) {
+  put_ids(file, item_ids_name, model.catalogue->ids);
+  put_list<std::int64_t>(file, item_counts_name, model.catalogue->counts);
+  if (!model.trends.empty()) put_list<float>(file, item_trends_name, model.trends);
+}
+
+inline std::vector<float> trends_in(const TensorFile& file, const Catalogue& catalogue) {
+  if (!file.tensors.contains(item_trends_name)) return {};
+  const auto counts = counts_in(file, item_trends_name, catalogue.ids.size());
+  return {counts.begin(), counts.end()};
 }
 
 inline std::shared_ptr<const Catalogue> catalogue_in(const TensorFile& file) {
@@ -75,7 +88,8 @@ std::shared_ptr<const ServedModel> serve(const TensorFile& file) {
   auto catalogue = catalogue_in(file);
   Scorers scorers = scorers_of_first_match<Models..., Plain<Transformer, Softmax, Backend>, PopularityOn<Backend>>(
       file, info, catalogue);
-  return std::make_shared<const ServedModel>(std::move(info), std::move(catalogue), std::move(scorers));
+  return std::make_shared<const ServedModel>(std::move(info), catalogue, std::move(scorers),
+                                             trends_in(file, *catalogue));
 }
 
 }  // namespace cdib::detail

@@ -73,7 +73,7 @@ class Augmentation {
                     .learning_rate = 1e-3,
                     .averaging = 0,
                     .max_length = 1};
-    for (const Window& history : histories(2)) recipe.max_length = std::max(recipe.max_length, history.length);
+    for (const Window& history : histories(2)) recipe.max_length = std::max<int>(recipe.max_length, history.length);
     learner_ = std::make_unique<GradientLearner<Device>>(std::move(blueprint), events, recipe);
     if (recommender == nullptr) return;
     TensorFile weights = learner_->weights();

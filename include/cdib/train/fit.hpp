@@ -68,13 +68,13 @@ Trained fit(const Split& data, const Settings& settings, const FitOptions& optio
     if (!detail::TrainsAtEveryPosition<typename Model::Encoder>) info.settings.positions = Positions::last;
     detail::Job job = detail::plan_job(data, info, options.from);
     if constexpr (detail::IsAugmented<Model>) detail::augment<Model>(job, data, options);
-    auto blueprint = detail::blueprint_of<Model>(info.settings, job.events);
+    auto blueprint = detail::blueprint_of<Model>(job.info.settings, job.events);
     if (blueprint.layout.serves_users) {
       const auto catalogue = std::make_shared<detail::Catalogue>(*job.catalogue);
       catalogue->users = job.events.log->user_ids;
       job.catalogue = catalogue;
     }
-    detail::GradientLearner learner(std::move(blueprint), job.events, info.settings, options.cluster);
+    detail::GradientLearner learner(std::move(blueprint), job.events, job.info.settings, options.cluster);
     return detail::Trainer(job, learner, options).run();
   } else {
     throw Error("unreachable: a policy doesn't fit its slot");

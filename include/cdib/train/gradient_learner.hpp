@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -58,6 +59,13 @@ struct CopyIndex {
   CDIB_SHARED void operator()(int r, int /*c*/) const { to[r] = from[r]; }
 };
 
+struct Shrink {
+  Matrix weights;
+  float kept;
+
+  CDIB_SHARED void operator()(int r, int c) const { weights(r, c) *= kept; }
+};
+
 /// Trains a network by Adam. The log, the weights and the optimiser stay on the device; a step sends it only a list of
 /// windows and a few numbers. In a cluster each rank differentiates its shard of a batch, and all make the same update.
 template <class Device>
@@ -67,6 +75,7 @@ class GradientLearner final : public Learner {
                   const Cluster* cluster = nullptr)
       : blueprint_(std::move(blueprint)),
         settings_(settings),
+        items_kept_(items_kept(settings, events)),
         cluster_(cluster),
         link_(size_of(cluster) > 1 ? std::make_unique<typename Device::Link>(*cluster) : nullptr),
         device_(DeviceOptions{settings.threads, settings.tf32}),
@@ -99,10 +108,12 @@ class GradientLearner final : public Learner {
     const auto work = [&] {
       differentiate(shape, parameters_.writable_states());
       const Clock* clock = clock_.data();
+      shrink_dense_items();
       parameters_.dense().update(device_, &clock->rates);
       for (const auto& [weight, table] : parameters_.tables()) {
         const RowGradients touched = touched_rows(weight, table.cols);
-        if (touched.indices.count > 0) table.update(device_, touched, settings_, &clock->step, &clock->rates);
+        if (touched.indices.count > 0)
+          table.update(device_, touched, settings_, kept_of(weight), &clock->step, &clock->rates);
       }
       if (blueprint_.after_step && !warming_up_) blueprint_.after_step({tape_, parameters_.writable_states()});
     };
@@ -159,7 +170,8 @@ class GradientLearner final : public Learner {
 
   void start_from(const TensorFile& model) override {
     for (const auto& [name, tensor] : model.tensors) {
-      const bool is_weight = tensor.dtype == dtype_of<float>() && !name.starts_with(training_part);
+      const bool is_weight =
+          tensor.dtype == dtype_of<float>() && !name.starts_with(training_part) && name != item_trends_name;
       if (is_weight && blueprint_.layout.find(name) == nullptr)
         throw InputError(
             concat("cannot go on from ", model.source, ": these settings have no place for its '", name, "'"));
@@ -193,6 +205,24 @@ class GradientLearner final : public Learner {
   };
 
   const std::vector<WeightLayout::Entry>& entries() const { return blueprint_.layout.entries(); }
+
+  /// The rate of decay is given for an epoch, so that it means the same on a small log and on a large one.
+  static double items_kept(const Settings& settings, const TrainingEvents& events) {
+    constexpr double fewest_steps = 50;  // or a tiny log would be forgotten as fast as it is learned
+    const double steps = static_cast<double>(events.targets()) / batch_of(settings);
+    return std::exp(-settings.item_decay / std::max(steps, fewest_steps));
+  }
+
+  double kept_of(int weight) const { return ItemTable::is_learned(entries()[weight]) ? items_kept_ : 1; }
+
+  void shrink_dense_items() {
+    for (const WeightLayout::Entry& entry : entries()) {
+      const auto [number, rows, cols] = entry.weight;
+      if (entry.learning != Learning::dense || kept_of(number) == 1) continue;
+      for_each(device_, rows, cols,
+               Shrink{{parameters_.places()[number].values, rows, cols}, static_cast<float>(items_kept_)});
+    }
+  }
 
   Shape load(std::span<const Window> batch, std::int64_t number) {
     const std::uint64_t key = subkey(subkey(settings_.seed, "step"), number);
@@ -245,6 +275,7 @@ class GradientLearner final : public Learner {
 
   Blueprint<Device> blueprint_;
   Settings settings_;
+  double items_kept_;
   const Cluster* cluster_;
   std::unique_ptr<typename Device::Link> link_;  // only with several ranks
   Device device_;

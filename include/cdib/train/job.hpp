@@ -15,6 +15,7 @@
 #include "cdib/data/training_events.hpp"
 #include "cdib/eval/affordable.hpp"
 #include "cdib/io/crc32.hpp"
+#include "cdib/train/recipe.hpp"
 #include "cdib/train/trained.hpp"
 
 namespace cdib {
@@ -38,12 +39,22 @@ struct Job {
   int epochs = 0;            // at most
   std::uint32_t origin = 0;  // a checksum of the weights that an update starts from
   double seconds_to_prepare = 0;
+  std::vector<std::int32_t> known_end{};  // of each user's events that validation may replay
+  std::vector<float> earlier_trends{};    // those of the model that an update starts from
 };
 
 inline std::string fingerprint_of(const Vectors& vectors) {
   Crc32 checksum;
   checksum.add(std::as_bytes(std::span(vectors.values)));
   return std::to_string(checksum.value());
+}
+
+/// Under a split by time, the test events are later than any validation case, and so can't reach one.
+inline std::vector<std::int32_t> ends_before_test(const Split& data) {
+  if (std::holds_alternative<AtTime>(data.rule)) return {data.log->offsets.begin() + 1, data.log->offsets.end()};
+  std::vector<std::int32_t> ends = data.train_end;
+  for (const auto [user, target] : data.valid.warm) ends[user] = std::max(ends[user], target + 1);
+  return ends;
 }
 
 /// Training events up to time `known_until` are only context. `counts` are those of the events before.
@@ -71,6 +82,7 @@ inline Job job_for(const Split& data, ModelInfo info, std::optional<std::int64_t
     job.events.vectors = normalised(data.item_vectors.of(log.item_ids));
     job.info.vector_fingerprint = fingerprint_of(job.events.vectors);
   }
+  job.known_end = ends_before_test(data);
   job.info.fingerprint = data.fingerprint;
   job.info.split = data.rule;
   job.info.filters = data.filters;
@@ -102,7 +114,7 @@ inline void require_same_architecture(const ModelInfo& wanted, const ModelInfo& 
   require("item vectors' width", wanted.vector_width, previous.vector_width);
   const nlohmann::json here = detail::to_json(wanted.settings), there = detail::to_json(previous.settings);
   for (const char* key : {"width", "layers", "heads", "feed_forward", "max_length", "order", "item_vectors",
-                          "temperature", "repeat_bias", "equations", "denoiser_width"}) {
+                          "temperature", "smoothing", "repeat_bias", "equations", "denoiser_width"}) {
     require(key, here.at(key), there.at(key));
   }
 }
@@ -126,6 +138,12 @@ inline Job update_job(const Split& data, const ModelInfo& info, const Trained& p
   Crc32 origin;
   for (const auto& named : file.tensors) origin.add(named.second.bytes);
   job.origin = origin.value();
+  const Settings& earlier = previous.info().settings;
+  if (!info.settings.trend_weight) job.info.settings.trend_weight = earlier.trend_weight;
+  if (!info.settings.trend_half_life) job.info.settings.trend_half_life = earlier.trend_half_life;
+  job.info.settings.item_decay = 0;  // few items have new events, which would make up for it
+  if (!info.settings.negatives) job.info.settings.negatives = earlier.negatives;
+  job.earlier_trends = served(previous).trends;
   job.info.excludes_seen = previous.info().excludes_seen;
   job.epochs = job.valid.warm.empty() ? 3 : 300;
   return job;
@@ -138,10 +156,11 @@ inline Job plan_job(const Split& data, ModelInfo info, const std::optional<Train
     info.vector_width = data.item_vectors.width();
   if (info.settings.item_vectors == UseOfVectors::alone && data.item_vectors.width() == 0)
     throw InputError("the setting item_vectors is alone, but the data has no item vectors");
+  if (previous) info.settings = settled(info.settings, previous->info().settings);
   Job job = previous ? update_job(data, info, *previous) : first_job(data, info);
+  job.info.settings = with_recipe(job.info, job.events);
   job.info.excludes_seen = job.info.excludes(info.settings.seen);
-  job.info.settings.negatives = negatives_of(info.settings, job.events.log->item_count());
-  job.valid = affordable(std::move(job.valid), data, info.settings);
+  job.valid = affordable(std::move(job.valid), data, job.info.settings);
   job.epochs = info.settings.epochs.value_or(job.epochs);
   return job;
 }

@@ -65,7 +65,7 @@ class Trained : public Recommender {
     auto larger = detail::with_items(detail::served(*this), vectors);
     detail::TensorFile file = *file_;
     file.tensors[detail::ItemTable::finished_name] = larger->scorers.weights.at(detail::ItemTable::finished_name);
-    detail::put_items(file, *larger->catalogue);
+    detail::put_items(file, *larger);
     return {std::move(larger), std::move(file), report_};
   }
 

@@ -13,6 +13,7 @@
 
 #include "cdib/eval/evaluate.hpp"
 #include "cdib/train/checkpoint.hpp"
+#include "cdib/train/choose_trends.hpp"
 #include "cdib/train/job.hpp"
 #include "cdib/train/learner.hpp"
 #include "cdib/train/trained.hpp"
@@ -198,8 +199,11 @@ class Trainer {
     TensorFile file = info.epochs > 0 ? std::move(position_.best) : learner_.averaged_weights();
     learner_.complete(file);
     Scorers scorers = checked_scorers(file);
+    choose_trends(info.settings, job_, scorers, !report().stopped, options_.cluster);
+    const auto model =
+        std::make_shared<const ServedModel>(info, job_.catalogue, std::move(scorers), last_trends(job_, info.settings));
     file.source = "the model";
-    put_items(file, *job_.catalogue);
+    put_items(file, *model);
     const bool serves_users = job_.catalogue->users.size() > 0;
     if (serves_users) put_ids(file, served_user_ids_name, job_.catalogue->users);
     if (serves_users || file.tensors.contains(std::string(user_table_name)))
@@ -209,8 +213,7 @@ class Trainer {
     report().seconds = seconds();
     if (position_.step_seconds > 0)
       report().targets_per_second = static_cast<double>(position_.targets) / position_.step_seconds;
-    return {std::make_shared<const ServedModel>(std::move(info), job_.catalogue, std::move(scorers)), std::move(file),
-            std::move(report())};
+    return {model, std::move(file), std::move(report())};
   }
 
   const Job& job_;

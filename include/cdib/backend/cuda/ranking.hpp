@@ -38,7 +38,7 @@ struct ScorePair {
     const Indices seen = op.seen_bias != nullptr ? op.seen.of(rows[i]) : Indices{};
     bool has_seen = false;
     for (int j = 0; j < seen.count; ++j) has_seen |= seen[j] == items[i];
-    scores[i] = has_seen ? score + *op.seen_bias : score;
+    scores[i] = op.terms.added_to(has_seen ? score + *op.seen_bias : score, rows[i], items[i]);
   }
 };
 
@@ -115,7 +115,8 @@ void stream_scores(Device& device, const ScoringOp& op, const Visit& visit) {
 class ScoreRow {
  public:
   /// All of the block calls this.
-  __device__ explicit ScoreRow(const ScoreTile& tile) : scores_(tile.dots.row(block_x())) {
+  __device__ explicit ScoreRow(const ScoreTile& tile)
+      : scores_(tile.dots.row(block_x())), terms_(tile.op.terms.of(tile.first_row + block_x())) {
     const ScoringOp& op = tile.op;
     const Indices seen =
         op.exclude_seen || op.seen_bias != nullptr ? op.seen.of(tile.first_row + block_x()) : Indices{};
@@ -127,13 +128,16 @@ class ScoreRow {
     __syncthreads();
   }
 
-  __device__ float operator[](int item) const { return scores_[item]; }
+  __device__ float operator[](int item) const {
+    return terms_ != nullptr ? scores_[item] + terms_[item] : scores_[item];
+  }
   __device__ bool excludes(int item) const { return math::bits_as<unsigned>(scores_[item]) == exclusion; }
 
  private:
   static constexpr unsigned exclusion = 0xFFC0FFEEU;  // a NaN, but not the one that a GPU's arithmetic returns
 
   float* scores_;
+  const float* terms_;
 };
 
 struct RankRow : ScoreTile {

@@ -54,7 +54,14 @@ inline bool has_seen(const ScoringOp& op, int row, int item) {
 inline float score_pair(const ScoringOp& op, int row, int item) {
   float scores[lanes];
   fill_scores(op, {row, row + 1}, {item - item % lanes, item + 1}, into(scores, lanes));
-  return scores[item % lanes] + (op.seen_bias != nullptr && has_seen(op, row, item) ? *op.seen_bias : 0);
+  const float bias = op.seen_bias != nullptr && has_seen(op, row, item) ? *op.seen_bias : 0;
+  return op.terms.added_to(scores[item % lanes] + bias, row, item);
+}
+
+CDIB_INLINE void add_terms(const float* terms, Range items, float* scores) {
+  if (terms == nullptr) return;
+  CDIB_SIMD
+  for (int item = items.begin; item < items.end; ++item) scores[item - items.begin] += terms[item];
 }
 
 /// Shares the queries out, and calls `begin(row)`, then `visit(row, items, scores)` for one stretch of the catalogue
@@ -80,6 +87,7 @@ void stream_scores(Device& device, const ScoringOp& op, const Begin& begin, cons
             float& score = tile(r, seen[i] - items.begin);
             score = op.exclude_seen ? excluded_score : score + *op.seen_bias;
           }
+          add_terms(op.terms.of(first + r), items, tile.row(r));
           visit(first + r, items, tile.row(r));
         }
       }

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "cdib/data/decayed_counts.hpp"
+#include "cdib/data/event_log.hpp"
+#include "cdib/serve/catalogue.hpp"
+#include "cdib/serve/scorer.hpp"
+
+namespace cdib::detail {
+
+/// Plays a log back in the order of time, so that each request sees the trends of strictly earlier events alone.
+class Replay {
+ public:
+  double weight = 1;
+  double half_life = 1;  // in days
+
+  /// The log's items are the catalogue's. Each user's events from `ends[user]` on are left out.
+  Replay(const EventLog& log, const Catalogue& catalogue, std::span<const std::int32_t> ends)
+      : catalogue_(catalogue), unit_(log.time_unit) {
+    for (std::int32_t user = 0; user < log.user_count(); ++user) {
+      for (std::int32_t e = log.offsets[user]; e < ends[user]; ++e) events_.emplace_back(log.times[e], log.items[e]);
+    }
+    std::sort(events_.begin(), events_.end());
+  }
+
+  /// These counts, which must outlive it, stand for all events up to that time.
+  void start_from(std::span<const float> counts, std::int64_t time) {
+    std::erase_if(events_, [&](const Event& event) { return event.first <= time; });
+    first_counts_ = counts;
+    first_time_ = time;
+  }
+
+  /// Calls `answer(part, places)` for some of the request's histories at a time, with the trends of their `times`.
+  template <class Answer>
+  void play(const Request& request, std::span<const std::int64_t> times, const Answer& answer) const {
+    std::vector<int> order(times.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return times[a] < times[b]; });
+    const std::size_t items = catalogue_.counts.size(), most_terms = std::max<std::size_t>(1 << 20, 8 * items);
+    DecayedCounts counts(half_life, unit_);
+    counts.add_each(first_counts_, first_time_);
+    auto next = events_.begin();
+    std::vector<float> terms;
+    for (auto first = order.begin(), end = first; first != order.end(); first = end) {
+      std::vector<History> histories;
+      std::vector<std::string_view> users;
+      std::vector<int> moments;
+      for (terms.clear(); end != order.end() && terms.size() < most_terms;) {
+        const std::int64_t now = times[*end];
+        for (; next != events_.end() && next->first < now; ++next) counts.add(next->second, next->first);
+        counts.advance_to(now);
+        terms.resize(terms.size() + items);
+        counts.read(std::span(terms).last(items));
+        to_trend_terms(std::span(terms).last(items), catalogue_.counts, weight);
+        for (; end != order.end() && times[*end] == now; ++end) {
+          histories.push_back(request.histories[*end]);
+          if (!request.users.empty()) users.push_back(request.users[*end]);
+          moments.push_back(static_cast<int>(terms.size() / items) - 1);
+        }
+      }
+      answer(Request{histories, request.exclude_seen, request.threads, users, terms, moments},
+             std::span<const int>(first, end));
+    }
+  }
+
+  std::vector<int> ranks(const Scorer& scorer, const Request& request, std::span<const int> targets,
+                         std::span<const std::int64_t> times) const {
+    std::vector<int> all(targets.size());
+    play(request, times, [&](const Request& part, std::span<const int> places) {
+      std::vector<int> wanted;
+      for (const int place : places) wanted.push_back(targets[place]);
+      const std::vector<int> found = scorer.ranks(part, wanted);
+      for (std::size_t i = 0; i < places.size(); ++i) all[places[i]] = found[i];
+    });
+    return all;
+  }
+
+ private:
+  using Event = std::pair<std::int64_t, std::int32_t>;
+
+  const Catalogue& catalogue_;
+  TimeUnit unit_;
+  std::vector<Event> events_;
+  std::span<const float> first_counts_;
+  std::int64_t first_time_ = 0;
+};
+
+}  // namespace cdib::detail

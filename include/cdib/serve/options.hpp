@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "cdib/core/settings.hpp"
+#include "cdib/serve/catalogue.hpp"
+#include "cdib/serve/trends.hpp"
+
+namespace cdib {
+
+/// What to do with an id that the model doesn't know.
+enum class Unknown { skip, fail };
+
+struct RecommendOptions {
+  int k = 10;
+  Seen seen = Seen::automatic;
+  std::optional<ItemSet> allow{};  ///< Only these items.
+  std::optional<ItemSet> deny{};   ///< Never these.
+  Unknown unknown = Unknown::skip;
+  int threads = 1;                 ///< For many histories at once; 0: all.
+  std::optional<Trends> trends{};  ///< What is popular now, which counts by the model's `trend_weight`.
+};
+
+}  // namespace cdib

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "cdib/eval/evaluate.hpp"
+#include "cdib/train/job.hpp"
+
+namespace cdib::detail {
+
+/// Calls `visit(item, time)` for the real events that a job learns from, and that no earlier model has.
+template <class Visit>
+void for_each_new_event(const Job& job, const Visit& visit) {
+  const EventLog& log = *job.events.log;
+  for (std::int32_t user = 0; user < log.user_count(); ++user) {
+    for (std::int32_t e = log.offsets[user] + job.events.invented; e < job.events.end[user]; ++e) {
+      if (!job.info.updated_after || log.times[e] > *job.info.updated_after) visit(log.items[e], log.times[e]);
+    }
+  }
+}
+
+/// How many days the last twentieth of the training events took, going by a sample of them.
+inline double recent_span(const Job& job) {
+  const std::int64_t stride = 1 + job.events.log->event_count() / 100'000;
+  std::vector<std::int64_t> times;
+  std::int64_t met = 0;
+  for_each_new_event(job, [&](std::int32_t /*item*/, std::int64_t time) {
+    if (met++ % stride == 0) times.push_back(time);
+  });
+  const double ticks = static_cast<double>(job.info.last_time) - static_cast<double>(time_at_share(times, 0.95));
+  return std::clamp(ticks / ticks_per_day(job.info.time_unit), 16 * shortest_half_life, 1e8);
+}
+
+/// Fills in the trends' half-life and weight where they are open: first the one and then the other, by NDCG@50 on the
+/// validation cases, which is steadier than at 10. With too few cases, or no leave to `search`, the weight is 1 and the
+/// half-life is the `recent_span`.
+inline void choose_trends(Settings& settings, const Job& job, const Scorers& scorers, bool search,
+                          const Cluster* cluster) {
+  if (settings.trend_weight == 0 || (settings.trend_weight && settings.trend_half_life)) return;
+  const Settings given = settings;
+  const double span = recent_span(job);
+  settings.trend_weight = given.trend_weight.value_or(1);
+  settings.trend_half_life = given.trend_half_life.value_or(span);
+
+  constexpr std::size_t fewest_cases = 300, most_cases = 10'000, most_scores = 200'000'000;
+  const std::size_t count = std::min({most_scores / job.catalogue->counts.size(), most_cases, job.valid.warm.size()});
+  if (!search || count < fewest_cases) return;
+
+  const Cases cases = sample(job.valid, count);
+  Replay replay(*cases.log, *job.catalogue, job.known_end);
+  if (job.info.updated_after) replay.start_from(job.earlier_trends, *job.info.updated_after);
+  replay.weight = *settings.trend_weight;
+  replay.half_life = *settings.trend_half_life;
+  const auto merit = [&] {
+    const Scorer& scorer = scorers.pick({.has_history = true, .has_trends = true});
+    return rank_warm(scorer, cases, job.info.excludes_seen, settings.threads, cluster, &replay).ndcg(50);
+  };
+  double best = merit();
+  const auto choose = [&](double& value, std::initializer_list<double> others) {
+    for (const double other : others) {
+      const double before = std::exchange(value, other), found = merit();
+      if (found <= best) value = before;
+      best = std::max(best, found);
+    }
+  };
+  if (!given.trend_half_life) choose(replay.half_life, {span / 16, span / 4, span * 4});
+  if (!given.trend_weight) choose(replay.weight, {0.7, 0.35, 0});
+  settings.trend_weight = replay.weight;
+  settings.trend_half_life = replay.half_life;
+}
+
+/// Each item's decayed count at the end of training; none for a model that follows no trends.
+inline std::vector<float> last_trends(const Job& job, const Settings& settings) {
+  if (!settings.trend_half_life || job.info.time_unit == TimeUnit::order) return {};
+  DecayedCounts counts(*settings.trend_half_life, job.info.time_unit);
+  counts.add_each(job.earlier_trends, job.info.updated_after.value_or(0));
+  for_each_new_event(job, [&](std::int32_t item, std::int64_t time) { counts.add(item, time); });
+  std::vector<float> last(job.catalogue->counts.size());
+  counts.read(std::span(last));
+  return last;
+}
+
+}  // namespace cdib::detail

@@ -1,0 +1,89 @@
+// The `auto` preset: its rules, and the parts that only it uses.
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "support/files.hpp"
+#include "support/models.hpp"
+
+namespace cdib::test {
+namespace {
+
+TEST_CASE("a setting is open until it is given, and null opens it again") {
+  Settings settings{.dropout = 0.25};
+  CHECK((settings.width.is_open() && !settings.dropout.is_open()));
+  Settings copy;
+  set_from_json(copy, to_json(settings));
+  CHECK(copy == settings);
+  set(settings, "dropout", "null");
+  CHECK(settings.dropout.is_open());
+  CHECK(error_of([&] { set(settings, "width", "1.5"); }) == "the setting width must be a whole number, not 1.5");
+  CHECK(error_of([] { check({.lookahead = 1}); }).starts_with("the setting lookahead is 1"));
+}
+
+TEST_CASE("the rules fill in what is open, and leave what is given and the other presets") {
+  const auto planned = [](const Settings& settings, const std::string& encoder = "transformer") {
+    return detail::plan_job(tiny_shop(), {.encoder = encoder, .head = "softmax", .settings = settings}, {})
+        .info.settings;
+  };
+  const Settings chosen = planned({.dropout = 0.01});
+  CHECK(chosen == detail::settled(chosen, {}));
+  CHECK((chosen.dropout == 0.01 && chosen.lookahead > 0 && chosen.width == 128));
+  for (const char* name : {"fast", "released", "paper"}) CHECK(planned(preset(name)) == preset(name));
+  CHECK(planned({.trend_weight = 0}, "gru") == preset("fast"));
+}
+
+TEST_CASE("the rules regularise less as items have more targets") {
+  const Settings sparse = detail::tuned_recipe({10'000, 1e5}, 1300), dense = detail::tuned_recipe({3000, 1e6}, 1300);
+  CHECK((sparse.dropout > dense.dropout && sparse.lookahead > dense.lookahead && sparse.smoothing > dense.smoothing));
+}
+
+TEST_CASE("looking ahead is the cross-entropy of a label that is spread over the next four targets") {
+  const std::vector<int> history{3, 1, 4, 0, 5, 2, 6, 1};
+  const TrainingEvents events = events_of({history});
+  const std::vector<detail::Window> batch{{0, 0, 7, 7}};
+  const auto learner = learner_for<SasRec>(events, tiny({.repeat_bias = false, .dropout = 0, .lookahead = 0.4}));
+  detail::TensorFile weights = learner->weights();
+  detail::scramble(values_of(weights.tensors.at("items")), 1, 0.5F);
+  learner->start_from(weights);
+  const std::vector<float> items = floats_of(weights, "items"), states = shown_as(*learner, batch, "scored");
+
+  double expected = 0;
+  for (int r = 0; r < 7; ++r) {
+    std::vector<double> scores(7);
+    double total = 0;
+    for (int item = 0; item < 7; ++item) {
+      for (int c = 0; c < 12; ++c) scores[item] += states[r * 12 + c] * items[item * 12 + c];
+      total += std::exp(scores[item]);
+    }
+    const int ahead = std::min(4, 6 - r);
+    expected += (ahead > 0 ? 0.6 : 1) * (std::log(total) - scores[history[r + 1]]);
+    for (int k = 1; k <= ahead; ++k) expected += 0.4 / ahead * (std::log(total) - scores[history[r + 1 + k]]);
+  }
+  CHECK(total_loss(*learner) == doctest::Approx(expected / 7).epsilon(1e-5));
+}
+
+TEST_CASE("item vectors, and no other weights, shrink at the given rate, whether they learn whole or by rows") {
+  const TrainingEvents events = training_events(tiny_shop());
+  for (const int negatives : {0, 5}) {
+    const Settings settings = tiny({.learning_rate = 1e-12, .averaging = 0, .negatives = negatives, .item_decay = 2});
+    const auto learner = learner_for<SasRec>(events, settings);
+    const detail::TensorFile before = learner->weights();
+    const detail::EpochPlan plan(events, settings, 1);
+    for (int step = 1; step <= 5; ++step) learner->step(plan.batch(step - 1), step);
+    const detail::TensorFile after = learner->weights();
+
+    // So small a log counts as 50 steps an epoch.
+    const int first = 12 * events.log->items[plan.batch(4).front().first];
+    CHECK(floats_of(after, "items")[first] / floats_of(before, "items")[first] ==
+          doctest::Approx(std::exp(-2 * 5 / 50.0)));
+    const std::string other = "encoder.0.attention.query.weight";
+    CHECK(relative_gap(floats_of(after, other), floats_of(before, other)) < 1e-6);
+  }
+}
+
+}  // namespace
+}  // namespace cdib::test
