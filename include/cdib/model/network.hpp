@@ -35,6 +35,7 @@ class Network {
         objective_(build<Objective>(builder / "training" / "objective")) {}
 
   void operator()(const Workbench<Device>& bench) const {
+    bench.losses.start_step();
     ModelStep step(bench, backbone_);
     const Encoded<Tensor> original = task_(step);
     step.add_loss("prediction", 1, step.prediction_loss(original));

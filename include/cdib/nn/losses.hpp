@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bitset>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -35,13 +36,14 @@ struct NoteLoss {
   LossTotals* totals;
   const std::int64_t* step;
   int term;
+  bool is_first;  // in its step: a term that is added again, as by a head for each view, is their sum
   const float* value;
   float weight;
   Gradient to;
 
   CDIB_SHARED void operator()(int /*r*/, int /*c*/) const {
     totals->sums[term] += static_cast<double>(*value);
-    ++totals->counts[term];
+    if (is_first) ++totals->counts[term];
     if (!math::is_finite(*value) && totals->failed_step == 0) {
       totals->failed_step = *step;
       totals->failed_term = term;
@@ -59,11 +61,15 @@ class Losses {
   Losses(Device& device, const std::int64_t* step)
       : device_(device), step_(step), totals_(zeros_on<LossTotals>(device, 1)) {}
 
+  void start_step() { added_.reset(); }
+
   void add(std::string_view name, double weight, const Tensor& loss) {
     require_shape("a loss", loss, 1, 1);
+    const int term = term_named(name, weight);
     for_each(device_, 1, 1,
-             NoteLoss{totals_.data(), step_, term_named(name, weight), loss.data, static_cast<float>(share_ * weight),
+             NoteLoss{totals_.data(), step_, term, !added_[term], loss.data, static_cast<float>(share_ * weight),
                       loss.pass->gradient(loss)});
+    added_.set(term);
   }
 
   /// For a loss that makes some of its gradient at once, given its weight, as a cross-entropy does.
@@ -105,6 +111,7 @@ class Losses {
   const std::int64_t* step_;
   BufferOn<LossTotals, Device> totals_;
   std::vector<LossTerm> terms_;
+  std::bitset<LossTotals::most_terms> added_;  // in this step
   double share_ = 1;
 };
 
