@@ -51,6 +51,10 @@ TEST_CASE("each diffusion head learns which items go together") {
                             .layers = 1,
                             .feed_forward = 16};
     CHECK(evaluate(fit<Model>(data, with_a_chain<Model>(settings)), data.test).hr(5) > 0.8);  // chance is 1 in 6
+    if (!name.starts_with("prefergrow")) return;
+    const Metrics without_chain = evaluate(fit<Model>(data, settings), data.test);
+    CHECK(without_chain.hr(1) > 0.5);
+    CHECK(without_chain.protocol.ends_with("no repeat bias"));
   });
 }
 

@@ -79,7 +79,7 @@ TEST_CASE("serving's item table is the one that training works out, with any of 
                                    with_vectors(UseOfVectors::none, 0.1), with_vectors(UseOfVectors::added, 0.1, 9)}) {
     const Trained model = fit<SasRec>(data, settings);
     const TrainingEvents events = detail::plan_job(data, model.info(), {}).events;
-    const auto learner = learner_for<SasRec>(events, settings);
+    const auto learner = learner_for<SasRec>(events, model.info().settings);
     learner->start_from(detail::file_of(model));
     detail::WeightLayout layout;
     const detail::ItemTable table({layout, settings, model.items().size(), 1, model.info().vector_width}, false);
@@ -88,6 +88,18 @@ TEST_CASE("serving's item table is the one that training works out, with any of 
       CHECK(relative_gap(model.item_vectors().values, trained) < 1e-5);
     });
   }
+}
+
+TEST_CASE("the gradient through item vectors and cosine scores matches finite differences") {
+  const TrainingEvents events = detail::plan_job(aisle_shop(NoSplit{}), {.encoder = "transformer"}, {}).events;
+  for (const Settings& settings : {with_vectors(UseOfVectors::added, 0.5), with_vectors(UseOfVectors::alone)})
+    CHECK_NOTHROW(detail::check_gradients(method_of<SasRec>().anatomy, detail::shrunk(settings), events));
+}
+
+TEST_CASE("an item whose vector is all zeros does no harm, also where nothing lifts it off zero") {
+  const Split data = split(events_from_columns(std::vector{1, 1, 1, 2, 2, 2}, std::vector{7, 8, 9, 7, 9, 8}), NoSplit{},
+                           {}, {Ids{"7", "8", "9"}, {2, {0, 0, 1, 2, 2, 1}}});
+  CHECK(fit<LruRec>(data, with_vectors(UseOfVectors::alone)).report().epochs.size() == 2);
 }
 
 TEST_CASE("items that training never met are recommended by their vectors") {

@@ -119,7 +119,7 @@ TEST_CASE("a lazy table follows Adam and the average, as if every row were updat
     const detail::AdamRates rates = detail::adam_rates(settings, step);
     device.recycle();
     dense.update(device, &rates);
-    lazy.update(device, {{touched.data(), count}, {gradients.data(), count, cols}}, settings, &step, &rates);
+    lazy.update(device, {{touched.data(), count}, {gradients.data(), count, cols}}, settings, 1, &step, &rates);
     for (int i = 0; i < rows * cols; ++i) average[i] += rates.average_share * (lazy.weights.data()[i] - average[i]);
   }
 
@@ -185,6 +185,8 @@ TEST_CASE("cases are sampled only where they would cost more than an epoch, alik
   CHECK(affordable(few.test, few, {}).warm == few.test.warm);
   CHECK(affordable(many.test, many, {.eval_cases = 0}).warm == many.test.warm);
   CHECK(affordable(many.test, many, {.negatives = 0}).warm == many.test.warm);
+  CHECK(affordable(many.test, many, detail::tuned_recipe({100'000, 3e4}, 1300)).warm ==
+        affordable(many.test, many, {}).warm);
   CHECK(affordable(few.test, few, {.eval_cases = 7}).warm.size() == 7);
 
   const Cases sample = affordable(many.test, many, {});

@@ -1,6 +1,7 @@
 // NCL-SR's synonyms, losses, teacher and check of preference preservation.
 #include <doctest/doctest.h>
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -232,6 +233,7 @@ struct ShowsItsTeacher : MatrixCrossEntropy {
   void operator()(Step& step, const Encoded<Tensor>& original, std::span<const Encoded<Tensor>> views) const {
     step.show("student", nn::stack(original.last, views[0].last));
     step.show("teacher", nn::stack(original.taught, views[0].taught));
+    MatrixCrossEntropy::operator()(step, original, views);
   }
 };
 
@@ -248,6 +250,52 @@ TEST_CASE("the teacher encodes the student's very views, with its own weights an
   };
   CHECK(states("teacher", 0.5, 0.1F) == states("student", 0, 0));
   CHECK(states("student", 0, 0.1F) != states("student", 0, 0));
+}
+
+/// Rows of 12 values.
+using Rows = Eigen::Matrix<float, Eigen::Dynamic, 12, Eigen::RowMajor>;
+
+TEST_CASE("each view's prediction is tied to the teacher's state of the other view") {
+  const TrainingEvents events = training_events(tiny_shop());
+  const Settings settings = tiny({.own = {{"warm_up", 0}}});
+  const auto learner = learner_for<NclSr::with_objective<ShowsItsTeacher>>(events, settings);
+  learner->start_epoch(1, events, false);
+  detail::TensorFile weights = learner->weights();
+  for (auto& [name, tensor] : weights.tensors) {
+    if (name.starts_with("training.objective.predictor")) detail::scramble(values_of(tensor), 1, 0.5F);
+  }
+  learner->start_from(weights);
+  const detail::EpochPlan plan(events, settings, 1);
+  const std::vector<detail::Window> batch(plan.batch(0).begin(), plan.batch(0).end());
+  const auto rows_of = [](const std::vector<float>& all) {
+    return Rows(Rows::Map(all.data(), std::ssize(all) / 12, 12));
+  };
+  const auto weight = [&](const std::string& name) {
+    return rows_of(floats_of(weights, "training.objective.predictor." + name));
+  };
+  const auto predicted = [&](const Rows& states) {
+    Rows x = states.lazyProduct(weight("in.weight"));
+    x.rowwise() -= x.colwise().mean().eval();
+    x.array().rowwise() *=
+        weight("norm.weight").row(0).array() * (x.array().square().colwise().mean() + 1e-5F).rsqrt().eval();
+    x = (x.rowwise() + weight("norm.bias").row(0)).array().tanh();
+    return Rows(x.lazyProduct(weight("out.weight")).rowwise() + weight("out.bias").row(0));
+  };
+  const auto unit = [](Rows x) {
+    x.rowwise().normalize();
+    return std::vector(x.data(), x.data() + x.size());
+  };
+  const Rows student = rows_of(shown_as(*learner, batch, "student")),
+             teacher = rows_of(shown_as(*learner, batch, "teacher"));
+  const auto n = std::ssize(batch);
+  const MatrixLosses one(unit(teacher.topRows(n)), unit(predicted(student.bottomRows(n))), 12);
+  const MatrixLosses other(unit(teacher.bottomRows(n)), unit(predicted(student.topRows(n))), 12);
+
+  learner->clear_losses();
+  learner->gradients(batch, 1);
+  const std::vector<LossTerm> terms = learner->losses();
+  CHECK(terms.at(1).value == doctest::Approx(one.uniformity + other.uniformity));
+  CHECK(terms.at(2).value == doctest::Approx(one.alignment + other.alignment));
 }
 
 TEST_CASE("with both weights at 0, NCL-SR trains as SASRec does") {

@@ -215,6 +215,33 @@ TEST_CASE("guidance mixes the scores with those of a user who has no preferences
   CHECK(log_ratio(strong, 5) == doctest::Approx(4 * log_ratio(plain, 5) - 3 * log_ratio(nobody, 5)));
 }
 
+TEST_CASE("the user without preferences learns from the dropped histories, and the encoder from the others") {
+  const TrainingEvents events = training_events(tiny_shop());
+  const auto learns = [&](double user_dropout, const std::string& name) {
+    const auto learner = learner_for<PreferGrowHybrid>(events, tiny({.own = {{"user_dropout", user_dropout}}}));
+    detail::TensorFile weights = learner->weights();
+    detail::scramble(values_of(weights.tensors.at("head.of_user")), 1, 0.5F);
+    learner->start_from(weights);
+    const std::vector<float> gradient =
+        floats_of(learner->gradients(std::vector<detail::Window>{{0, 0, 8, 8}}, 1), name);
+    return gradient != std::vector<float>(gradient.size());
+  };
+  const std::string of_encoder = "encoder.1.feed_forward.up.weight";
+  CHECK((learns(0, of_encoder) && !learns(0, "head.nobody")));
+  CHECK((!learns(1, of_encoder) && learns(1, "head.nobody")));
+}
+
+TEST_CASE("a chain changes the scores, and ranking by q matters only after one") {
+  const auto scores = [](double steps, double by_q) {
+    const Trained model = fit<PreferGrowHybrid>(split(*tiny_shop().log, NoSplit{}),
+                                                tiny({.own = {{"reverse_steps", steps}, {"rank_by_q", by_q}}}));
+    return model.recommend({model.items()[5]}, {.k = 53, .seen = Seen::keep});
+  };
+  CHECK(scores(0, 0) == scores(0, 1));
+  CHECK(scores(3, 0) != scores(0, 0));
+  CHECK(scores(3, 0) != scores(3, 1));
+}
+
 TEST_CASE("PreferGrow composes with another encoder") {
   CHECK_NOTHROW(check_variant<PreferGrowPairwise::with_encoder<Gru>>());
 }

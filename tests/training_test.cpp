@@ -199,8 +199,8 @@ TEST_CASE("resuming may add epochs, but refuses other data, settings or models b
     const std::string message = error_of<InputError>([&] { fit<Model>(data, wanted, options); });
     return message.substr(std::min(message.find(": it"), message.size()));
   };
-  CHECK(refusal(Cdib{}, tiny_shop(), tiny({.dropout = 0.25})) ==
-        ": its settings.dropout is 0.5, but this run's is 0.25");
+  CHECK(refusal(Cdib{}, tiny_shop(), tiny({.averaging = 0.25})) ==
+        ": its settings.averaging is 0.995, but this run's is 0.25");
   CHECK(refusal(SasRec{}, tiny_shop(), tiny()) == R"(: its model is "cdib", but this run's is "sasrec")");
   CHECK(refusal(Cdib{}, split(synthetic_shop({.users = 50}), PerUserRatio{}), tiny())
             .starts_with(": its data.fingerprint is"));

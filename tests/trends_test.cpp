@@ -157,13 +157,16 @@ TEST_CASE("the weight and the half-life follow from validation cases alone, and 
   }
 }
 
-TEST_CASE("an update's trends go on from those of its model") {
+TEST_CASE("an update's trends go on from those of its model, or count the whole log if that had none") {
   const Split all = split(seasonal_log(), NoSplit{});
-  const Trained updated = fit<SasRec>(all, tiny(), {.from = trend_follower()});
-  const std::int64_t now = updated.info().last_time;
-  for (const std::int32_t item : {0, 5, 20}) {
-    CHECK(updated.trends().count(all.log->item_ids[item]) ==
-          doctest::Approx(decayed_count(*all.log, item, now + 1, now, 9)).epsilon(1e-4));
+  const Trained still = fit<SasRec>(seasonal_split(), tiny({.trend_weight = 0}));
+  for (const Trained& updated : {fit<SasRec>(all, tiny(), {.from = trend_follower()}),
+                                 fit<SasRec>(all, tiny({.trend_weight = 1, .trend_half_life = 9}), {.from = still})}) {
+    const std::int64_t now = updated.info().last_time;
+    for (const std::int32_t item : {0, 5, 20}) {
+      CHECK(updated.trends().count(all.log->item_ids[item]) ==
+            doctest::Approx(decayed_count(*all.log, item, now + 1, now, 9)).epsilon(1e-4));
+    }
   }
 }
 

@@ -73,7 +73,7 @@ TEST_CASE("an update that can't work says why") {
   CHECK(says(error_of<InputError>([&] { fit<Cdib>(yesterday().whole(), tiny(), {.from = old}); }), "nothing new"));
   CHECK(
       says(error_of<InputError>([&] { fit<SasRec>(today, tiny(), {.from = old}); }), "its model is cdib, not sasrec"));
-  CHECK(says(error_of<InputError>([&] { fit<Cdib>(today, {}, {.from = old}); }), "its width is 12, not 64"));
+  CHECK(says(error_of<InputError>([&] { fit<Cdib>(today, {.width = 64}, {.from = old}); }), "its width is 12, not 64"));
   CHECK(says(error_of<InputError>([&] { fit<Cdib>(yesterday().whole(TimeUnit::order), tiny(), {.from = old}); }),
              "without times"));
   old.save_for_serving(folder / "served");

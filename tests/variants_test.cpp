@@ -52,5 +52,19 @@ TEST_CASE("a wrong gradient is found, and its weight named") {
         }).starts_with("the gradient of '"));
 }
 
+struct ShortStates : Softmax {
+  using Softmax::Softmax;
+
+  template <class Step, class Tensor>
+  auto loss(const Step& step, const Tensor& states, nn::Outputs outputs) const {
+    step.add_loss("length", 1, nn::mean(nn::row_sums(nn::square(states)), step.batch().targets(outputs).weights));
+    return Softmax::loss(step, states, outputs);
+  }
+};
+
+TEST_CASE("a term that a head adds for each view counts as their sum") {
+  CHECK_NOTHROW(check_variant<WithoutDG::with_head<ShortStates>>());
+}
+
 }  // namespace
 }  // namespace cdib::test

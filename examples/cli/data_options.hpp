@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cstdint>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
@@ -69,7 +71,10 @@ void add_new_items_option(CLI::App& app, std::string& path);
 
 template <class Model>
 Model with_new_items(const Model& model, const std::string& path) {
-  return path.empty() ? model : model.with_items(load_item_vectors(path));
+  if (path.empty()) return model;
+  Model larger = model.with_items(load_item_vectors(path));
+  fmt::print(stderr, "  {} of them are new to the model.\n", larger.items().size() - model.items().size());
+  return larger;
 }
 
 /// The log after `data.filters`, for subcommands that don't split it. Prints the counts on standard error.

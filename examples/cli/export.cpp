@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 
 #include "backends.hpp"
@@ -34,7 +35,6 @@ class ExportCommand {
   void run() const {
     if (out_.empty() && items_.empty() && queries_.empty())
       throw InputError("say what to export: --out, --item-vectors or --query-vectors");
-    const auto ids_of = [](const std::string& path) { return path.empty() ? path : ids_path_of(path).string(); };
     require_output(
         "--out", out_,
         {model_path_, new_items_, ids_of(new_items_), histories_, items_, queries_, ids_of(items_), ids_of(queries_)});
@@ -44,6 +44,14 @@ class ExportCommand {
                    {model_path_, new_items_, ids_of(new_items_), histories_, ids_of(queries_)});
     require_output("the users' ids in", ids_of(queries_), {model_path_, new_items_, ids_of(new_items_), histories_});
     const Trained model = with_new_items(backend_named("host").load_whole(model_path_), new_items_);
+    // What `train` reads under the same flag may have taken hours to make.
+    if (model.info().vector_width > 0 && std::filesystem::exists(items_) &&
+        read_item_vectors(items_).width() != model.info().settings.width) {
+      throw InputError(
+          fmt::format("--item-vectors would overwrite {}, which holds other vectors than a model's own; to "
+                      "add its items, give it as --new-items",
+                      items_));
+    }
 
     if (!queries_.empty()) save_queries(model, filter_and_report(data_.load(histories_)));
     if (!items_.empty()) save_vectors(items_, model.item_vectors(), model.items());

@@ -7,9 +7,13 @@
 #include <string>
 #include <string_view>
 
+#include "cdib/io/npy.hpp"
 #include "cdib/io/whole_file.hpp"
 
 namespace cdib::cli {
+
+/// The file of ids that goes with a file of vectors, if one is given.
+inline std::string ids_of(const std::string& vectors) { return vectors.empty() ? "" : ids_path_of(vectors).string(); }
 
 /// Fails before any long work if `path`, unless it is empty, can't be written or is one of the command's other files.
 inline void require_output(std::string_view option, const std::string& path,

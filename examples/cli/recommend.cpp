@@ -92,8 +92,18 @@ class RecommendCommand {
 
   static Trends trends_for(const Recommender& model, const EventLog& log) {
     Trends trends = model.trends();
+    const std::int64_t before = trends.now().value_or(0);
     trends.catch_up(log);
-    if (model.info().trend_weight() == 0)
+    const ModelInfo& info = model.info();
+    const double days = static_cast<double>(trends.now().value_or(0) - before) / detail::ticks_per_day(info.time_unit);
+    if (days > 10 * info.settings.trend_half_life.value_or(days)) {
+      fmt::print(
+          stderr,
+          "warning: --recent ends {:.1f} days after training, so the model's own counts have faded; it must hold "
+          "all events of its last {:.1f} days, and no wrong date\n",
+          days, 3 * info.settings.trend_half_life.value_or(0));
+    }
+    if (info.trend_weight() == 0)
       fmt::print(stderr,
                  "warning: trends didn't help this model on its validation cases, so --recent changes nothing\n");
     return trends;

@@ -93,7 +93,7 @@ class TrainCommand {
   std::string stop_file() const { return out_ + ".checkpoint"; }
 
   FitOptions fit_options(const Backend& backend) const {
-    if (rank_.leads) require_output("--out", out_, {path_, checkpoint_, model_.config, vectors_});
+    if (rank_.leads) require_output("--out", out_, {path_, checkpoint_, model_.config, vectors_, ids_of(vectors_)});
 
     FitOptions options{.checkpoint = checkpoint_,
                        .resume = resume_,
@@ -107,7 +107,8 @@ class TrainCommand {
     }
     if (resume_ && options.checkpoint.empty()) throw InputError("--resume needs --checkpoint FILE");
     const std::string checkpoint = options.checkpoint.string();
-    if (rank_.leads) require_output("the checkpoint", checkpoint, {path_, from_, model_.config, vectors_});
+    if (rank_.leads)
+      require_output("the checkpoint", checkpoint, {path_, from_, model_.config, vectors_, ids_of(vectors_)});
     if (rank_.leads && refit_)
       require_output("the refit's checkpoint", checkpoint + ".refit", {path_, from_, model_.config, out_});
     const bool goes_on = resume_ && std::filesystem::exists(checkpoint);

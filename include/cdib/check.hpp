@@ -64,8 +64,7 @@ inline Settings shrunk(Settings settings) {
 
 inline TrainingEvents all_events_of(EventLog log) { return first_job(split(std::move(log), NoSplit{}), {}).events; }
 
-inline void check_gradients(const Anatomy& model, const Settings& settings) {
-  const TrainingEvents events = all_events_of(synthetic_shop({.users = 60, .items = 53, .mean_events = 14}));
+inline void check_gradients(const Anatomy& model, const Settings& settings, const TrainingEvents& events) {
   const EpochPlan plan(events, settings, 1);
   const auto learner = model.learner(events, settings);
   learner->start_epoch(learner->warm_up() + 1, events, false);
@@ -130,7 +129,8 @@ void check_variant(Settings settings = {}) {
   const detail::Anatomy model = method_of<Model>().anatomy;
   settings = detail::shrunk(settings);
   settings = detail::completed(settings, model.own_settings(settings));
-  detail::check_gradients(model, settings);
+  detail::check_gradients(model, settings,
+                          detail::all_events_of(synthetic_shop({.users = 60, .items = 53, .mean_events = 14})));
   if (!Model::Encoder::causal) settings.positions = Positions::last;  // a cloze reads ahead on purpose
   detail::check_secrecy(model, settings);
 }

@@ -114,7 +114,7 @@ void check_norm(Device& device, const NormCase& with) {
     const double mean = moments.should(r, 0) = std::accumulate(z.begin(), z.end(), 0.0) / width;
     double variance = 0;
     for (const double x : z) variance += (x - mean) * (x - mean) / width;
-    const double scale = moments.should(r, 1) = 1 / std::sqrt(variance + NormOp::epsilon);
+    const double scale = moments.should(r, 1) = variance > 0 ? 1 / std::sqrt(variance + 1e-12) : 0;
     for (double& x : z) x = (x - mean) * scale;
 
     for (int c = 0; c < width; ++c) {

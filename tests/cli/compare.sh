@@ -26,6 +26,8 @@ says plain.out 'has the highest NDCG@10'
 every=$("$cdib" models | awk '{ print $1 }' | paste -sd,)
 "$cdib" compare other.csv --models "$every" --seeds 1 --epochs 1 --split time "${small[@]}" --out every --json >every.json
 holds every.json '[.data[0].models[].model] == .models and all(.data[0].models[]; .coverage > 0)'
+says every/report.html 'Only some models have the tuned recipe'
+! grep -q 'tuned recipe' out/report.html || fail "cdib and sasrec have one recipe"
 
 # Two processes share the work, and each ends with all of it.
 "$cdib" "${both[@]}" --out left --runs common 2>left.err >/dev/null &

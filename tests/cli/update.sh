@@ -37,5 +37,8 @@ holds with.json '.protocol.trends and ($other[0].protocol.trends | not) and .tes
 { cat monday.csv && seq -f 'fan%.0f,i40,1701900000' 500; } >craze.csv
 "$cdib" recommend follower --history i1 --recent craze.csv -k 1 --json >hits.json
 holds hits.json '.items[0].id == "i40"'
+echo 'late,i1,1801900000' >>craze.csv
+"$cdib" recommend follower --history i1 --recent craze.csv 2>notes
+says notes "counts have faded"
 "$cdib" train monday.csv --model popularity --preset fast --out still
 refuses 2 "follows no trends" recommend still --history i1 --recent craze.csv

@@ -15,6 +15,9 @@ asking=(recommend shop.safetensors --history i1 -k 100 --json)
 holds old.json 'all(.items[]; .id != "fresh")'
 "$cdib" "${asking[@]}" --new-items text.npy >all.json
 holds all.json 'any(.items[]; .id == "fresh")'
+"$cdib" train shop.csv --model sasrec --item-vectors text.npy --epochs 1 "${small[@]}" --set width=8 --out narrow
+refuses 2 "would overwrite text.npy" export narrow --item-vectors text.npy
+refuses 2 "would overwrite" train shop.csv --item-vectors text.npy --out text.ids.txt
 
 recipe() {
   CDIB=$cdib "$(dirname "$0")/../../bench/ncl-sr" "$1" shop shop.csv text.npy ncl --epochs 1 "${small[@]}" >/dev/null

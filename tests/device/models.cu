@@ -69,9 +69,8 @@ std::vector<Named> ten_steps(std::unique_ptr<Learner> learner, const TrainingEve
 
 TrainingEvents shop_events() { return plan_job(small_shop(), {}, std::nullopt).events; }
 
-void check_training(std::string_view name, const Settings& settings) {
+void check_training(std::string_view name, const Settings& settings, const TrainingEvents& events = shop_events()) {
   REQUIRE(settings.dropout > 0);
-  const TrainingEvents events = shop_events();
   const auto expected = ten_steps(host_learner(name, events, settings), events, settings);
   const auto steps = ten_steps(learner_on<Cuda>(name, events, settings), events, settings);
   for (std::size_t i = 0; i < steps.size(); ++i) {
@@ -142,6 +141,15 @@ TEST_CASE("ten steps with a sampled softmax match the host's") {
 
 TEST_CASE("ten steps with soft synonyms match the host's") {
   check_training("ncl-sr", small_settings({.own = {{"soft_synonyms", 1}}}));
+}
+
+TEST_CASE("ten steps with item vectors and cosine scores, and of CoSeRec's second phase, match the host's") {
+  TrainingEvents events = shop_events();
+  events.vectors.width = 5;
+  for (int i = 0; i < 5 * events.log->item_count(); ++i) events.vectors.values.push_back(RandomRow(1, i).normal(0));
+  events.vectors = normalised(events.vectors);
+  check_training("ncl-sr", small_settings({.temperature = 0.5}), events);
+  check_training("coserec", small_settings({.own = {{"hybrid_after", 0}}}));
 }
 
 #if defined(CDIB_WITH_NCCL) && !defined(__CUDACC__)

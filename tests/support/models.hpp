@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "cdib/check.hpp"
@@ -31,6 +32,7 @@ template <class Model>
 Settings tiny_for(Settings settings = {}) {
   if (detail::IsAugmented<Model>) settings.own["inventor_epochs"] = 3;
   if constexpr (requires { &Model::Generator::warm_up; }) settings.own.emplace("warm_up", 1);
+  if (std::is_same_v<Model, CoSeRec>) settings.own.emplace("hybrid_after", 2);
   return tiny(settings);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -86,7 +87,9 @@ struct LinearGradients {
 /// receives each row's mean and reciprocal deviation.
 /// norm_backward(device, op, const float* moments, ConstMatrix out_gradient, NormGradients)
 struct NormOp {
-  static constexpr float epsilon = 1e-12F;
+  /// A constant row, such as an item's vector of zeros, comes out as the bias either way. With 0 it passes no gradient
+  /// back, where a few norms in a row would each multiply that by a million.
+  CDIB_SHARED static float scale_for(float variance) { return variance > 0 ? 1 / sqrtf(variance + 1e-12F) : 0; }
 
   ConstMatrix input;
   const float* branch = nullptr;  // optional

@@ -23,7 +23,7 @@ class Auto {
   bool operator==(const Auto&) const = default;
   template <std::convertible_to<double> Other>
   constexpr bool operator==(Other other) const {
-    return value_ == other;
+    return static_cast<double>(value_) == static_cast<double>(other);
   }
 
  private:

@@ -61,7 +61,9 @@ class ItemVectors {
     }
     if (missing == 0) return chosen;
     throw InputError(detail::concat(source(), ": the item '", items[first_missing], "' has no vector (", missing,
-                                    " of the ", items.size(), " have none); give it one, if only of zeros"));
+                                    " of the ", items.size(),
+                                    " have none). Spell ids as the log does, or give it a vector of zeros",
+                                    ids().size() > 0 ? detail::concat("; the first id is '", ids()[0], "'") : ""));
   }
 
  private:

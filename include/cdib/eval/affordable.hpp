@@ -24,12 +24,13 @@ void keep_sample(std::vector<T>& elements, std::size_t count) {
   elements.resize(kept);
 }
 
-/// Costs are counted in item scores, and for a plain Transformer, so that the choice of a variant doesn't change the
-/// cases.
-inline std::size_t affordable_count(const Cases& cases, const Split& data, const Settings& settings) {
+/// Costs are counted in item scores, and for a Transformer of the default sizes, so that neither the variant nor the
+/// recipe that it gets changes the cases.
+inline std::size_t affordable_count(const Cases& cases, const Split& data, const Settings& given) {
   constexpr std::size_t fewest = 10'000;
   if (cases.warm.size() <= fewest) return cases.warm.size();
   const EventLog& log = *data.log;
+  const Settings settings;
   const double layer = 4.0 * settings.width + 2.0 * settings.feed_forward;
   // The last layer needs only keys and values for all but the last position.
   const auto encoding = [&](int history) {
@@ -40,15 +41,12 @@ inline std::size_t affordable_count(const Cases& cases, const Split& data, const
   for (const auto [user, target] : cases.warm)
     ranking += log.item_count() + encoding(target - cases.log->offsets[user]);
 
-  const int negatives = negatives_of(settings, log.item_count());
+  const int negatives = std::min(negatives_of(given, log.item_count()), negatives_of(settings, log.item_count()));
   const int candidates = negatives > 0 ? negatives + batch_of(settings) : log.item_count();
-  double epoch = 0;
-  for (std::int32_t user = 0; user < log.user_count(); ++user) {
-    for (int history = 1; history < data.train_end[user] - log.offsets[user]; ++history) {
-      // The backward pass costs twice the forward one.
-      epoch += 3 * (candidates + (settings.positions == Positions::all ? layer * settings.layers : encoding(history)));
-    }
-  }
+  double targets = 0;
+  for (std::int32_t user = 0; user < log.user_count(); ++user)
+    targets += std::max(data.train_end[user] - log.offsets[user] - 1, 0);
+  const double epoch = 3 * targets * (candidates + layer * settings.layers);  // going back costs twice as much
   if (ranking <= epoch) return cases.warm.size();
   return std::max(fewest, static_cast<std::size_t>(static_cast<double>(cases.warm.size()) * epoch / ranking / 10));
 }

@@ -55,6 +55,7 @@ struct Queries {
 inline std::optional<Replay> replay_for(const ServedModel& model, const Cases& cases, std::optional<bool> wanted) {
   const ModelInfo& info = model.info;
   if (info.trend_weight() == 0 || !cases.log || cases.log->time_unit == TimeUnit::order) return std::nullopt;
+  if (cases.warm.empty() && cases.cold.empty()) return std::nullopt;
   const EventLog& log = *cases.log;
   const std::int64_t last_time = convert_time(info.last_time, info.time_unit, log.time_unit);
   const bool all_later = std::ranges::all_of(cases.warm, [&](Case one) { return log.times[one.target] > last_time; }) &&
@@ -123,12 +124,12 @@ inline Metrics evaluate(const Recommender& model, const Cases& cases, const Eval
   const Cases known = detail::translate(cases, model.items());
   const bool exclude_seen = model.info().excludes(options.seen);
 
+  const std::optional<detail::Replay> replay = detail::replay_for(served, known, options.trends);
   if (options.cluster != nullptr) {
-    detail::require_alike(options.cluster, detail::evaluation_key(*served.scorers.model, known, exclude_seen),
-                          "another model or other cases");
+    const std::uint64_t key = detail::evaluation_key(*served.scorers.model, known, exclude_seen);
+    detail::require_alike(options.cluster, detail::subkey(key, replay ? 1 : 0), "another model or other cases");
   }
 
-  const std::optional<detail::Replay> replay = detail::replay_for(served, known, options.trends);
   const detail::Replay* trends = replay ? &*replay : nullptr;
   const auto scorer = [&](bool has_history) -> auto& { return served.scorers.pick({has_history, replay.has_value()}); };
   Metrics metrics{detail::rank_warm(scorer(true), known, exclude_seen, options.threads, options.cluster, trends),

@@ -14,6 +14,9 @@ namespace detail {
 template <class Step>
 using DeviceOf = std::remove_reference_t<decltype(nn::TensorOf<Step>{}.pass->device())>;
 
+template <class Head>
+concept HasRepeatBias = Head::has_repeat_bias;
+
 }  // namespace detail
 
 /// What a head ranks for.
@@ -31,6 +34,7 @@ struct Histories {
 ///   loss(step, states, outputs)          anything that a step's `add_loss` takes, for the batch's targets at `outputs`
 /// It may also have:
 ///   reads_all_items                      as an encoder may
+///   has_repeat_bias                      true if it heeds the setting `repeat_bias`, which is otherwise turned off
 ///   has_own_scores                       true if it gives them, so that fewer histories are ranked at once
 ///   item_deviation                       of the item table's first values, if not 0.02; it becomes a setting
 ///   embed(pass, items, windows)          what the encoder reads, in place of the table's rows

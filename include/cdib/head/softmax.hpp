@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <type_traits>
 
 #include "cdib/head/head.hpp"
 #include "cdib/head/score_terms.hpp"
@@ -12,6 +13,7 @@ namespace cdib {
 class Softmax {
  public:
   static constexpr std::string_view name = "softmax";
+  static constexpr bool has_repeat_bias = true;
 
   explicit Softmax(const nn::Builder& builder) : terms_(builder) {}
 
@@ -23,7 +25,8 @@ class Softmax {
   template <class Step, class Pass>
   nn::CrossEntropy<Pass> loss(const Step& step, const nn::Tensor<Pass>& states, nn::Outputs outputs) const {
     const auto& [vectors, targets, corrections] = step.candidates(outputs);
-    const double ahead = outputs == nn::Outputs::every ? +step.settings().lookahead : 0;
+    constexpr bool next_rows_are_targets = std::remove_cvref_t<decltype(step.encoder())>::causal;  // not in a cloze
+    const double ahead = next_rows_are_targets && outputs == nn::Outputs::every ? +step.settings().lookahead : 0;
     return {terms_.added_to<Pass>({.states = states, .table = vectors, .item_bias = corrections}),
             targets,
             {static_cast<float>(ahead), step.batch().windows}};

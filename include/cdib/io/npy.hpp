@@ -72,7 +72,8 @@ inline Vectors read_npy(const std::filesystem::path& path) {
   const std::string type = npy_entry(header, "descr", ",}");
   StoredTensor tensor{type == "<f2" ? "F16" : type == "<f4" ? "F32" : type == "<f8" ? "F64" : "", {}, {}};
   if (tensor.dtype.empty())
-    throw InputError(concat(source, " holds '", type.substr(0, 20), "', but must hold float16, float32 or float64"));
+    throw InputError(
+        concat(source, " holds '", type.substr(0, 20), "', but must hold little-endian float16, float32 or float64"));
   std::istringstream extents(npy_entry(header, "shape", ")"));
   for (std::int64_t extent = 0; extents >> extent; extents.ignore()) tensor.shape.push_back(extent);
   const auto size = tensor_size(tensor.dtype, tensor.shape);

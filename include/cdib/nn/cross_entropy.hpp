@@ -63,7 +63,8 @@ struct CrossEntropy {
     return lookahead.share > 0 ? tape.constant(losses) + label_shift(weight) : tape.constant(losses);
   }
 
-  /// A cross-entropy is linear in its label, so a soft one only adds a difference of scores.
+  /// A cross-entropy is linear in its label, so a soft one only adds a difference of scores. Their biases are left
+  /// out of it: the repeat bias learns from the next item alone.
   Tensor<Pass> label_shift(float weight) const {
     Pass& tape = *logits.states.pass;
     const Tensor<Pass> leads = detail::leads_over_next(gather(logits.table, targets.items), lookahead.windows);

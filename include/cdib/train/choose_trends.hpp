@@ -14,13 +14,14 @@
 
 namespace cdib::detail {
 
-/// Calls `visit(item, time)` for the real events that a job learns from, and that no earlier model has.
+/// Calls `visit(item, time)` for the real events that a job learns from, and that no earlier trends have counted.
 template <class Visit>
 void for_each_new_event(const Job& job, const Visit& visit) {
   const EventLog& log = *job.events.log;
+  const std::optional<std::int64_t> counted_until = job.counted_until();
   for (std::int32_t user = 0; user < log.user_count(); ++user) {
     for (std::int32_t e = log.offsets[user] + job.events.invented; e < job.events.end[user]; ++e) {
-      if (!job.info.updated_after || log.times[e] > *job.info.updated_after) visit(log.items[e], log.times[e]);
+      if (log.times[e] > counted_until) visit(log.items[e], log.times[e]);
     }
   }
 }
@@ -54,7 +55,7 @@ inline void choose_trends(Settings& settings, const Job& job, const Scorers& sco
 
   const Cases cases = sample(job.valid, count);
   Replay replay(*cases.log, *job.catalogue, job.known_end);
-  if (job.info.updated_after) replay.start_from(job.earlier_trends, *job.info.updated_after);
+  if (const auto time = job.counted_until()) replay.start_from(job.earlier_trends, *time);
   replay.weight = *settings.trend_weight;
   replay.half_life = *settings.trend_half_life;
   const auto merit = [&] {
@@ -79,7 +80,7 @@ inline void choose_trends(Settings& settings, const Job& job, const Scorers& sco
 inline std::vector<float> last_trends(const Job& job, const Settings& settings) {
   if (!settings.trend_half_life || job.info.time_unit == TimeUnit::order) return {};
   DecayedCounts counts(*settings.trend_half_life, job.info.time_unit);
-  counts.add_each(job.earlier_trends, job.info.updated_after.value_or(0));
+  counts.add_each(job.earlier_trends, job.counted_until().value_or(0));
   for_each_new_event(job, [&](std::int32_t item, std::int64_t time) { counts.add(item, time); });
   std::vector<float> last(job.catalogue->counts.size());
   counts.read(std::span(last));

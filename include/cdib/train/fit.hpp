@@ -35,6 +35,7 @@ void augment(Job& job, const Split& data, const FitOptions& options) {
     Settings plain = settings;
     // Not the setting epochs, which a resumed run may raise.
     plain.epochs = std::min(static_cast<int>(settings.own.at("inventor_epochs")), usual_epochs(job));
+    plain.trend_weight = 0;
     plain.own.clear();
     for (const OwnSetting& own : declared) plain.own[own.name] = settings.own.at(own.name);
     guide = fit<Plainer>(data, plain, {.on_progress = options.on_progress, .stop = options.stop});
@@ -66,6 +67,7 @@ Trained fit(const Split& data, const Settings& settings, const FitOptions& optio
     info.encoder = Model::Encoder::name;
     info.head = Model::Head::name;
     if (!detail::TrainsAtEveryPosition<typename Model::Encoder>) info.settings.positions = Positions::last;
+    if (!detail::HasRepeatBias<typename Model::Head>) info.settings.repeat_bias = false;
     detail::Job job = detail::plan_job(data, info, options.from);
     if constexpr (detail::IsAugmented<Model>) detail::augment<Model>(job, data, options);
     auto blueprint = detail::blueprint_of<Model>(job.info.settings, job.events);

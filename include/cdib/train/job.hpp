@@ -40,7 +40,12 @@ struct Job {
   std::uint32_t origin = 0;  // a checksum of the weights that an update starts from
   double seconds_to_prepare = 0;
   std::vector<std::int32_t> known_end{};  // of each user's events that validation may replay
-  std::vector<float> earlier_trends{};    // those of the model that an update starts from
+  std::vector<float> earlier_trends{};    // those of the model that an update starts from, if it has any
+
+  /// The time up to which `earlier_trends` stand for the log's events.
+  std::optional<std::int64_t> counted_until() const {
+    return earlier_trends.empty() ? std::nullopt : info.updated_after;
+  }
 };
 
 inline std::string fingerprint_of(const Vectors& vectors) {

@@ -50,7 +50,7 @@ struct NormForward {
     const float mean = share * over_warp(Sum{}, sum);
     float squares = 0;
     for (int c = lane(); c < out.cols; c += warp_size) squares += (x(c) - mean) * (x(c) - mean);
-    const float scale = 1 / sqrtf(share * over_warp(Sum{}, squares) + NormOp::epsilon);
+    const float scale = NormOp::scale_for(share * over_warp(Sum{}, squares));
 
     const Keep keep(op.out_dropout, r);
     for (int c = lane(); c < out.cols; c += warp_size) {

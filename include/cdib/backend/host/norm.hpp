@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 
 #include "cdib/backend/host/device.hpp"
 #include "cdib/backend/host/lanes.hpp"
@@ -33,7 +32,7 @@ CDIB_INLINE const float* residual_row(const NormOp& op, int r, float* scratch) {
       const float* x = residual_row(op, r, y);
       const float mean = share * sum_over(width, [=](int c) { return x[c]; });
       const float variance = share * sum_over(width, [=](int c) { return (x[c] - mean) * (x[c] - mean); });
-      const float scale = 1 / std::sqrt(variance + NormOp::epsilon);
+      const float scale = NormOp::scale_for(variance);
       with_dropout(op.out_dropout, r, [=](auto keep) {
         CDIB_SIMD
         for (int c = 0; c < width; ++c) y[c] = ((x[c] - mean) * scale * gain[c] + bias[c]) * keep(c);

@@ -88,6 +88,15 @@ inline std::string run_name(const Json& run) {
                 text(run, "/seed"));
 }
 
+/// The `auto` preset's recipe is for some variants alone.
+inline bool has_unequal_recipes(const Json& data) {
+  std::set<bool> looks_ahead;
+  for (const Json& model : data["models"]) {
+    if (!model["history"].empty()) looks_ahead.insert(number(model, "/settings/lookahead") > 0);
+  }
+  return looks_ahead.size() > 1;
+}
+
 /// What a reader must know before trusting the figures.
 inline std::vector<std::string> warnings_of(const Json& results) {
   std::vector<std::string> warnings;
@@ -107,6 +116,8 @@ inline std::vector<std::string> warnings_of(const Json& results) {
     warnings.push_back(concat("In ", counted(unfinished, "run"),
                               " the last epoch was the best, so more training might change the order."));
   }
+  if (std::any_of(results["data"].begin(), results["data"].end(), has_unequal_recipes))
+    warnings.emplace_back("Only some models have the tuned recipe. To compare the methods alone, use the fast preset.");
   if (builds.size() > 1) warnings.push_back(concat("The runs come from ", builds.size(), " different builds."));
   return warnings;
 }
