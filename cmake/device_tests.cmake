@@ -35,9 +35,12 @@ list(TRANSFORM device_tests REPLACE ".+" "${device_dir}/\\0.cu" OUTPUT_VARIABLE 
 cdib_add_program(cdib_gpu_tests tests/gpu
   SOURCES ${device_dir}/gpu_main.cpp ${sources} LINK cdib_device_reference cdib::cuda doctest::doctest)
 target_compile_options(cdib_gpu_tests PRIVATE $<IF:$<COMPILE_LANGUAGE:CUDA>,-lineinfo,-O0>)
-set(CDIB_GPU_TEST_ARCHITECTURES "" CACHE STRING "Build the GPU tests for these architectures alone, which is quicker")
+set(CDIB_GPU_TEST_ARCHITECTURES "" CACHE STRING "Build what is tested for these architectures alone, which is quicker")
 if(CDIB_GPU_TEST_ARCHITECTURES)
   set_target_properties(cdib_gpu_tests PROPERTIES CUDA_ARCHITECTURES "${CDIB_GPU_TEST_ARCHITECTURES}")
+  if(TARGET cdib_command_cuda)
+    set_target_properties(cdib_command_cuda PROPERTIES CUDA_ARCHITECTURES "${CDIB_GPU_TEST_ARCHITECTURES}")
+  endif()
 endif()
 cdib_add_device_tests(gpu cdib_gpu_tests)
 

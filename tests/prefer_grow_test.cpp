@@ -233,8 +233,8 @@ TEST_CASE("the user without preferences learns from the dropped histories, and t
 
 TEST_CASE("a chain changes the scores, and ranking by q matters only after one") {
   const auto scores = [](double steps, double by_q) {
-    const Trained model = fit<PreferGrowHybrid>(split(*tiny_shop().log, NoSplit{}),
-                                                tiny({.own = {{"reverse_steps", steps}, {"rank_by_q", by_q}}}));
+    const Trained model = fit<PreferGrowPairwise>(split(*tiny_shop().log, NoSplit{}),
+                                                  tiny({.own = {{"reverse_steps", steps}, {"rank_by_q", by_q}}}));
     return model.recommend({model.items()[5]}, {.k = 53, .seen = Seen::keep});
   };
   CHECK(scores(0, 0) == scores(0, 1));

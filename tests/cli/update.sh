@@ -6,7 +6,8 @@ shop 80 20 >monday.csv
 { shop 90 22 && echo u1,novelty,1701728500 && echo u2,novelty,1701814900; } >wednesday.csv
 
 "$cdib" train monday.csv "${small[@]}" --epochs 3 --refit --out monday --json >train.json
-"$cdib" train monday.csv "${small[@]}" --epochs "$(jq .train.best_epoch train.json)" --split none --out direct
+jq .settings train.json >chosen.json
+"$cdib" train monday.csv --config chosen.json --epochs "$(jq .train.best_epoch train.json)" --split none --out direct
 cmp monday direct
 refuses 2 "--since" evaluate monday monday.csv
 

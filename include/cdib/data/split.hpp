@@ -120,11 +120,13 @@ inline Split split(EventLog log, const SplitRule& rule, const Filters& filters =
   if (at_time != nullptr) detail::add_new_targets(result, *at_time, log, selection);
 
   const FilterStep& left = result.steps.back();
-  const bool whole =
-      left.events == log.event_count() && left.users == log.user_count() && left.items == log.item_count();
-  result.log = std::make_shared<const EventLog>(whole ? std::move(log) : detail::selected_events(log, selection));
-  if (at_time != nullptr && !whole && vectors.width() > 0)
-    result.new_items = detail::cases_of_new_items(log, result, *at_time, selection);
+  if (left.events == log.event_count() && left.users == log.user_count() && left.items == log.item_count()) {
+    result.log = std::make_shared<const EventLog>(std::move(log));
+  } else {
+    result.log = std::make_shared<const EventLog>(detail::selected_events(log, selection));
+    if (at_time != nullptr && vectors.width() > 0)
+      result.new_items = detail::cases_of_new_items(log, result, *at_time, selection);
+  }
   std::visit([&](const auto& chosen) { detail::cut(result, chosen); }, rule_after_filters);
   return result;
 }
