@@ -41,6 +41,13 @@ TEST_CASE("the rules regularise less as items have more targets") {
   CHECK((sparse.dropout > dense.dropout && sparse.lookahead > dense.lookahead && sparse.smoothing > dense.smoothing));
 }
 
+TEST_CASE("windows grow with the histories, within bounds") {
+  const auto window = [](int targets_a_user) {
+    return detail::tuned_recipe({3000, 1e3 * targets_a_user, 1000}, 1300).max_length;
+  };
+  CHECK((window(2) == 50 && window(85) == 150 && window(5000) == 200));
+}
+
 TEST_CASE("looking ahead is the cross-entropy of a label that is spread over the next four targets") {
   const std::vector<int> history{3, 1, 4, 0, 5, 2, 6, 1};
   const TrainingEvents events = events_of({history});

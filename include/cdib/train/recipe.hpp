@@ -15,6 +15,7 @@ namespace cdib::detail {
 struct Traits {
   int items = 0;
   double targets = 0;
+  int users = 1;
 
   /// 1 up to 15 targets an item, and 0 from 240 on. The fewer there are, the sooner a model learns them by heart.
   double sparsity() const { return std::clamp(std::log2(240.0 * items / targets) / 4, 0.0, 1.0); }
@@ -34,6 +35,7 @@ inline Settings tuned_recipe(const Traits& data, int batch) {
           .width = 128,
           .layers = 1,
           .feed_forward = 128,
+          .max_length = 50 * static_cast<int>(std::clamp(std::round(2 * data.targets / data.users / 50), 1.0, 4.0)),
           .smoothing = by_sparsity(0.3, 0.7),
           .alpha2 = 0.5,
           .denoiser_width = 32,
@@ -45,7 +47,7 @@ inline Settings tuned_recipe(const Traits& data, int batch) {
 /// anything else gets `fast`'s values.
 inline Settings with_recipe(const ModelInfo& model, const TrainingEvents& events) {
   Settings settings = model.settings;
-  const Traits data{events.log->item_count(), static_cast<double>(events.targets())};
+  const Traits data{events.log->item_count(), static_cast<double>(events.targets()), events.log->user_count()};
   const bool has_logits = model.head == Softmax::name || model.head.empty();
   const bool is_tuned =
       model.encoder == Transformer::name && has_logits && settings.positions == Positions::all && data.items < 100'000;
