@@ -37,6 +37,9 @@ class CompareCommand {
     command.add_option("--seeds", options_.seeds, "How many runs of each, from --seed up")
         ->check(CLI::Range(1, 1000).description(""))
         ->capture_default_str();
+    command.add_option("--jobs", options_.jobs, "How many runs train at once; on a GPU, try 12")
+        ->check(CLI::Range(1, 256).description(""))
+        ->capture_default_str();
     command.add_option("--out", out_, "The folder for the tables and report.html")
         ->type_name("DIR")
         ->check(not_empty())
@@ -124,7 +127,7 @@ Comparison watched_compare(const std::string& backend_name, const std::vector<st
   for (const std::string& model : models) {
     options.methods.push_back(backend.method(model));
     options.methods.back().fit = [&](const Split& split, const Settings& settings, const FitOptions& fit) {
-      return watched_fit(backend, model, split, settings, fit);
+      return watched_fit(backend, model, split, settings, fit, options.jobs == 1);
     };
   }
   if (backend_name != "host") {

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <mutex>
 #include <stop_token>
 #include <utility>
 
@@ -14,11 +15,17 @@
 namespace cdib::cli {
 namespace {
 
-/// Notes SIGINT and SIGTERM while it lives. A second one ends the program at once.
+/// Notes SIGINT and SIGTERM while any lives. A second one ends the program at once.
 class SignalWatch {
  public:
-  SignalWatch() { handle_with(note); }
-  ~SignalWatch() { handle_with(SIG_DFL); }
+  SignalWatch() {
+    const std::lock_guard lock(mutex_);
+    if (watches_++ == 0) handle_with(note);
+  }
+  ~SignalWatch() {
+    const std::lock_guard lock(mutex_);
+    if (--watches_ == 0) handle_with(SIG_DFL);
+  }
   SignalWatch(const SignalWatch&) = delete;
   SignalWatch& operator=(const SignalWatch&) = delete;
 
@@ -36,6 +43,8 @@ class SignalWatch {
   }
 
   static inline std::atomic<int> received_ = 0;
+  static inline std::mutex mutex_;
+  static inline int watches_ = 0;
 };
 
 class ProgressDisplay {
@@ -95,13 +104,13 @@ class ProgressDisplay {
 }  // namespace
 
 Trained watched_fit(const Backend& backend, const std::string& model, const Split& data, const Settings& settings,
-                    FitOptions options) {
+                    FitOptions options, bool shows_progress) {
   const SignalWatch signals;
   ProgressDisplay display;
   std::stop_source stop;
   options.stop = stop.get_token();
   options.on_progress = [&](const Progress& progress) {
-    display.show(progress);
+    if (shows_progress) display.show(progress);
     if (SignalWatch::received() != 0) stop.request_stop();
   };
   Trained trained = backend.method(model).fit(data, settings, options);

@@ -19,7 +19,9 @@ class Bytes {
 
   /// Uninitialised.
   explicit Bytes(std::size_t size)
-      : data_(static_cast<std::byte*>(HostMemory::allocate(size)), HostMemory::release), size_(size) {}
+      : data_(static_cast<std::byte*>(HostMemory::allocate(size)),
+              [size](std::byte* memory) { HostMemory::release(memory, size); }),
+        size_(size) {}
 
   static Bytes copy_of(std::span<const std::byte> source) {
     Bytes copy(source.size());

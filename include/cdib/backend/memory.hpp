@@ -27,7 +27,9 @@ struct HostMemory {
 #endif
     return memory;
   }
-  static void release(void* memory) noexcept { ::operator delete (memory, std::align_val_t{alignment}); }
+  static void release(void* memory, std::size_t /*bytes*/) noexcept {
+    ::operator delete (memory, std::align_val_t{alignment});
+  }
 };
 
 /// An owned, uninitialised array in a backend's `Memory`.
@@ -35,18 +37,19 @@ template <class T, class Memory>
 class Buffer {
  public:
   Buffer() = default;
-  explicit Buffer(std::size_t size) : data_(static_cast<T*>(Memory::allocate(size * sizeof(T)))), size_(size) {}
+  explicit Buffer(std::size_t size) : data_(static_cast<T*>(Memory::allocate(size * sizeof(T))), Release{size}) {}
 
   T* data() const { return data_.get(); }
-  std::size_t size() const { return size_; }
+  std::size_t size() const { return data_.get_deleter().size; }
 
  private:
   struct Release {
-    void operator()(T* memory) const noexcept { Memory::release(memory); }
+    std::size_t size;
+
+    void operator()(T* memory) const noexcept { Memory::release(memory, size * sizeof(T)); }
   };
 
-  std::unique_ptr<T, Release> data_;
-  std::size_t size_ = 0;
+  std::unique_ptr<T, Release> data_{nullptr, Release{0}};
 };
 
 /// Memory for one pass. Blocks are kept until the arena goes, so a steady step allocates nothing and the addresses

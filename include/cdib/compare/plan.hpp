@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 #include "cdib/compare/options.hpp"
@@ -102,6 +103,7 @@ inline void check_options(const CompareOptions& options) {
   check(options.settings);
   if (options.out.empty()) throw InputError("a comparison needs a folder for its results");
   if (options.seeds < 1) throw InputError(concat("seeds is ", options.seeds, ", but must be at least 1"));
+  if (options.jobs < 1) throw InputError(concat("jobs is ", options.jobs, ", but must be at least 1"));
   if (options.fit.from) throw InputError("a comparison trains from the start, so it can't go on from a model");
   if (options.fit.cluster != nullptr) throw InputError("a comparison takes no cluster; let processes share its runs");
   for (const int k : options.at) {
@@ -128,6 +130,8 @@ inline std::vector<Run> planned_runs(const CompareOptions& options) {
       for (const Point& point : points_of(method, options)) {
         Settings settings = options.settings;
         settings.seed += seed;
+        if (settings.threads == 0 && options.jobs > 1)
+          settings.threads = std::max(1, static_cast<int>(std::thread::hardware_concurrency()) / options.jobs);
         Settings for_training = settings;
         for (const auto& [name, value] : point) {
           set(settings, name, value);

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
+#include <cstddef>
 #include <exception>
 #include <filesystem>
+#include <future>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <thread>
 #include <utility>
@@ -33,25 +37,45 @@ class Runner {
     const std::string data = hexadecimal(study.key(), 16);
     std::vector<Run*> left(runs.size());
     std::transform(runs.begin(), runs.end(), left.begin(), [](Run& run) { return &run; });
-    for (bool first_round = true; !left.empty(); first_round = false) {
-      std::vector<Run*> claimed_by_others;
-      for (Run* run : left) {
+    for (bool first_round = true;; first_round = false) {
+      share_among_jobs(left.size(), [&](std::size_t i) {
+        Run& run = *left[i];
         const std::string title =
-            concat(study.name, ", run ", run - runs.data() + 1, " of ", runs.size(), ": ", run->model, ", ",
-                   describe(run->point), run->point.empty() ? "" : ", ", "seed ", run->settings.seed);
-        if (!attempt(study, data, *run, title)) claimed_by_others.push_back(run);
-        if (options_.fit.stop.stop_requested()) return false;
-      }
-      left = claimed_by_others;
-      if (left.empty()) break;
-      if (first_round) note(concat("Waiting for another comparison, which is at ", left.size(), " of these runs"));
+            concat(study.name, ", run ", &run - runs.data() + 1, " of ", runs.size(), ": ", run.model, ", ",
+                   describe(run.point), run.point.empty() ? "" : ", ", "seed ", run.settings.seed);
+        if (attempt(study, data, run, title)) left[i] = nullptr;
+      });
+      if (options_.fit.stop.stop_requested()) return false;
+      std::erase(left, nullptr);
+      if (left.empty()) return true;
+      if (first_round && options_.jobs == 1)
+        note(concat("Waiting for another comparison, which is at ", left.size(), " of these runs"));
       std::this_thread::sleep_for(std::chrono::milliseconds(200));
     }
-    return true;
   }
 
  private:
+  /// Calls `work(i)` for each number below `count`, in order, until a stop or an exception. One job is this thread.
+  template <class Work>
+  void share_among_jobs(std::size_t count, const Work& work) const {
+    std::atomic<std::size_t> next = 0;
+    const auto job = [&] {
+      try {
+        for (std::size_t i = next++; i < count && !options_.fit.stop.stop_requested(); i = next++) work(i);
+      } catch (...) {
+        next = count;
+        throw;
+      }
+    };
+    std::vector<std::future<void>> others;
+    while (others.size() + 1 < std::min<std::size_t>(options_.jobs, count))
+      others.push_back(std::async(std::launch::async, job));
+    job();
+    for (std::future<void>& other : others) other.get();
+  }
+
   void note(const std::string& text) const {
+    const std::lock_guard lock(one_note_at_a_time_);
     if (options_.on_note) options_.on_note(text);
   }
 
@@ -150,6 +174,7 @@ class Runner {
   const CompareOptions& options_;
   std::filesystem::path folder_;
   std::string build_;
+  mutable std::mutex one_note_at_a_time_;
 };
 
 }  // namespace cdib::detail::comparing

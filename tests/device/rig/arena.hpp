@@ -10,7 +10,7 @@
 
 namespace cdib::detail {
 namespace cuda {
-struct GpuMemory;
+class GpuMemory;
 }
 
 /// The sanitizer sees an overrun only if each request is a block of its own, and a graph needs its addresses to last.

@@ -17,7 +17,9 @@ struct CUgraph_st {
   std::deque<std::function<void()>> work;
 };
 
-struct CUgraphExec_st : CUgraph_st {};
+struct CUgraphExec_st {
+  std::shared_ptr<const CUgraph_st> graph;  // which its launches keep
+};
 
 struct CUstream_st {
   std::deque<std::function<void()>> waiting;
@@ -144,9 +146,12 @@ const char* cudaGetErrorString(cudaError_t error) {
   return error >= cudaErrorStreamCaptureUnsupported ? "not permitted in a capture" : "refused by the rig";
 }
 
-cudaError_t cudaMalloc(void** devPtr, std::size_t size) { return allocate_in(device_memory, devPtr, size); }
+cudaError_t cudaMallocAsync(void** devPtr, std::size_t size, cudaStream_t hStream) {
+  rig::require(hStream == cudaStreamPerThread, "only allocations outside a device's stream are emulated");
+  return allocate_in(device_memory, devPtr, size);
+}
 cudaError_t cudaMallocHost(void** ptr, std::size_t size) { return allocate_in(pinned_memory, ptr, size); }
-cudaError_t cudaFree(void* devPtr) { return free_in(device_memory, devPtr); }
+cudaError_t cudaFreeAsync(void* devPtr, cudaStream_t /*hStream*/) { return free_in(device_memory, devPtr); }
 cudaError_t cudaFreeHost(void* ptr) { return free_in(pinned_memory, ptr); }
 
 cudaError_t cudaMemcpyAsync(void* dst, const void* src, std::size_t count, cudaMemcpyKind kind, cudaStream_t stream) {
@@ -173,6 +178,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   const std::scoped_lock lock(runtime_mutex);
+  if (stream == cudaStreamPerThread) return cudaSuccess;
   if (refused_by([=](cudaStream_t other) { return other == stream; })) return cudaErrorStreamCaptureUnsupported;
   ++so_far.waits;
   while (!stream->waiting.empty()) run_next(stream);
@@ -214,7 +220,10 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return cudaSuccess;
 }
 
-cudaError_t cudaEventDestroy(cudaEvent_t event) { return destroy(event); }
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  cudaEventSynchronize(event);
+  return destroy(event);
+}
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
   const std::scoped_lock lock(runtime_mutex);
@@ -233,15 +242,15 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
 }
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* pGraphExec, cudaGraph_t graph, unsigned long long /*flags*/) {
-  *pGraphExec = new CUgraphExec_st{*graph};
+  *pGraphExec = new CUgraphExec_st{std::make_shared<CUgraph_st>(*graph)};
   return cudaSuccess;
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
   const std::scoped_lock lock(runtime_mutex);
   ++so_far.replays;
-  append(stream, [=] {
-    for (const auto& work : graphExec->work) work();
+  append(stream, [graph = graphExec->graph] {
+    for (const auto& work : graph->work) work();
   });
   return cudaSuccess;
 }

@@ -3,7 +3,6 @@
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
 
-#include <cstddef>
 #include <memory>
 #include <mutex>
 #include <string_view>
@@ -38,35 +37,32 @@ inline void check(cublasStatus_t status, std::string_view doing) {
   }
 }
 
-/// Waiting for the whole GPU breaks a capture in any thread, and freeing memory or a cuBLAS handle waits so. Those
-/// calls and captures therefore take turns.
+/// Waiting for the whole GPU breaks a capture in any thread, and freeing pinned memory or a cuBLAS handle waits so.
+/// Those calls and captures therefore take turns.
 inline std::unique_lock<std::recursive_mutex> whole_gpu_turn() {
   static std::recursive_mutex turns;
   return std::unique_lock(turns);
 }
 
-/// Destroys resources once no kernel can be using them. It can't throw, but a fault of the GPU lasts, and so the next
-/// call that is checked reports it.
+/// Acts once no kernel is running. It can't throw, but a fault of the GPU lasts, and so the next call that is checked
+/// reports it.
+template <class Action>
+void when_idle(const Action& action) noexcept {
+  const auto turn = whole_gpu_turn();
+  // A static owner can outlive the runtime, which has then freed everything itself.
+  if (cudaDeviceSynchronize() != cudaErrorCudartUnloading) action();
+  cudaGetLastError();  // or Thrust would blame a later launch
+}
+
+/// The runtime itself keeps a stream, an event or a graph until its work is done.
 struct Destroy {
-  template <class Resource>
-  void operator()(Resource* resource) const noexcept {
-    when_idle([=] { destroy(resource); });
+  void operator()(cudaStream_t stream) const noexcept { cudaStreamDestroy(stream); }
+  void operator()(cudaEvent_t event) const noexcept { cudaEventDestroy(event); }
+  void operator()(cudaGraph_t graph) const noexcept { cudaGraphDestroy(graph); }
+  void operator()(cudaGraphExec_t graph) const noexcept { cudaGraphExecDestroy(graph); }
+  void operator()(cublasHandle_t blas) const noexcept {
+    when_idle([=] { cublasDestroy(blas); });
   }
-
-  template <class Action>
-  static void when_idle(const Action& action) noexcept {
-    const auto turn = whole_gpu_turn();
-    // A static owner can outlive the runtime, which has then freed everything itself.
-    if (cudaDeviceSynchronize() != cudaErrorCudartUnloading) action();
-    cudaGetLastError();  // or Thrust would blame a later launch
-  }
-
- private:
-  static void destroy(cudaStream_t stream) { cudaStreamDestroy(stream); }
-  static void destroy(cudaEvent_t event) { cudaEventDestroy(event); }
-  static void destroy(cudaGraph_t graph) { cudaGraphDestroy(graph); }
-  static void destroy(cudaGraphExec_t graph) { cudaGraphExecDestroy(graph); }
-  static void destroy(cublasHandle_t blas) { cublasDestroy(blas); }
 };
 
 template <class Handle>
@@ -80,30 +76,5 @@ Owned<Handle> created(std::string_view doing, const Create& create) {
   check(create(&handle), doing);
   return Owned<Handle>(handle);
 }
-
-struct GpuMemory {
-  static constexpr std::size_t alignment = 256;
-
-  static void* allocate(std::size_t bytes) {
-    void* memory = nullptr;
-    check(cudaMalloc(&memory, bytes), concat("allocating ", (bytes >> 20) + 1, " MiB"));
-    return memory;
-  }
-  static void release(void* memory) noexcept {
-    Destroy::when_idle([=] { cudaFree(memory); });
-  }
-};
-
-/// Host memory that the GPU can copy from while the host goes on.
-struct PinnedMemory {
-  static void* allocate(std::size_t bytes) {
-    void* memory = nullptr;
-    check(cudaMallocHost(&memory, bytes), "pinning host memory");
-    return memory;
-  }
-  static void release(void* memory) noexcept {
-    Destroy::when_idle([=] { cudaFreeHost(memory); });
-  }
-};
 
 }  // namespace cdib::detail::cuda

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstddef>
 
-#include "cdib/backend/cuda/runtime.hpp"
+#include "cdib/backend/cuda/memory.hpp"
 #include "cdib/backend/memory.hpp"
 
 namespace cdib::detail::cuda {
