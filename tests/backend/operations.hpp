@@ -8,35 +8,17 @@
 
 namespace cdib::detail::testing {
 
-/// The one test of "cdib/backend/operations.hpp", for every backend. Few of its sizes are a multiple of any tile.
+/// The operations for which a backend may choose a kernel by the size.
 template <class Device>
-void check_operations(Device& device) {
-  SUBCASE("transfers") {
-    for (const int count : {1, 13, 1000, 700001}) check_transfers(device, count);
-  }
-  SUBCASE("loops") {
-    for (const auto& [rows, cols] : {std::pair{1, 1}, {1, 9001}, {701, 1}, {3, 300}, {261, 37}}) {
-      check_loops(device, rows, cols);
-    }
-  }
+void check_products_and_scatters(Device& device) {
   SUBCASE("scatter_add") {
     check_scatter_add(device, 1, 1, 1);
     check_scatter_add(device, 64, 5, 2);
     check_scatter_add(device, 1001, 9, 1);
     check_scatter_add(device, 517, 37, 17);
     check_scatter_add(device, 300, 3, 70001);
-    check_scatter_add(device, 6007, 2, 70001);  // more rows than CUB sorts in one kernel
-  }
-  SUBCASE("sum_segments") {
-    check_sum_segments(device, 9, 1, false, true);
-    check_sum_segments(device, 131, 37, true, false);
-  }
-  SUBCASE("first_places") {
-    check_first_places(device, 1, 1);
-    check_first_places(device, 777, 300);
-  }
-  SUBCASE("adam") {
-    for (const int size : {64, 192, 9024}) check_adam(device, size);
+    check_scatter_add(device, 70, 131, 9);
+    check_scatter_add(device, 8209, 2, 70001);  // more rows than are searched, or than CUB sorts in one kernel
   }
   SUBCASE("linear") {
     for (const bool adds : {false, true}) {
@@ -55,8 +37,34 @@ void check_operations(Device& device) {
                             .adds = adds,
                             .input_is_addend = true});
     }
+    check_linear(device, {.rows = 1, .inputs = 3, .outputs = 3, .input_is_addend = true});
     check_linear(device, {.rows = 20011, .inputs = 2, .outputs = 3});
     check_linear(device, {.rows = 2, .inputs = 3, .outputs = 4099, .gelu = true, .weight_alone = true});
+  }
+}
+
+/// The one test of "cdib/backend/operations.hpp", for every backend. Few of its sizes are a multiple of any tile.
+template <class Device>
+void check_operations(Device& device) {
+  SUBCASE("transfers") {
+    for (const int count : {1, 13, 1000, 700001}) check_transfers(device, count);
+  }
+  SUBCASE("loops") {
+    for (const auto& [rows, cols] : {std::pair{1, 1}, {1, 9001}, {701, 1}, {3, 300}, {261, 37}}) {
+      check_loops(device, rows, cols);
+    }
+  }
+  check_products_and_scatters(device);
+  SUBCASE("sum_segments") {
+    check_sum_segments(device, 9, 1, false, true);
+    check_sum_segments(device, 131, 37, true, false);
+  }
+  SUBCASE("first_places") {
+    check_first_places(device, 1, 1);
+    check_first_places(device, 777, 300);
+  }
+  SUBCASE("adam") {
+    for (const int size : {64, 192, 9024}) check_adam(device, size);
   }
   SUBCASE("norm") {
     for (const bool adds : {false, true}) {

@@ -37,6 +37,9 @@ find_faults() {
     case $site in
       tile* | attention*) subcases=attention ;;
       ranking* | top_items*) subcases=ranking ;;
+      small_product* | product*) subcases=linear ;;
+      scatter_add*) subcases=scatter_add ;;
+      column_sums*) subcases=norm ;;
       gru*) subcases=gru ;;
       cross_entropy*) subcases=cross_entropy ;;
       *) subcases='*' ;;

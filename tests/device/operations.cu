@@ -26,6 +26,30 @@ TEST_CASE("the CUDA backend's operations") {
   check_operations(device);
 }
 
+TEST_CASE("cuBLAS's and CUB's part in the operations") {
+  cuda::Device device;
+  device.limits = {0, 0, 0};
+  check_products_and_scatters(device);
+  SUBCASE("cross_entropy") { check_cross_entropy(device, {.rows = 101, .items = 211, .width = 19, .adds = true}); }
+}
+
+TEST_CASE("late sums reach their places, also where many share one") {
+  cuda::Device device;
+  Fixture make(device);
+  constexpr int rows = 40, cols = 131, places = 7;
+  const auto x = make.floats(rows, cols);
+  auto totals = make.outcome(places + 1, cols, true);
+  with_late_sums(device, {totals.data(), std::size_t{places} * cols}, [&] {
+    for (int i = 0; i < 120; ++i) {
+      const int place = i % (places + 1);
+      sum_columns(device, 1 + i % rows, cols, cuda::Element{x.view()}, {totals.view().row(place), true});
+      for (int cell = 0; cell < (1 + i % rows) * cols; ++cell) totals.should(place, cell % cols) += x[cell];
+    }
+    CHECK(device.late_sums().waiting.size() == 105);
+  });
+  totals.check("totals");
+}
+
 TEST_CASE("a shape's step is called twice, and then replayed on fresh uploads") {
   cuda::Device device;
   const auto addend = zeros_on<float>(device, 1);
@@ -58,10 +82,10 @@ TEST_CASE("counts are padded to few sizes, with little filler") {
   std::set<int> sizes;
   for (int count = 1024; count < 4096; ++count) {
     const int padded = cuda::Device::padded(count);
-    if (padded < count || 4 * padded > 5 * count) FAIL(count << " is padded to " << padded);
+    if (padded < count || 16 * padded > 17 * count) FAIL(count << " is padded to " << padded);
     sizes.insert(padded);
   }
-  CHECK(sizes.size() == 9);
+  CHECK(sizes.size() == 33);
 }
 
 TEST_CASE("too little memory is reported, and the device goes on") {
@@ -74,6 +98,7 @@ TEST_CASE("too little memory is reported, and the device goes on") {
 TEST_CASE("products round to TF32 only on request") {
   for (const bool tf32 : {false, true}) {
     cuda::Device device({.tf32 = tf32});
+    device.limits.small_product = 0;
     const auto values = copy_to(device, std::vector{1.0001F, 1.F, 0.F});
     multiply(device, {{values.data(), 1, 1}}, {{values.data() + 1, 1, 1}}, {values.data() + 2});
     CHECK(copy_from(device, values.data(), 3).back() == (tf32 ? 1.F : 1.0001F));

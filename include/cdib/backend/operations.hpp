@@ -17,8 +17,8 @@
 //   sum_rows(device, rows, cols, term, store)       calls store(r, the sum over c of term(r, c))
 //   max_rows(device, rows, cols, term, store)       the same for the largest term
 //   scatter_add(device, Indices, ConstMatrix rows, Matrix table)     table[indices[r]] += rows[r]
-//   first_places(device, Indices, int* places)      places[i] = the first r with indices[r] == i; others stay as they
-//   are
+//   first_places(device, Indices, int* places)      places[i] = the first r with indices[r] == i, if there is one
+//   with_late_sums(device, span, work)              calls work(), which only adds to the span and so may do it late
 namespace cdib::detail {
 
 /// Where a gradient goes. The first writer overwrites, which saves clearing the memory. Null if nobody needs it.
@@ -67,8 +67,8 @@ struct Segments {
 
 /// linear(device, op, Matrix out, float* slopes): out = input weight + addend, then drop(GELU(out)) if `gelu`.
 /// `slopes`, unless null, receives the derivative of that last stage.
-/// linear_backward(device, op, const float* slopes, Matrix out_gradient, LinearGradients) first multiplies
-/// `out_gradient` by the slopes, in place, if `gelu`.
+/// linear_backward(device, op, const float* slopes, Matrix out_gradient, LinearGradients) may overwrite
+/// `out_gradient`.
 struct LinearOp {
   ConstMatrix input;
   ConstMatrix weight;  // inputs by outputs

@@ -240,9 +240,12 @@ class GradientLearner final : public Learner {
     Workbench<Device> bench{
         tape_, losses_, batch, settings_, blueprint_.sampler, states, link_ ? &sum_over_ranks_ : nullptr};
     bench.warming_up = warming_up_;
-    blueprint_.add_losses(bench);
-    tape_.backward();
-    if (link_) link_->sum(device_, parameters_.dense().gradients.data(), parameters_.dense().gradients.size());
+    const auto& gradients = parameters_.dense().gradients;
+    with_late_sums(device_, {gradients.data(), gradients.size()}, [&] {
+      blueprint_.add_losses(bench);
+      tape_.backward();
+    });
+    if (link_) link_->sum(device_, gradients.data(), gradients.size());
   }
 
   /// What the last backward pass, on every rank, has for a table.

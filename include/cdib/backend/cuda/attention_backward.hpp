@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "cdib/backend/cuda/attention.hpp"
+#include "cdib/backend/cuda/column_sums.hpp"
 
 // A logit's gradient is its weight times (the weight's gradient - the weighted mean of those gradients). One kernel
 // finds each query's softmax and that mean, and the queries' gradient. A second then finds the keys' and values'.
@@ -143,7 +144,7 @@ inline void attention_backward(Device& device, const AttentionOp& op, ConstMatri
   Matrix sums{nullptr, static_cast<int>(blocks.x * blocks.z), op.heads * op.distances()};
   if (to.distance_bias != nullptr) sums.data = device.take<float>(sums.size());
   launch(device, blocks, ToQueries{backward, sums});
-  if (sums.data != nullptr) sum_columns(device, sums.rows, sums.cols, Element{sums}, Put{{to.distance_bias, true}});
+  if (sums.data != nullptr) sum_columns(device, sums.rows, sums.cols, Element{sums}, {to.distance_bias, true});
 
   blocks.z = pieces(op.windows.longest, tile_size);
   launch(device, blocks, ToKeysAndValues{backward});

@@ -20,7 +20,7 @@ concept UsesSharedMemory = requires {
 };
 
 template <class Kernel>
-__global__ void __launch_bounds__(Kernel::most_threads) run_block(const Kernel kernel) {
+__global__ void __launch_bounds__(Kernel::most_threads) run_block(const __grid_constant__ Kernel kernel) {
   if constexpr (UsesSharedMemory<Kernel>) {
     kernel(*reinterpret_cast<typename Kernel::Shared*>(block_memory));
   } else {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "cdib/backend/backends.hpp"
+#include "cdib/backend/cuda/parts.hpp"
 #include "cdib/backend/cuda/runtime.hpp"
 #include "cdib/backend/cuda/upload_ring.hpp"
 #include "cdib/backend/memory.hpp"
@@ -15,6 +16,13 @@
 namespace cdib::detail::cuda {
 
 class Link;
+
+/// Up to these sizes our own kernels are faster than cuBLAS's and CUB's.
+struct Limits {
+  std::ptrdiff_t small_layer = 1 << 27;    // multiplications
+  std::ptrdiff_t small_product = 1 << 24;  // likewise, where nothing is fused
+  int unsorted_rows = 8192;
+};
 
 /// A stream on the current GPU, and the memory of the current pass. Its members mean what the host's do. One caller
 /// uses a device at a time.
@@ -26,6 +34,8 @@ class Device {
   /// Enough rows to fill the GPU.
   static constexpr int inference_rows = 32768;
 
+  Limits limits;
+
   explicit Device(const DeviceOptions& options = {}) {
     // Setting the stream resets the workspace. Without its own, cuBLAS would allocate one inside each graph.
     check(cublasSetStream(blas(), stream()), "setting its stream");
@@ -36,6 +46,7 @@ class Device {
 
   cudaStream_t stream() const { return stream_.get(); }
   cublasHandle_t blas() const { return blas_.get(); }
+  LateSums& late_sums() { return late_sums_; }
 
   static void use_threads(int /*threads*/) {}
 
@@ -49,7 +60,9 @@ class Device {
   void briefly(const Work& work) {
     std::swap(arena_, brief_arena_);
     arena_.recycle();
+    LateSums outer = std::exchange(late_sums_, {});  // parts in this arena can't wait
     work();
+    late_sums_ = std::move(outer);
     std::swap(arena_, brief_arena_);
   }
 
@@ -81,9 +94,10 @@ class Device {
     if (count > 0) check(cudaMemsetAsync(values, 0, count * sizeof(T), stream()), "clearing memory");
   }
 
-  /// Four sizes for each doubling, so at most a fifth of a large batch is filler.
+  /// Four sizes for each doubling, and up to sixteen for large counts, whose filler costs more.
   static int padded(int count) {
-    return round_up(count, std::max(4, static_cast<int>(std::bit_floor(static_cast<unsigned>(count)) / 4)));
+    const auto power = static_cast<int>(std::bit_floor(static_cast<unsigned>(count)));
+    return round_up(count, std::max(std::clamp(power / 4, 4, 64), power / 16));
   }
 
   /// A shape's first step runs as usual, so that the arena grows and kernels load. Its second is captured in a graph,
@@ -144,6 +158,7 @@ class Device {
   UploadRing uploads_;
   Arena<Memory> arena_, brief_arena_;
   std::map<std::pair<int, int>, Owned<cudaGraphExec_t>> graphs_;
+  LateSums late_sums_;
   bool in_step_ = false;
 };
 

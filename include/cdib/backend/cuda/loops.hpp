@@ -113,43 +113,4 @@ inline void sum_segments(Device& device, const Segments& segments, ConstMatrix x
   for_each(device, segments.count, x.cols, SumSegment{segments, x, out});
 }
 
-/// A block sums 32 columns over one strip of rows, and stores them as if the strips' sums lay end to end.
-template <class Term, class Store>
-struct SumStrip {
-  static constexpr int warps = 8;
-  static constexpr int most_threads = warps * warp_size;
-  using Shared = float[warps][warp_size];
-
-  int rows, cols, strip;
-  Term term;
-  Store store;
-
-  __device__ void operator()(Shared& sums) const {
-    const int c = block_x() * warp_size + lane();
-    const int first = block_y() * strip;
-    const int end = c < cols ? min(rows, first + strip) : 0;
-    float sum = 0;
-    for (int r = first + warp(); r < end; r += warps) sum += term(r, c);
-    sums[warp()][lane()] = sum;
-    __syncthreads();
-    if (warp() != 0 || c >= cols) return;
-    for (int other = 1; other < warps; ++other) sum += sums[other][lane()];
-    store(block_y() * cols + c, sum);
-  }
-};
-
-/// Calls store(c, the sum over r of term(r, c)), and each term once.
-template <class Term, class Store>
-void sum_columns(Device& device, int rows, int cols, const Term& term, const Store& store) {
-  constexpr int most_strips = 128;
-  const int across = pieces(cols, warp_size);
-  if (rows <= 64) return launch(device, dim3(across), SumStrip<Term, Store>{rows, cols, rows, term, store});
-
-  const int strip = std::max(32, pieces(rows, most_strips));
-  const int strips = pieces(rows, strip);
-  const Matrix parts{device.take<float>(static_cast<std::size_t>(strips) * cols), strips, cols};
-  launch(device, dim3(across, strips), SumStrip<Term, Put>{rows, cols, strip, term, {{parts.data}}});
-  launch(device, dim3(across), SumStrip<Element, Store>{strips, cols, strips, {parts}, store});
-}
-
 }  // namespace cdib::detail::cuda

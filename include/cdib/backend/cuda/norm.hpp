@@ -2,12 +2,12 @@
 
 #include <cstddef>
 
-#include "cdib/backend/cuda/loops.hpp"
+#include "cdib/backend/cuda/column_sums.hpp"
 
 // A warp for each row. A lane reads its few columns more than once, but from the L1 cache.
 namespace cdib::detail::cuda {
 
-inline constexpr int norm_rows = 4;  // of a block
+inline constexpr int norm_rows = 8;  // of a block
 
 /// A row of input + drop(branch).
 struct Residual {
@@ -67,8 +67,6 @@ inline void norm(Device& device, const NormOp& op, Matrix out, float* moments) {
 }
 
 struct NormBackward {
-  static constexpr int most_threads = norm_rows * warp_size;
-
   NormOp op;
   const float* moments;
   ConstMatrix above;
@@ -110,21 +108,29 @@ struct GainAndBias {
   }
 };
 
-struct AddToGainAndBias {
-  float *gain, *bias;
-  int width;
+/// The first blocks take the rows back, and the others sum for the gain and the bias.
+struct NormGradientBlocks {
+  using Sums = SumStrips<GainAndBias>;
+  using Shared = Sums::Shared;
+  static constexpr int most_threads = Sums::most_threads;
+  static_assert(most_threads == norm_rows * warp_size);
 
-  __device__ void operator()(int column, float sum) const {
-    (column < width ? gain[column] : bias[column - width]) += sum;
+  Sums sums;
+  int row_blocks;
+
+  __device__ void operator()(Shared& shared) const {
+    block_x() < row_blocks ? sums.term.norm() : sums.as_block(block_x() - row_blocks, shared);
   }
 };
 
 inline void norm_backward(Device& device, const NormOp& op, const float* moments, ConstMatrix out_gradient,
                           const NormGradients& to) {
-  const NormBackward backward{op, moments, out_gradient, to};
-  launch(device, dim3(pieces(out_gradient.rows, norm_rows)), backward);
-  sum_columns(device, out_gradient.rows, 2 * out_gradient.cols, GainAndBias{backward},
-              AddToGainAndBias{to.gain, to.bias, out_gradient.cols});
+  const int rows = out_gradient.rows, width = out_gradient.cols;
+  const NormGradientBlocks kernel{{device, rows, 2 * width, {{op, moments, out_gradient, to}}},
+                                  pieces(rows, norm_rows)};
+  launch(device, dim3(kernel.row_blocks + kernel.sums.blocks()), kernel);
+  put_sum(device, kernel.sums.parts(0, width), {to.gain, true});
+  put_sum(device, kernel.sums.parts(width, width), {to.bias, true});
 }
 
 }  // namespace cdib::detail::cuda

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "cdib/backend/cuda/device.hpp"
+#include "cdib/backend/cuda/small_product.hpp"
 
 namespace cdib::detail::cuda {
 
@@ -18,8 +18,16 @@ struct Factor {
 
 inline Factor transposed(ConstMatrix matrix) { return {matrix, true}; }
 
-/// Puts left right. cuBLAS reads by columns, so it sees each of our matrices transposed, and is asked for right' left'.
+/// Puts left right, of which at most one is transposed.
 inline void multiply(Device& device, Factor left, Factor right, Gradient to) {
+  constexpr int deepest = 512;  // for a small one, whose blocks each go through all of it
+  if (left.cols() <= deepest && left.stored.size() * right.cols() <= device.limits.small_product) {
+    const PutCell put{to, right.cols()};
+    if (left.transposed) return multiply_small<false, false>(device, left.stored, right.stored, put);
+    if (right.transposed) return multiply_small<true, true>(device, left.stored, right.stored, put);
+    return multiply_small<true, false>(device, left.stored, right.stored, put);
+  }
+  // cuBLAS reads by columns, so it sees each of our matrices transposed, and is asked for right' left'.
   const float alpha = 1;
   const float beta = to.adds ? 1 : 0;  // under 0, what was there is not read
   check(cublasSgemm(device.blas(), right.operation(), left.operation(), right.cols(), left.rows(), left.cols(), &alpha,

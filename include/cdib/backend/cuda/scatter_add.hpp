@@ -5,11 +5,59 @@
 #include <cstddef>
 #include <cub/device/device_radix_sort.cuh>
 
-#include "cdib/backend/cuda/loops.hpp"
+#include "cdib/backend/cuda/column_sums.hpp"
 
-// Rows are sorted by their index, stably, and each run of one index is summed by one thread for each column. So there
-// are no atomics, and the order of additions is fixed. A long run is first summed in pieces, side by side.
+// Each row of the table has one writer, so there are no atomics, and the order of additions is fixed. Few rows are
+// simply searched. Many are sorted by their index, stably, and each run of one index is summed: a long one first in
+// pieces.
 namespace cdib::detail::cuda {
+
+/// A block for each row. That of the first row with an index finds the others, and adds them all.
+struct AddLikeRows {
+  static constexpr int warps = 8;
+  static constexpr int most_threads = warps * warp_size;
+  static constexpr int share = 4;  // columns of a lane, and rows that it loads at once
+  static constexpr int width = share * warp_size;
+  struct Shared {
+    OverBlock<int> over_block;
+    float sums[warps][width];
+  };
+
+  Indices indices;
+  ConstMatrix rows;
+  Matrix table;
+
+  __device__ void operator()(Shared& shared) const {
+    const int index = indices[block_x()];
+    int earlier = 0;
+    for (int r = thread(); r < block_x(); r += most_threads) earlier += indices[r] == index ? 1 : 0;
+    if (shared.over_block(Sum{}, earlier) > 0) return;
+
+    const int first = block_y() * width;
+    float sums[share] = {};
+    for (int start = block_x() + warp() * warp_size; start < rows.rows; start += most_threads) {
+      const bool like = start + lane() < rows.rows && indices[start + lane()] == index;
+      for (unsigned left = __ballot_sync(0xFFFFFFFFU, like); left != 0;) {
+        CDIB_UNROLL
+        for (int i = 0; i < share; ++i, left &= left - 1)
+          add_row(left != 0, start + __ffs(static_cast<int>(left)) - 1, first + lane(), sums);
+      }
+    }
+    CDIB_UNROLL
+    for (int j = 0; j < share; ++j) shared.sums[warp()][j * warp_size + lane()] = sums[j];
+    __syncthreads();
+    if (thread() >= width || first + thread() >= rows.cols) return;
+    float total = table(index, first + thread());
+    for (const auto& of_warp : shared.sums) total += of_warp[thread()];
+    table(index, first + thread()) = total;
+  }
+
+ private:
+  __device__ void add_row(bool exists, int r, int c, float (&sums)[share]) const {
+    CDIB_UNROLL
+    for (int j = 0; j < share; ++j) sums[j] += exists && c + j * warp_size < rows.cols ? rows(r, c + j * warp_size) : 0;
+  }
+};
 
 struct NumberRows {
   int* numbers;
@@ -65,7 +113,9 @@ struct AddRun {
 
 inline void scatter_add(Device& device, Indices indices, ConstMatrix rows, Matrix table) {
   if (rows.rows == 0) return;
-  if (table.rows == 1) return sum_columns(device, rows.rows, rows.cols, Element{rows}, Put{{table.data, true}});
+  if (table.rows == 1) return sum_columns(device, rows.rows, rows.cols, Element{rows}, {table.data, true});
+  if (rows.rows <= device.limits.unsorted_rows)
+    return launch(device, dim3(rows.rows, pieces(rows.cols, AddLikeRows::width)), AddLikeRows{indices, rows, table});
 
   int* numbers = device.take<int>(rows.rows);
   int* sorted_rows = device.take<int>(rows.rows);

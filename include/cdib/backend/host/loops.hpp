@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 
 #include "cdib/backend/host/device.hpp"
 #include "cdib/backend/host/lanes.hpp"
@@ -95,6 +96,11 @@ inline void sum_segments(Device& device, const Segments& segments, ConstMatrix x
 
 inline void first_places(Device& /*device*/, Indices indices, int* places) {
   for (int r = indices.count - 1; r >= 0; --r) places[indices[r]] = r;
+}
+
+template <class Work>
+void with_late_sums(Device& /*device*/, std::span<const float> /*unread*/, const Work& work) {
+  work();
 }
 
 }  // namespace cdib::detail::host::inline CDIB_HOST_BUILD

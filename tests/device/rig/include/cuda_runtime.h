@@ -40,6 +40,14 @@ T __shfl_xor_sync(unsigned mask, T value, int distance) {
   return value;
 }
 
+inline unsigned __ballot_sync(unsigned mask, bool vote) {
+  unsigned votes = (vote ? 1U : 0U) << threadIdx.x % 32;
+  for (int distance = 1; distance < 32; distance *= 2) votes |= __shfl_xor_sync(mask, votes, distance);
+  return votes;
+}
+
+inline int __ffs(int bits) { return __builtin_ffs(bits); }
+
 /// Only integers: sums of floats in no fixed order would not repeat.
 inline int atomicAdd(int* sum, int value) { return (*sum += value) - value; }
 
