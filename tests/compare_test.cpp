@@ -80,6 +80,34 @@ TEST_CASE("a grid over settings that only rank trains once, and gives what a fit
   CHECK(ranks_of(runs[0]) != ranks_of(runs[1]));
 }
 
+TEST_CASE("one training serves with and without trends") {
+  ComparisonRig rig;
+  const Split data = split(*tiny_shop().log, AtTime{});
+  rig.options.methods = {method_of<SasRec>()};
+  const auto accuracy = [&] { return rig.results(data)["data"][0]["models"][0]["test"]; };
+  const nlohmann::json with_all = accuracy();
+  rig.options.settings.pair_weight = 0;
+  const nlohmann::json without_pairs = accuracy();
+  CHECK((rig.fits == 0 && without_pairs != with_all));
+  rig.options.settings.trend_weight = 0;
+  const nlohmann::json without_any = accuracy();
+  CHECK((rig.fits == 0 && without_any != without_pairs));
+  rig.options.settings.pair_weight.reset();
+  CHECK(accuracy() == without_any);
+  CHECK(rig.fits == 1);
+}
+
+TEST_CASE("runs that train at once give what they give in turn") {
+  ComparisonRig in_turn, at_once;
+  in_turn.options.seeds = at_once.options.seeds = 2;
+  at_once.options.jobs = 3;
+  at_once.options.fit.on_progress = nullptr;
+  const nlohmann::json expected = in_turn.results(), found = at_once.results();
+  CHECK(at_once.fits == 4);
+  for (const int model : {0, 1})
+    CHECK(found["data"][0]["models"][model]["test"] == expected["data"][0]["models"][model]["test"]);
+}
+
 TEST_CASE("another build's runs are reused only on request, and never replaced") {
   ComparisonRig rig;
   rig.options.methods = {method_of<Popularity>()};

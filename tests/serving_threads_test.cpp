@@ -47,7 +47,7 @@ TEST_CASE("eight threads get whole answers while the model is swapped under them
 
 TEST_CASE("trends lose no event while threads add and ask at once") {
   const auto saved = detail::served(Recommender::load(CDIB_FIXTURE_DIR "/popularity-v1.safetensors")).catalogue;
-  const ModelInfo info{.settings = {.trend_weight = 1, .trend_half_life = 1}};
+  const ModelInfo info{.settings = {.trend_weight = 1, .trend_half_life = 1, .pair_weight = 0.5}};
   const Recommender model(std::make_shared<const detail::ServedModel>(
       info, saved, detail::ScorerMaker<Host::Device>().make<Popularity>({}, {}, saved)));
   Trends trends(1);
@@ -55,8 +55,8 @@ TEST_CASE("trends lose no event while threads add and ask at once") {
   for (std::jthread& thread : threads) {
     thread = std::jthread([&] {
       for (int i = 0; i < 200; ++i) {
-        trends.add(model.items()[i % 4 == 0 ? 2 : 5], 1000);
-        model.recommend({}, {.trends = trends});
+        trends.add(model.items()[i % 4 == 0 ? 2 : 5], 1000, {model.items()[i % 3]});
+        model.recommend({model.items()[1]}, {.trends = trends});
       }
     });
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,37 @@ double decayed_count(const EventLog& log, std::int32_t item, std::int64_t end, s
   return count;
 }
 
+/// The definition: each item's share of the pairs that the events from `start` on make with a history's items.
+std::vector<double> pair_shares(const EventLog& log, const std::vector<int>& history, std::int64_t start,
+                                std::int64_t now, double half_life) {
+  std::vector<double> shares(log.item_count());
+  for (std::size_t i = 0; i < history.size(); ++i) {
+    std::vector<double> counts(log.item_count());
+    for (std::int32_t user = 0; user < log.user_count(); ++user) {
+      for (std::int32_t e = log.offsets[user]; e < log.offsets[user + 1]; ++e) {
+        for (std::int32_t a = std::max(log.offsets[user], e - 4); a < e && log.times[e] >= start; ++a) {
+          const double amount = std::exp2(static_cast<double>(log.times[e] - now) / one_day / half_life + a + 1 - e);
+          if (log.items[a] == history[i]) counts[log.items[e]] += amount;
+          if (log.items[e] == history[i]) counts[log.items[a]] += amount / 2;
+        }
+      }
+    }
+    const double total = std::accumulate(counts.begin(), counts.end(), 5.0);
+    for (std::size_t j = 0; j < shares.size(); ++j) shares[j] += counts[j] / total / (1 << (history.size() - 1 - i));
+  }
+  return shares;
+}
+
+TEST_CASE("an item keeps few partners, and among them its strongest") {
+  detail::RecentPairs pairs(1, TimeUnit::seconds);
+  const std::vector<std::int32_t> before{0};
+  for (int item = 1; item < 1000; ++item) pairs.add(before, item % 10 == 0 ? 7 : item, item);
+  const auto shares = pairs.shares_after(before, 1000);
+  CHECK(shares.size() == detail::RecentPairs::most_partners);
+  CHECK(std::ranges::max(shares, {}, &detail::PairedItem::amount).item == 7);
+  CHECK(shares.back().item == 999);
+}
+
 TEST_CASE("a count halves with each half-life, in whatever order the events come") {
   Trends trends(2);
   trends.add("tea", 10 * one_day);
@@ -54,6 +86,7 @@ TEST_CASE("a count halves with each half-life, in whatever order the events come
 
 TEST_CASE("trends refuse what would spoil them") {
   CHECK(error_of([] { Trends(1, TimeUnit::order); }) == "trends need times, and not only an order");
+  CHECK(error_of([] { Trends(1).add("tea", 1, {""}); }) == "an event's item is empty");
   CHECK(error_of([] { Trends(0); }).starts_with("the setting trend_half_life is 0"));
   CHECK(error_of([] { Trends(1).add("tea", 1'700'000'000'000); }) ==
         "the time 1700000000000 is too far off to be in seconds");
@@ -66,9 +99,12 @@ TEST_CASE("saved trends go on as they were, and so do those of the first format"
   const TempDir folder;
   Trends trends(2, TimeUnit::milliseconds);
   trends.add("tea", 8000 * one_day);
-  trends.add("jam", 10'000 * one_day);
+  trends.add("jam", 10'000 * one_day, {"bread"});
   trends.save(folder / "trends");
   for (Trends loaded : {Trends::load(folder / "trends"), Trends::load(CDIB_FIXTURE_DIR "/trends-v1.safetensors")}) {
+    loaded.save(folder / "again");
+    CHECK(detail::read_tensor_file(folder / "again", {}).at("pairs.counts").as<float>()[0] == 1);
+    CHECK(contents_of(folder / "again") == contents_of(folder / "trends"));
     loaded.add("tea", 12'000 * one_day);
     CHECK(loaded.count("tea") == doctest::Approx(1.25));
     CHECK(loaded.count("jam") == doctest::Approx(0.5));
@@ -76,7 +112,7 @@ TEST_CASE("saved trends go on as they were, and so do those of the first format"
   CHECK(error_of([] { Trends::load(CDIB_FIXTURE_DIR "/model-v1.safetensors"); }).ends_with("not a cdib trends file"));
 }
 
-TEST_CASE("scores gain the trend term, with a loaded model too") {
+TEST_CASE("scores gain the terms of popularity and of pairs, with a loaded model too") {
   const TempDir folder;
   trend_follower().save_for_serving(folder / "model");
   const Recommender model = Recommender::load(folder / "model");
@@ -89,13 +125,24 @@ TEST_CASE("scores gain the trend term, with a loaded model too") {
   const Ids history{log.item_ids[3], log.item_ids[7]};
   const Recommendations hits = model.recommend(history, {.k = 99, .seen = Seen::keep, .trends = trends});
   REQUIRE(std::ssize(hits) == log.item_count());
+  std::vector<double> expected;
+  double total = 0;
   for (const Hit& hit : hits) {
     const std::int32_t item = log.item_ids.find(hit.id).value_or(-1);
     const double trained = decayed_count(log, item, trained_until, now, 1e30);
     const double term = 0.8 * std::log((decayed_count(log, item, now + 1, now, 9) + 0.2) / (trained + 1));
-    CHECK(hit.score == doctest::Approx(model.score(history, {hit.id})[0] + term).epsilon(1e-4));
-    CHECK(hit.score == model.score(history, {hit.id}, Unknown::fail, trends)[0]);
+    expected.push_back(model.score(history, {hit.id})[0] + term);
+    total += std::exp(expected.back());
   }
+  const auto shares = pair_shares(log, {3, 7}, trained_until, now, 4 * 9);
+  CHECK(std::ranges::count(shares, 0) < 40);
+  for (std::size_t i = 0; i < hits.size(); ++i) {
+    const double share = shares[log.item_ids.find(hits[i].id).value_or(-1)], chance = std::exp(expected[i]) / total;
+    CHECK(hits[i].score == doctest::Approx(expected[i] + 0.6 * std::log1p(5 * share / chance)).epsilon(1e-4));
+    CHECK(hits[i].score == model.score(history, {hits[i].id}, Unknown::fail, trends)[0]);
+  }
+  const std::vector<Ids> many{{}, {log.item_ids[1]}, history};
+  CHECK(model.recommend_many(many, {.k = 99, .seen = Seen::keep, .trends = trends})[2] == hits);
 
   for (int i = 0; i < 1000; ++i) trends.add(hits[hits.size() - 1].id, now);
   CHECK(model.recommend({}, {.trends = trends})[0].id == hits[hits.size() - 1].id);
@@ -110,8 +157,11 @@ TEST_CASE("evaluation ranks as a service would that is told each event as it hap
   for (std::size_t i = 0; i < cases.warm.size(); i += 7) {
     const std::int32_t target = cases.warm[i].target;
     Trends trends(9);
-    for (std::int32_t e = 0; e < log.event_count(); ++e) {
-      if (log.times[e] < log.times[target]) trends.add(log.item_ids[log.items[e]], log.times[e]);
+    for (std::int32_t user = 0; user < log.user_count(); ++user) {
+      for (std::int32_t e = log.offsets[user]; e < log.offsets[user + 1] && log.times[e] < log.times[target]; ++e) {
+        const bool is_new = log.times[e] > trend_follower().info().last_time;
+        trends.add(log.item_ids[log.items[e]], log.times[e], is_new ? raw_history(cases, {user, e}) : Ids{});
+      }
     }
     trends.advance_to(log.times[target]);
     if (metrics.ranks[i] == Ranks::unranked) continue;

@@ -103,7 +103,7 @@ class RecommendCommand {
           "all events of its last {:.1f} days, and no wrong date\n",
           days, 3 * info.settings.trend_half_life.value_or(0));
     }
-    if (info.trend_weight() == 0)
+    if (!info.follows_trends())
       fmt::print(stderr,
                  "warning: trends didn't help this model on its validation cases, so --recent changes nothing\n");
     return trends;

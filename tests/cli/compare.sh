@@ -36,16 +36,22 @@ wait $!
 cmp left/results.json right/results.json
 (($(cat left.err right.err | grep -c ', run . of 4') == 8)) || fail "a run was trained twice"
 
-endless=(compare other.csv --models sasrec --seeds 1 --epochs 100000 --patience 100000 "${small[@]}" --out stopped)
+endless=(compare other.csv --models sasrec --epochs 100000 --patience 100000 "${small[@]}" --out stopped)
 for words in 'sasrec, seed 1' 'from its checkpoint'; do
   : >stopped.err
-  "$cdib" "${endless[@]}" 2>stopped.err &
+  "$cdib" "${endless[@]}" --seeds 1 2>stopped.err &
   until grep -q '^epoch' stopped.err || ! kill -0 $!; do sleep 0.05; done
   kill -TERM $!
   code=0 && wait $! || code=$?
   ((code == 143)) || fail "exit code $code"
   says stopped.err "$words"
 done
+
+"$cdib" "${endless[@]}" --seeds 3 --jobs 2 2>stopped.err &
+until (($(grep -c ', run . of 3' stopped.err) == 2)) && [[ $(echo stopped/runs/*seed2*/*) == *.checkpoint* ]] || ! kill -0 $!; do sleep 0.05; done
+kill -TERM $!
+code=0 && wait $! || code=$?
+((code == 143 && $(grep -c '^Stopped, and saved' stopped.err) == 2)) || fail "exit code $code: $(cat stopped.err)"
 
 quick=(compare other.csv --seeds 1 --epochs 1 "${small[@]}" --out refused)
 code=0 && "$cdib" "${quick[@]}" --models sasrec,popularity --set learning_rate=1e30 >failed.out || code=$?

@@ -106,6 +106,9 @@ void check_serves_alike(const Recommender& model, const Recommender& expected, c
     check_same_hits(model.recommend(history), expected.recommend(history));
     check_close("scores", model.score(history, {items[1], items[9]}), expected.score(history, {items[1], items[9]}));
   }
+  Trends trends = expected.trends();
+  for (const int item : {1, 9, 1}) trends.add(items[item], expected.info().last_time + 1, {items[0], items[3]});
+  check_same_hits(model.recommend({items[3]}, {.trends = trends}), expected.recommend({items[3]}, {.trends = trends}));
   if (model.info().name != "popularity") check_same_hits(model.similar(items[2]), expected.similar(items[2]));
 }
 

@@ -24,7 +24,7 @@ inline bool has_setting(const Method& method, const Settings& settings, const st
     return std::any_of(own.begin(), own.end(), [&](const OwnSetting& one) { return one.name == name; });
   }
   if (!method.anatomy.learns)
-    return among(name, {"seed", "threads", "seen", "eval_cases", "trend_weight", "trend_half_life"});
+    return among(name, {"seed", "threads", "seen", "eval_cases", "trend_weight", "trend_half_life", "pair_weight"});
   return method.anatomy.has_second_view || !among(name, {"alpha1", "alpha2", "beta", "mask_share", "contrast"});
 }
 
@@ -121,6 +121,13 @@ inline void check_options(const CompareOptions& options) {
   }
 }
 
+/// The model that is the same but for following trends in full, so that one training serves with and without them.
+inline Settings with_open_trend_weights(Settings settings) {
+  settings.pair_weight.reset();
+  if (settings.trend_weight == 0) settings.trend_weight.reset();
+  return settings;
+}
+
 /// The runs on each data set. Seed by seed, so that an unfinished comparison has every model.
 inline std::vector<Run> planned_runs(const CompareOptions& options) {
   check_options(options);
@@ -137,6 +144,7 @@ inline std::vector<Run> planned_runs(const CompareOptions& options) {
           set(settings, name, value);
           if (!method.anatomy.only_ranks(settings, name)) set(for_training, name, value);
         }
+        if (for_training.pair_weight == 0) for_training = with_open_trend_weights(for_training);
         Run& run = runs.emplace_back(Run{method.name, point, settings_for(method, settings)});
         if (for_training = settings_for(method, for_training); for_training != run.settings)
           run.trained_as = for_training;

@@ -141,6 +141,8 @@ class Runner {
     TensorFile file = read_model_file(true, path, path);
     ModelInfo info = read_description(file, model_info_from_json);
     info.settings.own = run.settings.own;
+    if (run.settings.pair_weight == 0) info.settings.pair_weight = 0;
+    if (run.settings.trend_weight == 0) info.settings.trend_weight = 0;
     info.settings.threads = run.settings.threads;
     model_format.stamp(file, detail::to_json(info).dump());
     const auto catalogue = catalogue_in(file);

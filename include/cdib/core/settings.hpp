@@ -53,6 +53,7 @@ struct Settings {
   Auto<double> item_decay = Auto<double>::open(0);
   std::optional<double> trend_weight{};
   std::optional<double> trend_half_life{};
+  std::optional<double> pair_weight{};
 
   Auto<int> width = Auto<int>::open(64);
   Auto<int> layers = Auto<int>::open(2);
@@ -133,6 +134,8 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
   field(s.trend_weight, {"trend_weight", "weighs recent popularity in the scores; null: chosen on validation", 0, 100});
   field(s.trend_half_life,
         {"trend_half_life", "of recent popularity, in days; null: chosen on validation", shortest_half_life, 1e9});
+  field(s.pair_weight,
+        {"pair_weight", "weighs what has lately followed a history's items; null: chosen on validation", 0, 1});
   field(s.width, {"width", "of item vectors and states", 2, 4096});
   field(s.layers, {"layers", "of the encoder", 1, 64});
   field(s.heads, {"heads", "of attention; they divide the width", 1, 64});

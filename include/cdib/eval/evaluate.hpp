@@ -54,15 +54,16 @@ struct Queries {
 /// None where the model follows no trends, or they aren't `wanted`. The cases' items are the model's.
 inline std::optional<Replay> replay_for(const ServedModel& model, const Cases& cases, std::optional<bool> wanted) {
   const ModelInfo& info = model.info;
-  if (info.trend_weight() == 0 || !cases.log || cases.log->time_unit == TimeUnit::order) return std::nullopt;
+  if (!info.follows_trends() || !cases.log || cases.log->time_unit == TimeUnit::order) return std::nullopt;
   if (cases.warm.empty() && cases.cold.empty()) return std::nullopt;
   const EventLog& log = *cases.log;
   const std::int64_t last_time = convert_time(info.last_time, info.time_unit, log.time_unit);
   const bool all_later = std::ranges::all_of(cases.warm, [&](Case one) { return log.times[one.target] > last_time; }) &&
                          std::ranges::all_of(cases.cold, [&](ColdCase one) { return one.time > last_time; });
   if (!wanted.value_or(all_later)) return std::nullopt;
-  Replay replay(log, *model.catalogue, std::span(log.offsets).subspan(1));
+  Replay replay(log, *model.catalogue, std::span(log.offsets).subspan(1), last_time);
   replay.weight = info.trend_weight();
+  replay.pair_weight = info.pair_weight();
   replay.half_life = info.settings.trend_half_life.value_or(1);
   if (all_later) replay.start_from(model.trends, last_time);
   return replay;
@@ -88,8 +89,9 @@ inline Ranks rank_warm(const Scorer& scorer, const Cases& cases, bool exclude_se
 
 /// Differs between two models, or two lists of cases, unless by chance.
 inline std::uint64_t evaluation_key(const Scorer& scorer, const Cases& cases, bool exclude_seen) {
-  const int any_item = 0;
-  const float score = scorer.scores({&any_item, 1}, {&any_item, 1}).front();
+  const int first_item = 0;
+  const History any_item(&first_item, 1);
+  const float score = scorer.scores({{&any_item, 1}}, any_item).front();
   // Machines of two kinds may round differently.
   std::uint64_t key = subkey(exclude_seen ? 1 : 0, math::bits_as<std::uint32_t>(score) >> 12);
   for (const Case& one : cases.warm) key = subkey(subkey(key, one.target), cases.log->items[one.target]);

@@ -7,11 +7,11 @@
 #include <optional>
 #include <span>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "cdib/data/decayed_counts.hpp"
 #include "cdib/data/event_log.hpp"
+#include "cdib/data/recent_pairs.hpp"
 #include "cdib/serve/catalogue.hpp"
 #include "cdib/serve/scorer.hpp"
 
@@ -21,20 +21,23 @@ namespace cdib::detail {
 class Replay {
  public:
   double weight = 1;
+  double pair_weight = 0;
   double half_life = 1;  // in days
 
-  /// The log's items are the catalogue's. Each user's events from `ends[user]` on are left out.
-  Replay(const EventLog& log, const Catalogue& catalogue, std::span<const std::int32_t> ends)
-      : catalogue_(catalogue), unit_(log.time_unit) {
+  /// The log's items are the catalogue's. Each user's events from `ends[user]` on are left out. Pairs are counted after
+  /// the model's `last_time`, since it has learned those before.
+  Replay(const EventLog& log, const Catalogue& catalogue, std::span<const std::int32_t> ends, std::int64_t last_time)
+      : log_(log), catalogue_(catalogue), last_time_(last_time) {
     for (std::int32_t user = 0; user < log.user_count(); ++user) {
-      for (std::int32_t e = log.offsets[user]; e < ends[user]; ++e) events_.emplace_back(log.times[e], log.items[e]);
+      for (std::int32_t e = log.offsets[user]; e < ends[user]; ++e)
+        events_.push_back({log.times[e], e, e - log.offsets[user]});
     }
-    std::sort(events_.begin(), events_.end());
+    std::ranges::stable_sort(events_, {}, &Event::time);
   }
 
   /// These counts, which must outlive it, stand for all events up to that time.
   void start_from(std::span<const float> counts, std::int64_t time) {
-    std::erase_if(events_, [&](const Event& event) { return event.first <= time; });
+    std::erase_if(events_, [&](const Event& event) { return event.time <= time; });
     first_counts_ = counts;
     first_time_ = time;
   }
@@ -46,7 +49,8 @@ class Replay {
     std::iota(order.begin(), order.end(), 0);
     std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return times[a] < times[b]; });
     const std::size_t items = catalogue_.counts.size(), most_terms = std::max<std::size_t>(1 << 20, 8 * items);
-    DecayedCounts counts(half_life, unit_);
+    DecayedCounts counts(half_life, log_.time_unit);
+    RecentPairs pairs(half_life, log_.time_unit);
     counts.add_each(first_counts_, first_time_);
     auto next = events_.begin();
     std::vector<float> terms;
@@ -54,9 +58,14 @@ class Replay {
       std::vector<History> histories;
       std::vector<std::string_view> users;
       std::vector<int> moments;
+      std::vector<std::vector<PairedItem>> shares;
       for (terms.clear(); end != order.end() && terms.size() < most_terms;) {
         const std::int64_t now = times[*end];
-        for (; next != events_.end() && next->first < now; ++next) counts.add(next->second, next->first);
+        for (; next != events_.end() && next->time < now; ++next) {
+          const std::int32_t* item = &log_.items[next->number];
+          counts.add(*item, next->time);
+          if (pair_weight > 0 && next->time > last_time_) pairs.add({item - next->position, item}, *item, next->time);
+        }
         counts.advance_to(now);
         terms.resize(terms.size() + items);
         counts.read(std::span(terms).last(items));
@@ -64,10 +73,11 @@ class Replay {
         for (; end != order.end() && times[*end] == now; ++end) {
           histories.push_back(request.histories[*end]);
           if (!request.users.empty()) users.push_back(request.users[*end]);
+          if (pair_weight > 0) shares.push_back(pairs.shares_after(histories.back(), now));
           moments.push_back(static_cast<int>(terms.size() / items) - 1);
         }
       }
-      answer(Request{histories, request.exclude_seen, request.threads, users, terms, moments},
+      answer(Request{histories, request.exclude_seen, request.threads, users, terms, moments, shares, pair_weight},
              std::span<const int>(first, end));
     }
   }
@@ -85,10 +95,14 @@ class Replay {
   }
 
  private:
-  using Event = std::pair<std::int64_t, std::int32_t>;
+  struct Event {
+    std::int64_t time;
+    std::int32_t number, position;  // in the log, and in its user's history
+  };
 
+  const EventLog& log_;
   const Catalogue& catalogue_;
-  TimeUnit unit_;
+  std::int64_t last_time_;
   std::vector<Event> events_;
   std::span<const float> first_counts_;
   std::int64_t first_time_ = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cdib/nn/map.hpp"
+#include "cdib/nn/rows.hpp"
 #include "cdib/nn/tensor.hpp"
 
 // Sums and means along each window.
@@ -24,6 +25,23 @@ struct PoolSlope {
   }
 };
 
+/// Calls `put(i, the sum of term(0) to term(i))` for each i below `count`. A GPU's thread has one column, and would
+/// wait for every load in turn if that followed a store.
+template <class Term, class Put>
+CDIB_SHARED void running_sums(int count, const Term& term, const Put& put) {
+  constexpr int at_once = 16;
+  float total = 0;
+  for (int first = 0; first < count; first += at_once) {
+    float terms[at_once];
+    CDIB_UNROLL
+    for (int i = 0; i < at_once; ++i) terms[i] = first + i < count ? term(first + i) : 0;
+    CDIB_UNROLL
+    for (int i = 0; i < at_once; ++i) {
+      if (first + i < count) put(first + i, total += terms[i]);
+    }
+  }
+}
+
 struct RunningMean {
   Windows windows;
   ConstMatrix x;
@@ -31,6 +49,11 @@ struct RunningMean {
 
   CDIB_SHARED void operator()(int w, int begin, int end) const {
     const int first = windows.offsets[w], last = windows.offsets[w + 1] - 1;
+    if (end - begin == 1) {
+      return running_sums(
+          last - first + 1, [&](int i) { return x(first + i, begin); },
+          [&](int i, float total) { out(first + i, begin) = total / static_cast<float>(i + 1); });
+    }
     for (int c = begin; c < end; ++c) out(last, c) = 0;  // the running total, until its own turn
     for (int r = first; r <= last; ++r) {
       const auto count = static_cast<float>(r - first + 1);
@@ -45,18 +68,21 @@ struct RunningMean {
 
 struct RunningMeanBackward {
   Windows windows;
-  Matrix gradient;
-  Gradient to;
+  Matrix gradient;  // becomes that of x
 
   CDIB_SHARED void operator()(int w, int begin, int end) const {
     const int first = windows.offsets[w], last = windows.offsets[w + 1] - 1;
+    if (end - begin == 1) {
+      return running_sums(
+          last - first + 1, [&](int i) { return gradient(last - i, begin) / static_cast<float>(last - i - first + 1); },
+          [&](int i, float total) { gradient(last - i, begin) = total; });
+    }
     for (int r = last; r >= first; --r) {
       const auto count = static_cast<float>(r - first + 1);
       const float* later = gradient.row(r < last ? r + 1 : r);  // by now the total from there on
       CDIB_SIMD
       for (int c = begin; c < end; ++c) {
         gradient(r, c) = math::select(r < last, later[c], 0) + gradient(r, c) / count;
-        to.put(gradient.index(r, c), gradient(r, c));
       }
     }
   }
@@ -98,8 +124,9 @@ Tensor<Pass> running_means(const Tensor<Pass>& x, const Windows& windows) {
   for_each_stretch(pass.device(), windows.count, x.cols, detail::RunningMean{windows, x.view(), out});
   return pass.result(out, [x, windows](auto& tape, Matrix gradient) {
     const detail::Gradient to = tape.gradient(x);
-    if (to.data != nullptr)
-      for_each_stretch(tape.device(), windows.count, x.cols, detail::RunningMeanBackward{windows, gradient, to});
+    if (to.data == nullptr) return;
+    for_each_stretch(tape.device(), windows.count, x.cols, detail::RunningMeanBackward{windows, gradient});
+    detail::copy_rows(tape.device(), gradient, to);
   });
 }
 

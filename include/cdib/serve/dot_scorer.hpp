@@ -12,6 +12,7 @@
 #include "cdib/backend/bytes.hpp"
 #include "cdib/nn/cross_entropy.hpp"
 #include "cdib/serve/catalogue.hpp"
+#include "cdib/serve/pair_terms.hpp"
 #include "cdib/serve/scorer.hpp"
 #include "cdib/serve/workspace.hpp"
 
@@ -76,11 +77,10 @@ class DotScorer final : public Scorer {
     return top;
   }
 
-  std::vector<float> scores(History history, std::span<const int> items, std::string_view user) const override {
+  std::vector<float> scores(const Request& request, std::span<const int> items) const override {
     std::vector<float> scores(items.size());
     if (items.empty()) return scores;
-    for_each_batch({.histories = {&history, 1}, .users = {&user, 1}}, [&](Device& device, const ScoringOp& op,
-                                                                          std::size_t /*first*/) {
+    for_each_batch(request, [&](Device& device, const ScoringOp& op, std::size_t /*first*/) {
       const int count = static_cast<int>(items.size());
       int* rows = device.template take<int>(count);
       auto* found = device.template take<float>(count);
@@ -117,10 +117,12 @@ class DotScorer final : public Scorer {
     weights_[model_.table.number] = made_table_.data();
   }
 
-  /// A model's own scores exist whole for a batch, so it takes few histories.
-  std::span<const History> next_few(std::span<const History> histories) const {
+  /// Where a batch's scores exist whole, it takes few histories.
+  std::span<const History> next_few(const Request& request, std::size_t first) const {
+    const auto histories = request.histories.subspan(first);
     const std::size_t most = std::max(1, 1024 * Device::inference_rows / table().rows);
-    return model_.has_own_scores ? histories.first(std::min(most, histories.size())) : histories;
+    return model_.has_own_scores || !request.pair_shares.empty() ? histories.first(std::min(most, histories.size()))
+                                                                 : histories;
   }
 
   template <class T>
@@ -137,8 +139,7 @@ class DotScorer final : public Scorer {
       device.use_threads(request.threads);
       for (std::size_t first = 0, count = 0; first < request.histories.size(); first += count) {
         device.recycle();
-        count = packed.fill(next_few(request.histories.subspan(first)), model_.longest, table().rows,
-                            Device::inference_rows);
+        count = packed.fill(next_few(request, first), model_.longest, table().rows, Device::inference_rows);
         Inference<Device> pass(device, weights_.data(), lookups_.data(), index_.data());
         const Indices users = packed.users(device, catalogue_->users,
                                            request.users.empty() ? request.users : request.users.subspan(first));
@@ -147,10 +148,11 @@ class DotScorer final : public Scorer {
             lent(device, request.terms),
             lent(device, request.moments.empty() ? request.moments : request.moments.subspan(first, count)),
             table().rows};
-        use(device,
-            ScoringOp{logits.states.view(), index_.data(), table().rows, packed.seen(device), logits.seen_bias.data,
-                      request.exclude_seen, terms, logits.own_scores},
-            first);
+        ScoringOp op{logits.states.view(),  index_.data(),        table().rows, packed.seen(device),
+                     logits.seen_bias.data, request.exclude_seen, terms,        logits.own_scores};
+        if (!request.pair_shares.empty())
+          op = with_pair_terms(device, op, request.pair_shares.subspan(first), static_cast<float>(request.pair_weight));
+        use(device, op, first);
       }
     });
   }

@@ -72,10 +72,11 @@ class Recommender {
   std::vector<float> score(const Ids& history, const Ids& candidates, Unknown unknown = Unknown::skip,
                            const std::optional<Trends>& trends = {}) const {
     const std::vector<int> known = numbers_of(history, unknown), asked = numbers_of(candidates, unknown);
-    const Trends::Terms terms = terms_of(trends);
-    std::vector<float> found =
-        model_->scorers.pick({!known.empty(), terms != nullptr}).scores(known, asked, history.user());
-    for (std::size_t i = 0; terms && i < asked.size(); ++i) found[i] += (*terms)[asked[i]];
+    const detail::History one(known);
+    const std::string_view user = history.user();
+    const Trends::Gains gains = gains_of(trends, {&one, 1});
+    const std::vector<float> found = model_->scorers.pick({!known.empty(), gains.terms != nullptr})
+                                         .scores(with(gains, {.histories = {&one, 1}, .users = {&user, 1}}), asked);
     std::vector<float> scores;
     auto next = found.begin();
     for (const std::string& id : candidates)
@@ -140,8 +141,15 @@ class Recommender {
     return resolved;
   }
 
-  Trends::Terms terms_of(const std::optional<Trends>& trends) const {
-    return trends && info().trend_weight() > 0 ? trends->terms_for(model_->catalogue, info().trend_weight()) : nullptr;
+  Trends::Gains gains_of(const std::optional<Trends>& trends, std::span<const detail::History> histories) const {
+    return trends ? trends->gains_for(model_->catalogue, info(), histories) : Trends::Gains{};
+  }
+
+  detail::Request with(const Trends::Gains& gains, detail::Request request) const {
+    if (gains.terms) request.terms = *gains.terms;
+    request.pair_shares = gains.pair_shares;
+    request.pair_weight = info().pair_weight();
+    return request;
   }
 
   std::vector<std::vector<Hit>> top(const detail::Scorer& scorer, const detail::Request& request,
@@ -164,15 +172,14 @@ class Recommender {
   std::vector<Recommendations> recommend_on(int threads, std::span<const Ids> histories,
                                             const RecommendOptions& options) const {
     const Resolved resolved = resolve(histories, options.unknown);
-    const Trends::Terms terms = terms_of(options.trends);
-    const auto best = [&](bool has_history, detail::Request request) {
-      if (terms) request.terms = *terms;
-      return top(model_->scorers.pick({has_history, terms != nullptr}), request, options);
+    const Trends::Gains gains = gains_of(options.trends, resolved.warm);
+    const auto best = [&](bool has_history, const detail::Request& request) {
+      return top(model_->scorers.pick({has_history, gains.terms != nullptr}), request, options);
     };
-    auto warm = best(true, {resolved.warm, info().excludes(options.seen), threads, resolved.users});
+    auto warm = best(true, with(gains, {resolved.warm, info().excludes(options.seen), threads, resolved.users}));
     const detail::History empty;
     const bool any_cold = resolved.warm.size() < histories.size();
-    const auto popular = any_cold ? best(false, {{&empty, 1}}).front() : std::vector<Hit>();
+    const auto popular = any_cold ? best(false, with({gains.terms}, {{&empty, 1}})).front() : std::vector<Hit>();
 
     std::vector<Recommendations> results(histories.size());
     for (std::size_t i = 0, next = 0; i < results.size(); ++i) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cdib/data/recent_pairs.hpp"
 #include "cdib/io/tensor_file.hpp"
 #include "cdib/serve/catalogue.hpp"
 #include "cdib/serve/query.hpp"
@@ -23,6 +24,8 @@ struct Request {
   std::span<const std::string_view> users{};  // raw ids, one for each history; or none
   std::span<const float> terms{};             // added to the scores: one for each item, for one moment after another
   std::span<const int> moments{};             // each history's; or none, for the first
+  std::span<const std::vector<PairedItem>> pair_shares{};  // each history's; or none
+  double pair_weight = 0;
 };
 
 /// `k` entries for each history. Where fewer items are eligible, the rest are -1.
@@ -42,7 +45,9 @@ class Scorer {
   virtual TopItems top(const Request& request, int k, std::span<const std::uint8_t> allowed,
                        std::span<const std::uint8_t> denied) const = 0;
 
-  virtual std::vector<float> scores(History history, std::span<const int> items, std::string_view user = {}) const = 0;
+  /// For a request of one history.
+  virtual std::vector<float> scores(const Request& request, std::span<const int> items) const = 0;
+
   virtual Vectors query_vectors(const Request& request) const = 0;
   virtual Vectors item_vectors() const = 0;
 };

@@ -38,23 +38,25 @@ inline double recent_span(const Job& job) {
   return std::clamp(ticks / ticks_per_day(job.info.time_unit), 16 * shortest_half_life, 1e8);
 }
 
-/// Fills in the trends' half-life and weight where they are open: first the one and then the other, by NDCG@50 on the
-/// validation cases, which is steadier than at 10. With too few cases, or no leave to `search`, the weight is 1 and the
-/// half-life is the `recent_span`.
+/// Fills in the trends' half-life and weights where they are open: one after another, by NDCG@50 on the validation
+/// cases, which is steadier than at 10. With too few cases, or no leave to `search`, each keeps its first guess. A
+/// given `trend_weight` of 0 turns an open `pair_weight` off too.
 inline void choose_trends(Settings& settings, const Job& job, const Scorers& scorers, bool search,
                           const Cluster* cluster) {
-  if (settings.trend_weight == 0 || (settings.trend_weight && settings.trend_half_life)) return;
+  if (settings.trend_weight == 0 && settings.pair_weight.value_or(0) == 0) return;
+  if (settings.trend_weight && settings.trend_half_life && settings.pair_weight) return;
   const Settings given = settings;
   const double span = recent_span(job);
   settings.trend_weight = given.trend_weight.value_or(1);
   settings.trend_half_life = given.trend_half_life.value_or(span);
+  settings.pair_weight = given.pair_weight.value_or(0.6);
 
   constexpr std::size_t fewest_cases = 300, most_cases = 10'000, most_scores = 200'000'000;
   const std::size_t count = std::min({most_scores / job.catalogue->counts.size(), most_cases, job.valid.warm.size()});
   if (!search || count < fewest_cases) return;
 
   const Cases cases = sample(job.valid, count);
-  Replay replay(*cases.log, *job.catalogue, job.known_end);
+  Replay replay(*cases.log, *job.catalogue, job.known_end, job.info.last_time);
   if (const auto time = job.counted_until()) replay.start_from(job.earlier_trends, *time);
   replay.weight = *settings.trend_weight;
   replay.half_life = *settings.trend_half_life;
@@ -72,6 +74,13 @@ inline void choose_trends(Settings& settings, const Job& job, const Scorers& sco
   };
   if (!given.trend_half_life) choose(replay.half_life, {span / 16, span / 4, span * 4});
   if (!given.trend_weight) choose(replay.weight, {0.7, 0.35, 0});
+  replay.pair_weight = *settings.pair_weight;
+  const auto may_have_pairs = [&](Case one) { return cases.log->times[one.target] > job.info.last_time; };
+  if (!given.pair_weight && std::ranges::count_if(cases.warm, may_have_pairs) >= std::ptrdiff_t{fewest_cases}) {
+    best = merit();
+    choose(replay.pair_weight, {0.3, 0});
+  }
+  settings.pair_weight = replay.pair_weight;
   settings.trend_weight = replay.weight;
   settings.trend_half_life = replay.half_life;
 }

@@ -35,7 +35,7 @@ void augment(Job& job, const Split& data, const FitOptions& options) {
     Settings plain = settings;
     // Not the setting epochs, which a resumed run may raise.
     plain.epochs = std::min(static_cast<int>(settings.own.at("inventor_epochs")), usual_epochs(job));
-    plain.trend_weight = 0;
+    plain.trend_weight = plain.pair_weight = 0;
     plain.own.clear();
     for (const OwnSetting& own : declared) plain.own[own.name] = settings.own.at(own.name);
     guide = fit<Plainer>(data, plain, {.on_progress = options.on_progress, .stop = options.stop});

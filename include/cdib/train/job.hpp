@@ -145,6 +145,8 @@ inline Job update_job(const Split& data, const ModelInfo& info, const Trained& p
   job.origin = origin.value();
   const Settings& earlier = previous.info().settings;
   if (!info.settings.trend_weight) job.info.settings.trend_weight = earlier.trend_weight;
+  if (!info.settings.pair_weight && info.settings.trend_weight != 0)
+    job.info.settings.pair_weight = earlier.pair_weight;
   if (!info.settings.trend_half_life) job.info.settings.trend_half_life = earlier.trend_half_life;
   job.info.settings.item_decay = 0;  // few items have new events, which would make up for it
   if (!info.settings.negatives) job.info.settings.negatives = earlier.negatives;

@@ -54,6 +54,7 @@ inline Settings with_recipe(const ModelInfo& model, const TrainingEvents& events
   const Settings recipe = is_tuned ? tuned_recipe(data, batch_of(settings)) : Settings{};
   if (!settings.negatives) settings.negatives = negatives_of(recipe, data.items);
   if (model.time_unit == TimeUnit::order || (!has_logits && !settings.trend_weight)) settings.trend_weight = 0;
+  if (model.time_unit == TimeUnit::order && settings.pair_weight) settings.pair_weight = 0;
   return settled(settings, recipe);
 }
 

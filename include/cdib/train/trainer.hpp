@@ -175,7 +175,7 @@ class Trainer {
               concat("the weight '", named.first, "' is"));
     Scorers scorers = learner_.scorers(weights, job_.catalogue);
     const History any_item(job_.events.log->items.data(), 1);
-    require(all_finite(scorers.model->scores(any_item, any_item)), "the scores are");
+    require(all_finite(scorers.model->scores({{&any_item, 1}}, any_item)), "the scores are");
     return scorers;
   }
 
