@@ -18,11 +18,17 @@ set(compiler ${CMAKE_CXX_COMPILER} @${PROJECT_BINARY_DIR}/parse.flags)
 set(parse ${compiler} -fsyntax-only)
 
 # Headers that many others include, the costliest first, are precompiled for the tests of those others.
+# Clang keeps their instantiated templates too, which makes those tests several times as quick as under GCC.
+find_program(CDIB_CLANG clang++)
+set(header_compiler ${compiler} ${cdib_warnings})
+if(CDIB_CLANG)
+  set(header_compiler ${CDIB_CLANG} @${PROJECT_BINARY_DIR}/parse.flags -fpch-instantiate-templates -Wall -Wextra)
+endif()
 set(precompiled ${PROJECT_BINARY_DIR}/precompiled)
 set(compiles_alone bash ${PROJECT_SOURCE_DIR}/tests/support/compiles_alone.sh)
 cdib_add_test(header/precompile ${compiles_alone} prepare ${precompiled}
-  "cdib/serve/recommender.hpp cdib/nn/weights.hpp nlohmann/json.hpp Eigen/Core cdib/core/error.hpp"
-  ${compiler} ${cdib_warnings})
+  "cdib/train/method.hpp cdib/serve/recommender.hpp cdib/io/model_file.hpp cdib/nn/weights.hpp nlohmann/json.hpp Eigen/Core \
+cdib/core/error.hpp" ${header_compiler})
 set_tests_properties(header/precompile PROPERTIES FIXTURES_SETUP precompiled COST 100)
 
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
@@ -33,7 +39,7 @@ endif()
 set(includes "")
 foreach(header IN LISTS headers)
   string(REGEX REPLACE "^cdib/" "header/" name ${header})
-  cdib_add_test(${name} ${compiles_alone} check ${precompiled} ${header} ${compiler} ${cdib_warnings})
+  cdib_add_test(${name} ${compiles_alone} check ${precompiled} ${header} ${header_compiler})
   set_tests_properties(${name} PROPERTIES LABELS header FIXTURES_REQUIRED precompiled)
   string(APPEND includes "#include <${header}>\n")
 endforeach()

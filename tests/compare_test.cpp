@@ -83,8 +83,11 @@ TEST_CASE("a grid over settings that only rank trains once, and gives what a fit
 TEST_CASE("one training serves with and without trends") {
   ComparisonRig rig;
   const Split data = split(*tiny_shop().log, AtTime{});
-  rig.options.methods = {method_of<SasRec>()};
-  const auto accuracy = [&] { return rig.results(data)["data"][0]["models"][0]["test"]; };
+  rig.options.methods = {method_of<SasRec>(), method_of<Popularity>()};
+  const auto accuracy = [&] {
+    const nlohmann::json models = rig.results(data)["data"][0]["models"];
+    return nlohmann::json::array({models[0]["test"], models[1]["test"]});
+  };
   const nlohmann::json with_all = accuracy();
   rig.options.settings.pair_weight = 0;
   const nlohmann::json without_pairs = accuracy();
@@ -94,7 +97,7 @@ TEST_CASE("one training serves with and without trends") {
   CHECK((rig.fits == 0 && without_any != without_pairs));
   rig.options.settings.pair_weight.reset();
   CHECK(accuracy() == without_any);
-  CHECK(rig.fits == 1);
+  CHECK(rig.fits == 2);
 }
 
 TEST_CASE("runs that train at once give what they give in turn") {

@@ -65,10 +65,14 @@ TEST_CASE("an item keeps few partners, and among them its strongest") {
   detail::RecentPairs pairs(1, TimeUnit::seconds);
   const std::vector<std::int32_t> before{0};
   for (int item = 1; item < 1000; ++item) pairs.add(before, item % 10 == 0 ? 7 : item, item);
-  const auto shares = pairs.shares_after(before, 1000);
+  const auto shares = pairs.shares_after(before, 1000, std::identity());
   CHECK(shares.size() == detail::RecentPairs::most_partners);
   CHECK(std::ranges::max(shares, {}, &detail::PairedItem::amount).item == 7);
   CHECK(shares.back().item == 999);
+
+  const auto of_one = pairs.shares_after(before, 1000, [](std::int32_t item) { return item == 7 ? 3 : -1; });
+  CHECK((of_one.size() == 1 && of_one[0].item == 3));
+  CHECK(of_one[0].amount == doctest::Approx(100.0 / 105).epsilon(1e-3));
 }
 
 TEST_CASE("a count halves with each half-life, in whatever order the events come") {

@@ -37,7 +37,7 @@ class CompareCommand {
     command.add_option("--seeds", options_.seeds, "How many runs of each, from --seed up")
         ->check(CLI::Range(1, 1000).description(""))
         ->capture_default_str();
-    command.add_option("--jobs", options_.jobs, "How many runs train at once; on a GPU, try 12")
+    command.add_option("--jobs", options_.jobs, "How many runs train at once, each with one thread by default")
         ->check(CLI::Range(1, 256).description(""))
         ->capture_default_str();
     command.add_option("--out", out_, "The folder for the tables and report.html")

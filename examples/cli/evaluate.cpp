@@ -28,7 +28,7 @@ class EvaluateCommand {
         ->check(CLI::NonNegativeNumber.description(""));
     add_seen_option(command, options_.seen);
     command.add_flag_callback(
-        "--no-trends", [this] { options_.trends = false; }, "Leave recent popularity out of the scores");
+        "--no-trends", [this] { options_.trends = false; }, "Leave recent popularity and pairs out of the scores");
     add_new_items_option(command, new_items_);
     add_threads_option(command, options_.threads);
     add_backend_option(command, backend_);

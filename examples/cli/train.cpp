@@ -133,6 +133,7 @@ class TrainCommand {
     if (!previous) return std::nullopt;
     Settings settings = previous->info().settings;
     settings.epochs.reset();
+    settings.trend_weight = settings.pair_weight = std::nullopt;  // the library passes these on, as a pair
     settings.threads = 0;
     return settings;
   }

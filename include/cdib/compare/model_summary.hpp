@@ -149,6 +149,7 @@ inline void add_run_means(Json& json, const Study& study, const Candidate& chose
   for (const Record* record : chosen.seeds) {
     for (const char* fact : {"train_seconds", "test_seconds", "epochs", "best_epoch", "threads"})
       values[fact].push_back(record->facts.at(fact).get<double>());
+    values["jobs"].push_back(record->facts.value("jobs", 1.0));
     double all = 0, tail = 0, covered = 0;
     for (std::size_t item = 0; item < record->recommended.size(); ++item) {
       all += record->recommended[item];

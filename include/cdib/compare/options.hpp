@@ -34,7 +34,7 @@ struct CompareOptions {
   std::string build{};  ///< By default a hash of this program's file.
   bool reuse_other_builds = false;
   bool train = true;  ///< If not, the report is of the runs that have finished.
-  /// How many runs train at once, each on a thread that calls `fit.on_progress`. One run leaves most of a GPU idle.
+  /// How many runs train at once, each on a thread that calls `fit.on_progress`. If several, `threads` of 0 means 1.
   int jobs = 1;
 
   std::function<void(const std::string&)> on_note{};  ///< A line for each run that starts or fails.

@@ -5,7 +5,6 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <thread>
 #include <vector>
 
 #include "cdib/compare/options.hpp"
@@ -137,8 +136,7 @@ inline std::vector<Run> planned_runs(const CompareOptions& options) {
       for (const Point& point : points_of(method, options)) {
         Settings settings = options.settings;
         settings.seed += seed;
-        if (settings.threads == 0 && options.jobs > 1)
-          settings.threads = std::max(1, static_cast<int>(std::thread::hardware_concurrency()) / options.jobs);
+        if (settings.threads == 0 && options.jobs > 1) settings.threads = 1;
         Settings for_training = settings;
         for (const auto& [name, value] : point) {
           set(settings, name, value);

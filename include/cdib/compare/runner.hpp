@@ -83,6 +83,7 @@ class Runner {
   bool attempt(const Study& study, const std::string& data, Run& run, const std::string& title) const {
     Json identity{{"data", data}, {"model", run.model}, {"settings", distinctive_settings(run.settings)}};
     if (options_.fit.time_limit > 0) identity["time_limit"] = options_.fit.time_limit;
+    if (options_.fit.time_limit > 0 && options_.jobs > 1) identity["jobs"] = options_.jobs;
     if (run.trained_as) identity["trained_as"] = distinctive_settings(*run.trained_as);
     const std::string name =
         concat(plain_name(run.model), "-seed", run.settings.seed, '-', hexadecimal(subkey(1, dumped(identity)), 16));
@@ -127,6 +128,7 @@ class Runner {
     model.save(files.own(".model"));
     Record record = measured(study, method, model);
     record.facts["identity"] = identity;
+    record.facts["jobs"] = options_.jobs;
     const std::string began = fit.checkpoint.stem().string();
     record.facts["build"] = began == build_ ? build_ : began + '+' + build_;
     write_record(files.own(".run"), record);
@@ -155,6 +157,7 @@ class Runner {
     Record record = measured(study, method, model);
     for (const char* fact : {"build", "epochs", "best_epoch", "train_seconds", "out_of_time", "history"})
       record.facts[fact] = source.facts.at(fact);
+    record.facts["jobs"] = source.facts.value("jobs", 1);
     record.facts["identity"] = identity;
     write_record(files.own(".run"), record);
   }

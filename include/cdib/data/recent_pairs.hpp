@@ -42,17 +42,22 @@ class RecentPairs {
   }
 
   /// Each partner of a history's last items once, with its share of their pairs. The history may have -1 for an item
-  /// without any.
-  std::vector<PairedItem> shares_after(std::span<const std::int32_t> history, std::int64_t now) const {
+  /// without any. Partners are given as `renumber(item)`, and left out where that is -1.
+  template <class Renumber>
+  std::vector<PairedItem> shares_after(std::span<const std::int32_t> history, std::int64_t now,
+                                       const Renumber& renumber) const {
     constexpr float doubt = 5;  // so that a single pair doesn't get the whole share
     std::vector<PairedItem> all;
     for_each_recent(history, [&](std::int32_t item, float weight) {
       if (static_cast<std::size_t>(item) >= rows.size() || rows[item].partners.empty()) return;
       const float left = fade(rows[item].time, now);
       float total = doubt;
-      for (const PairedItem partner : rows[item].partners) total += left * partner.amount;
-      for (const PairedItem partner : rows[item].partners)
-        all.push_back({partner.item, weight * left * partner.amount / total});
+      const std::size_t first = all.size();
+      for (const PairedItem partner : rows[item].partners) {
+        if (const std::int32_t number = renumber(partner.item); number >= 0)
+          total += all.emplace_back(PairedItem{number, left * partner.amount}).amount;
+      }
+      for (PairedItem& share : std::span(all).subspan(first)) share.amount *= weight / total;
     });
     std::stable_sort(all.begin(), all.end(), [](PairedItem a, PairedItem b) { return a.item < b.item; });
     std::vector<PairedItem> shares;

@@ -140,7 +140,9 @@ inline Metrics evaluate(const Recommender& model, const Cases& cases, const Eval
   metrics.protocol = detail::concat(cases.protocol, "; all ", model.items().size(), " items ranked; seen items ",
                                     exclude_seen ? "excluded" : "kept",
                                     model.info().has_repeat_bias() ? "; with a repeat bias" : "; no repeat bias",
-                                    replay ? "; with the trends of strictly earlier events" : "");
+                                    !replay                   ? ""
+                                    : replay->pair_weight > 0 ? "; with the trends and pairs of strictly earlier events"
+                                                              : "; with the trends of strictly earlier events");
   metrics.seconds = clock.seconds();
   return metrics;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <numeric>
 #include <optional>
 #include <span>
@@ -59,7 +60,8 @@ class Replay {
       std::vector<std::string_view> users;
       std::vector<int> moments;
       std::vector<std::vector<PairedItem>> shares;
-      for (terms.clear(); end != order.end() && terms.size() < most_terms;) {
+      const auto has_room = [&] { return end != order.end() && histories.size() < most_histories; };
+      for (terms.clear(); has_room() && terms.size() < most_terms;) {
         const std::int64_t now = times[*end];
         for (; next != events_.end() && next->time < now; ++next) {
           const std::int32_t* item = &log_.items[next->number];
@@ -70,10 +72,10 @@ class Replay {
         terms.resize(terms.size() + items);
         counts.read(std::span(terms).last(items));
         to_trend_terms(std::span(terms).last(items), catalogue_.counts, weight);
-        for (; end != order.end() && times[*end] == now; ++end) {
+        for (; has_room() && times[*end] == now; ++end) {
           histories.push_back(request.histories[*end]);
           if (!request.users.empty()) users.push_back(request.users[*end]);
-          if (pair_weight > 0) shares.push_back(pairs.shares_after(histories.back(), now));
+          if (pair_weight > 0) shares.push_back(pairs.shares_after(histories.back(), now, std::identity()));
           moments.push_back(static_cast<int>(terms.size() / items) - 1);
         }
       }
@@ -95,6 +97,8 @@ class Replay {
   }
 
  private:
+  static constexpr std::size_t most_histories = 1 << 14;  // at a time, since each has its shares
+
   struct Event {
     std::int64_t time;
     std::int32_t number, position;  // in the log, and in its user's history

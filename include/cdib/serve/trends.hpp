@@ -192,10 +192,8 @@ class Trends {
     std::vector<std::int32_t> ours;
     for (const std::int32_t item : history.last(std::min(history.size(), detail::RecentPairs::reach)))
       ours.push_back(link.numbers[item]);
-    auto shares = shared_->pairs.shares_after(ours, shared_->counts.now().value_or(0));
-    for (detail::PairedItem& share : shares) share.item = link.items[share.item];
-    std::erase_if(shares, [](detail::PairedItem share) { return share.item < 0; });
-    return shares;
+    return shared_->pairs.shares_after(ours, shared_->counts.now().value_or(0),
+                                       [&](std::int32_t id) { return link.items[id]; });
   }
 
   /// Only a change has the terms worked out again.

@@ -59,6 +59,7 @@ inline void choose_trends(Settings& settings, const Job& job, const Scorers& sco
   Replay replay(*cases.log, *job.catalogue, job.known_end, job.info.last_time);
   if (const auto time = job.counted_until()) replay.start_from(job.earlier_trends, *time);
   replay.weight = *settings.trend_weight;
+  replay.pair_weight = given.pair_weight.value_or(0);
   replay.half_life = *settings.trend_half_life;
   const auto merit = [&] {
     const Scorer& scorer = scorers.pick({.has_history = true, .has_trends = true});
@@ -79,6 +80,8 @@ inline void choose_trends(Settings& settings, const Job& job, const Scorers& sco
   if (!given.pair_weight && std::ranges::count_if(cases.warm, may_have_pairs) >= std::ptrdiff_t{fewest_cases}) {
     best = merit();
     choose(replay.pair_weight, {0.3, 0});
+  } else if (!given.pair_weight && replay.weight == 0) {
+    replay.pair_weight = 0;  // nothing has shown that this log drifts
   }
   settings.pair_weight = replay.pair_weight;
   settings.trend_weight = replay.weight;

@@ -56,6 +56,8 @@ Method method_of() {
       method.anatomy.learner = &detail::learner_of<Model>;
       method.anatomy.scorers = &detail::scorers_of_first_match<typename detail::ServedPart<Model>::Type>;
     }
+  } else {
+    method.anatomy.scorers = &detail::scorers_of_first_match<Model>;
   }
   return method;
 }

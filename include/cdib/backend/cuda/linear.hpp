@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include "cdib/backend/cuda/column_sums.hpp"
@@ -29,7 +30,8 @@ struct Activate {
 };
 
 inline bool is_small(const Device& device, const LinearOp& op) {
-  return op.input.size() * op.weight.cols <= device.limits.small_layer;
+  constexpr int fewest_rows = 128;  // so that a vast weight, of which each strip has a part, is never small
+  return op.weight.size() * std::max(op.input.rows, fewest_rows) <= device.limits.small_layer;
 }
 
 inline void linear(Device& device, const LinearOp& op, Matrix out, float* slopes) {

@@ -127,6 +127,7 @@ class Sections {
     if (!data_.contains("periods")) return page_.paragraph("This needs a split by time: compare with --split time.");
     page_.paragraph(
         "T1 is the training period: a tenth of its users were held out of training, and their events are its cases. "
+        "Recent pairs come after training, so a model that follows them has their help in the later periods alone. "
         "T2 to T7 cut the test events into six periods of equal count. Bars are one standard error.");
     page_.charts({by_slice("periods", "/ndcg@10", "NDCG@10", "Warm cases: the target and some history are known."),
                   by_slice("periods", "/all/ndcg@10", "NDCG@10", "All cases, with the cold ones."), movement()});

@@ -165,6 +165,7 @@ inline Table cost_table(const Json& data) {
   add_column(table, data, "training, s", "/train_seconds", [](double seconds) { return fixed(seconds, 1); });
   add_column(table, data, "test, s", "/test_seconds", [](double seconds) { return fixed(seconds, 2); });
   add_column(table, data, "threads", "/threads", [](double count) { return count > 0 ? whole(count) : "all"; });
+  add_column(table, data, "runs at once", "/jobs", whole);
   add_column(table, data, "parameters in training", "/parameters/training", whole);
   add_column(table, data, "in serving", "/parameters/serving", whole);
   return table;
