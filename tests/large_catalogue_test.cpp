@@ -116,7 +116,7 @@ TEST_CASE("a lazy table follows Adam and the average, as if every row were updat
       gradients[i] = 1 + detail::RandomRow(step, i).normal(0);
       dense.gradients.data()[touched[i / cols] * cols + i % cols] += gradients[i];
     }
-    const detail::AdamRates rates = detail::adam_rates(settings, step);
+    const detail::AdamRates rates = detail::adam_rates(settings, step, 0);
     device.recycle();
     dense.update(device, &rates);
     lazy.update(device, {{touched.data(), count}, {gradients.data(), count, cols}}, settings, 1, &step, &rates);

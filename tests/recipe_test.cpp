@@ -73,6 +73,59 @@ TEST_CASE("looking ahead is the cross-entropy of a label that is spread over the
   CHECK(total_loss(*learner) == doctest::Approx(expected / 7).epsilon(1e-5));
 }
 
+TEST_CASE("looking back is the cross-entropy of each input, given its target alone") {
+  const std::vector<int> history{3, 1, 4, 0, 5, 2, 6, 1};
+  const auto learner = learner_for<SasRec>(events_of({history}), tiny({.dropout = 0, .lookback = 0.4}));
+  detail::TensorFile weights = learner->weights();
+  const auto scrambled = [&](const std::string& name) {
+    detail::scramble(values_of(weights.tensors.at(name)), name.size(), 0.5F);
+    return floats_of(weights, name);
+  };
+  const std::vector<float> items = scrambled("items"), layer = scrambled("training.lookback.guess.weight");
+  learner->start_from(weights);
+  learner->gradients(std::vector<detail::Window>{{0, 0, 7, 7}}, 1);
+
+  constexpr int width = 12;
+  double expected = 0;
+  for (int r = 0; r < 7; ++r) {
+    const float* target = &items[history[r + 1] * width];
+    double mean = 0, variance = 0, total = 0;
+    for (int c = 0; c < width; ++c) mean += target[c] / width;
+    for (int c = 0; c < width; ++c) variance += (target[c] - mean) * (target[c] - mean) / width;
+    for (int item = 0; item < 7; ++item) {
+      double score = 0;
+      for (int i = 0; i < width * width; ++i)
+        score += (target[i / width] - mean) / std::sqrt(variance) * layer[i] * items[item * width + i % width];
+      total += std::exp(score);
+      expected -= item == history[r] ? score / 7 : 0;
+    }
+    expected += std::log(total) / 7;
+  }
+  const LossTerm term = learner->losses().back();
+  CHECK((term.name == "lookback" && term.weight == 0.4));
+  CHECK(term.value == doctest::Approx(expected).epsilon(1e-4));
+}
+
+TEST_CASE("the learning rate falls by the epoch to a tenth, for whole weights and for rows") {
+  const Settings settings{.learning_rate = 0.01, .rate_decay = 0.5};
+  CHECK(detail::adam_rates(settings, 900, 2).learning_rate == doctest::Approx(0.01 * std::exp(-1)));
+  CHECK(detail::adam_rates(settings, 900, 2).step_size == doctest::Approx(0.01 * std::exp(-1)));
+  CHECK(detail::adam_rates(settings, 900, 50).learning_rate == doctest::Approx(0.001));
+
+  // Adam's first step moves a weight by the rate. So small a log counts as 50 steps an epoch.
+  const TrainingEvents events = training_events(tiny_shop());
+  for (const int negatives : {0, 5}) {
+    const Settings quick = tiny({.learning_rate = 0.01, .averaging = 0, .negatives = negatives, .rate_decay = 10});
+    const auto learner = learner_for<SasRec>(events, quick);
+    const detail::EpochPlan plan(events, quick, 1);
+    const int first = 12 * events.log->items[plan.batch(0).front().first];
+    const float before = floats_of(learner->weights(), "items")[first];
+    learner->step(plan.batch(0), 1);
+    CHECK(100 * std::abs(floats_of(learner->weights(), "items")[first] - before) ==
+          doctest::Approx(std::exp(-0.2)).epsilon(1e-3));
+  }
+}
+
 TEST_CASE("item vectors, and no other weights, shrink at the given rate, whether they learn whole or by rows") {
   const TrainingEvents events = training_events(tiny_shop());
   for (const int negatives : {0, 5}) {

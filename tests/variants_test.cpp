@@ -13,8 +13,9 @@ TEST_CASE("every variant's gradient matches finite differences, and no target le
   for_each_learned_variant([]<class Model>(const Variant<Model>& variant) {
     for (const std::string name : {"fast", "sampled", "released", "paper"}) {
       INFO(variant.name, " ", name);
-      Settings settings =
-          name == "sampled" ? Settings{.negatives = 5, .lookahead = 0.3, .smoothing = 0.5} : preset(name);
+      Settings settings = name == "sampled"
+                              ? Settings{.negatives = 5, .lookahead = 0.3, .lookback = 0.3, .smoothing = 0.5}
+                              : preset(name);
       CHECK_NOTHROW(check_variant<Model>(settings));
       if (!Model::Encoder::causal) continue;
       settings.positions = settings.positions == Positions::all ? Positions::last : Positions::all;

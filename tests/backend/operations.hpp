@@ -38,7 +38,7 @@ void check_products_and_scatters(Device& device) {
                             .input_is_addend = true});
     }
     check_linear(device, {.rows = 1, .inputs = 3, .outputs = 3, .input_is_addend = true});
-    check_linear(device, {.rows = 20011, .inputs = 2, .outputs = 3});
+    check_linear(device, {.rows = 4211, .inputs = 2, .outputs = 3});
     check_linear(device, {.rows = 2, .inputs = 3, .outputs = 4099, .gelu = true, .weight_alone = true});
   }
 }

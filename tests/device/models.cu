@@ -8,6 +8,7 @@
 
 #include "backend/fixture.hpp"
 #include "cdib/backend/cuda.hpp"
+#include "device/limits.hpp"
 #include "device/reference.hpp"
 #include "support/thread_cluster.hpp"
 
@@ -115,6 +116,9 @@ void check_serves_alike(const Recommender& model, const Recommender& expected, c
 }  // namespace
 
 TEST_CASE("ten steps of each variant match the host's") {
+#ifndef __CUDACC__
+  const WithoutSmallKernels for_speed;  // the cases below have them
+#endif
   for_each_variant([]<class M>(const Variant<M>& variant) {
     if constexpr (Learned<M> && !IsAugmented<M>)
       check_training(
@@ -144,7 +148,7 @@ TEST_CASE("ten steps of the published recipes match the host's") {
 TEST_CASE("ten steps with a sampled softmax match the host's") {
   // A row decays when it is touched, which the device's filler does to one of them sooner than the host.
   for (const char* name : {"cdib", "cdib-random"})
-    check_training(name, small_settings({.negatives = 11, .item_decay = 0}));
+    check_training(name, small_settings({.negatives = 11, .lookback = 0.3, .item_decay = 0, .rate_decay = 9}));
 }
 
 TEST_CASE("ten steps with soft synonyms match the host's") {

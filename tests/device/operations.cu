@@ -5,6 +5,7 @@
 #include <set>
 
 #include "cdib/backend/cuda.hpp"
+#include "device/limits.hpp"
 
 namespace cdib::detail::testing {
 namespace {
@@ -28,7 +29,7 @@ TEST_CASE("the CUDA backend's operations") {
 
 TEST_CASE("cuBLAS's and CUB's part in the operations") {
   cuda::Device device;
-  device.limits = {0, 0, 0};
+  const WithoutSmallKernels without;
   check_products_and_scatters(device);
   SUBCASE("cross_entropy") { check_cross_entropy(device, {.rows = 101, .items = 211, .width = 19, .adds = true}); }
 }
@@ -98,7 +99,7 @@ TEST_CASE("too little memory is reported, and the device goes on") {
 TEST_CASE("products round to TF32 only on request") {
   for (const bool tf32 : {false, true}) {
     cuda::Device device({.tf32 = tf32});
-    device.limits.small_product = 0;
+    const WithoutSmallKernels without;
     const auto values = copy_to(device, std::vector{1.0001F, 1.F, 0.F});
     multiply(device, {{values.data(), 1, 1}}, {{values.data() + 1, 1, 1}}, {values.data() + 2});
     CHECK(copy_from(device, values.data(), 3).back() == (tf32 ? 1.F : 1.0001F));

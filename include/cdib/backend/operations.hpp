@@ -219,6 +219,7 @@ struct AdamRates {
   float step_size = 0;      // the learning rate over 1 - beta1^t
   float square_scale = 1;   // 1 / (1 - beta2^t)
   float average_share = 1;  // how far the averaged weights move towards the new ones
+  float learning_rate = 0;
 };
 
 /// adam(device, op): one pass that updates the moments, the weights and their average, and clears the gradients.

@@ -50,7 +50,9 @@ struct Settings {
   std::optional<int> eval_cases{};
   int last_targets = 0;
   Auto<double> lookahead = Auto<double>::open(0);
+  Auto<double> lookback = Auto<double>::open(0);
   Auto<double> item_decay = Auto<double>::open(0);
+  Auto<double> rate_decay = Auto<double>::open(0);
   std::optional<double> trend_weight{};
   std::optional<double> trend_half_life{};
   std::optional<double> pair_weight{};
@@ -130,7 +132,9 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
         {"eval_cases", "the most validation or test cases; 0: all; null: all, unless they cost more than an epoch"});
   field(s.last_targets, {"last_targets", "only this many of each user's last training events are targets; 0: all"});
   field(s.lookahead, {"lookahead", "the share of a label that goes to the next few targets", 0, 0.99});
+  field(s.lookback, {"lookback", "weighs a second task, in which each target tells the item before it", 0, 100});
   field(s.item_decay, {"item_decay", "the rate at which item vectors shrink, per epoch", 0, 10});
+  field(s.rate_decay, {"rate_decay", "the rate at which learning_rate falls to a tenth, per epoch", 0, 10});
   field(s.trend_weight, {"trend_weight", "weighs recent popularity in the scores; null: chosen on validation", 0, 100});
   field(s.trend_half_life,
         {"trend_half_life", "of recent popularity, in days; null: chosen on validation", shortest_half_life, 1e9});

@@ -2,10 +2,12 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <tuple>
 
 #include "cdib/model/backbone.hpp"
+#include "cdib/model/lookback.hpp"
 #include "cdib/model/slots.hpp"
 #include "cdib/model/step.hpp"
 #include "cdib/nn/shapes.hpp"
@@ -32,13 +34,16 @@ class Network {
         task_(builder / "training" / "task"),
         mask_(build<Mask>(builder / "training" / "mask")),
         generator_(build<Generator>(builder / "training" / "generator")),
-        objective_(build<Objective>(builder / "training" / "objective")) {}
+        objective_(build<Objective>(builder / "training" / "objective")) {
+    if (builder.settings().lookback > 0) lookback_.emplace(builder / "training" / "lookback");
+  }
 
   void operator()(const Workbench<Device>& bench) const {
     bench.losses.start_step();
     ModelStep step(bench, backbone_);
     const Encoded<Tensor> original = task_(step);
     step.add_loss("prediction", 1, step.prediction_loss(original));
+    if (lookback_) (*lookback_)(step);
     if constexpr (requires { backbone_.encoder.add_losses(step); }) backbone_.encoder.add_losses(step);
 
     if constexpr (!Empty<Generator>) {
@@ -123,6 +128,7 @@ class Network {
   [[no_unique_address]] Mask mask_;
   [[no_unique_address]] Generator generator_;
   [[no_unique_address]] Objective objective_;
+  std::optional<Lookback> lookback_;
 };
 
 }  // namespace cdib::detail

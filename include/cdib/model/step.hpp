@@ -111,14 +111,17 @@ class Step {
 
   /// What the batch's targets at `outputs` are picked from. All views of a step get the same sample.
   const nn::Candidates<Tensor>& candidates(nn::Outputs outputs) const {
-    const bool every = outputs == nn::Outputs::every;
-    std::optional<nn::Candidates<Tensor>>& known = candidates_[every ? 0 : 1];
-    if (known) return *known;
-    if (!bench_.sampler) return known.emplace(nn::Candidates<Tensor>{item_table(), batch().targets(outputs)});
+    std::optional<nn::Candidates<Tensor>>& known = candidates_[outputs == nn::Outputs::every ? 0 : 1];
+    return known ? *known : known.emplace(candidates_for(batch().targets(outputs), outputs));
+  }
+
+  /// The same for other targets of those positions, with a sample of their own.
+  nn::Candidates<Tensor> candidates_for(const nn::Targets& targets, nn::Outputs outputs) const {
+    if (!bench_.sampler) return {item_table(), targets};
     const Windows& windows = batch().windows;
-    const NegativeSampler::Sample sample =
-        (*bench_.sampler)(bench_.tape, batch().targets(outputs), windows.count, every ? windows.offsets : nullptr);
-    return known.emplace(nn::Candidates<Tensor>{item_vectors(sample.items), sample.targets, sample.corrections});
+    const NegativeSampler::Sample sample = (*bench_.sampler)(bench_.tape, targets, windows.count,
+                                                             outputs == nn::Outputs::every ? windows.offsets : nullptr);
+    return {item_vectors(sample.items), sample.targets, sample.corrections};
   }
 
   /// The head's loss for predicting the batch's targets from these states.

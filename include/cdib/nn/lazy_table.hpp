@@ -62,7 +62,6 @@ struct UpdateRows {
   const int* firsts;
   const RowDecay* decays;
   const AdamRates* rates;
-  float learning_rate;
   ConstMatrix gradients;
   Matrix weights;
   float* squares;
@@ -75,7 +74,7 @@ struct UpdateRows {
     const float square = decays[r].square * squares[i] + (1 - AdamOp::beta2) * gradient * gradient;
     const float old = weights.data[i];
     const float weight = decays[r].weight * old -
-                         learning_rate * gradient / (math::sqrt(square * rates->square_scale) + AdamOp::epsilon);
+                         rates->learning_rate * gradient / (math::sqrt(square * rates->square_scale) + AdamOp::epsilon);
     squares[i] = square;
     weights.data[i] = weight;
     if constexpr (Averaged) {
@@ -118,8 +117,8 @@ struct LazyTable {
     scatter_add(device, {firsts, count}, touched.rows, sums);
     const auto run = [&]<class Update>(Update* /*type*/) {
       for_each(device, count, cols,
-               Update{touched.indices, firsts, decays, rates, static_cast<float>(settings.learning_rate), sums,
-                      Matrix{weights.data(), rows, cols}, squares.data(), averages.data()});
+               Update{touched.indices, firsts, decays, rates, sums, Matrix{weights.data(), rows, cols}, squares.data(),
+                      averages.data()});
     };
     if (averaged()) {
       run(static_cast<UpdateRows<true>*>(nullptr));

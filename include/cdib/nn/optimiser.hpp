@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -10,13 +11,16 @@
 
 namespace cdib::detail {
 
-/// The rates of step number `step`, from 1. The average is corrected for its start as Adam's moments are, so the random
-/// first weights have no part in it.
-inline AdamRates adam_rates(const Settings& settings, std::int64_t step) {
+/// The rates of step number `step`, from 1, which ends after that many `epochs`. The average is corrected for its start
+/// as Adam's moments are, so the random first weights have no part in it.
+inline AdamRates adam_rates(const Settings& settings, std::int64_t step, double epochs) {
   const auto t = static_cast<double>(step);
-  return {.step_size = static_cast<float>(settings.learning_rate / (1 - std::pow(double{AdamOp::beta1}, t))),
+  constexpr double least_share = 0.1;  // or `item_decay` would go on alone
+  const double rate = settings.learning_rate * std::max(std::exp(-settings.rate_decay * epochs), least_share);
+  return {.step_size = static_cast<float>(rate / (1 - std::pow(double{AdamOp::beta1}, t))),
           .square_scale = static_cast<float>(1 / (1 - std::pow(double{AdamOp::beta2}, t))),
-          .average_share = static_cast<float>((1 - settings.averaging) / (1 - std::pow(settings.averaging, t)))};
+          .average_share = static_cast<float>((1 - settings.averaging) / (1 - std::pow(settings.averaging, t))),
+          .learning_rate = static_cast<float>(rate)};
 }
 
 /// Dense weights, with their gradients, Adam's moments and the running average, all laid out alike.

@@ -75,7 +75,8 @@ class GradientLearner final : public Learner {
                   const Cluster* cluster = nullptr)
       : blueprint_(std::move(blueprint)),
         settings_(settings),
-        items_kept_(items_kept(settings, events)),
+        epoch_steps_(steps_an_epoch(settings, events)),
+        items_kept_(std::exp(-settings.item_decay / epoch_steps_)),
         cluster_(cluster),
         link_(size_of(cluster) > 1 ? std::make_unique<typename Device::Link>(*cluster) : nullptr),
         device_(DeviceOptions{settings.threads, settings.tf32}),
@@ -206,11 +207,10 @@ class GradientLearner final : public Learner {
 
   const std::vector<WeightLayout::Entry>& entries() const { return blueprint_.layout.entries(); }
 
-  /// The rate of decay is given for an epoch, so that it means the same on a small log and on a large one.
-  static double items_kept(const Settings& settings, const TrainingEvents& events) {
-    constexpr double fewest_steps = 50;  // or a tiny log would be forgotten as fast as it is learned
-    const double steps = static_cast<double>(events.targets()) / batch_of(settings);
-    return std::exp(-settings.item_decay / std::max(steps, fewest_steps));
+  /// Rates of decay are given for an epoch, so that they mean the same on a small log and on a large one.
+  static double steps_an_epoch(const Settings& settings, const TrainingEvents& events) {
+    constexpr double fewest = 50;  // or a tiny log would be forgotten as fast as it is learned
+    return std::max(static_cast<double>(events.targets()) / batch_of(settings), fewest);
   }
 
   double kept_of(int weight) const { return ItemTable::is_learned(entries()[weight]) ? items_kept_ : 1; }
@@ -226,7 +226,8 @@ class GradientLearner final : public Learner {
 
   Shape load(std::span<const Window> batch, std::int64_t number) {
     const std::uint64_t key = subkey(subkey(settings_.seed, "step"), number);
-    const Clock clock{link_ ? subkey(key, cluster_->rank()) : key, number, adam_rates(settings_, number)};
+    const Clock clock{link_ ? subkey(key, cluster_->rank()) : key, number,
+                      adam_rates(settings_, number, static_cast<double>(number) / epoch_steps_)};
     device_.upload(&clock, 1, clock_.data());
     const Shard shard = shard_of(batch, rank_in(cluster_), size_of(cluster_));
     losses_.scale_by(share_ = shard.share);
@@ -278,7 +279,7 @@ class GradientLearner final : public Learner {
 
   Blueprint<Device> blueprint_;
   Settings settings_;
-  double items_kept_;
+  double epoch_steps_, items_kept_;
   const Cluster* cluster_;
   std::unique_ptr<typename Device::Link> link_;  // only with several ranks
   Device device_;

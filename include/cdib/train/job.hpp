@@ -122,6 +122,7 @@ inline void require_same_architecture(const ModelInfo& wanted, const ModelInfo& 
                           "temperature", "smoothing", "repeat_bias", "equations", "denoiser_width"}) {
     require(key, here.at(key), there.at(key));
   }
+  if (previous.settings.lookback == 0) require("lookback", +wanted.settings.lookback, 0.0);
 }
 
 inline Job update_job(const Split& data, const ModelInfo& info, const Trained& previous) {

@@ -17,7 +17,7 @@ namespace cdib::detail::cuda {
 
 class Link;
 
-/// Up to these sizes our own kernels are faster than cuBLAS's and CUB's.
+/// Up to these sizes, one kernel of ours takes the place of several of cuBLAS's or CUB's.
 struct Limits {
   std::ptrdiff_t small_layer = 1 << 27;    // multiplications
   std::ptrdiff_t small_product = 1 << 24;  // likewise, where nothing is fused
@@ -34,7 +34,7 @@ class Device {
   /// Enough rows to fill the GPU.
   static constexpr int inference_rows = 32768;
 
-  Limits limits;
+  static inline Limits limits;  // only tests change them
 
   explicit Device(const DeviceOptions& options = {}) {
     // Setting the stream resets the workspace. Without its own, cuBLAS would allocate one inside each graph.

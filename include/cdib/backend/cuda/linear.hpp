@@ -29,13 +29,13 @@ struct Activate {
   }
 };
 
-inline bool is_small(const Device& device, const LinearOp& op) {
+inline bool is_small(const LinearOp& op) {
   constexpr int fewest_rows = 128;  // so that a vast weight, of which each strip has a part, is never small
-  return op.weight.size() * std::max(op.input.rows, fewest_rows) <= device.limits.small_layer;
+  return op.weight.size() * std::max(op.input.rows, fewest_rows) <= Device::limits.small_layer;
 }
 
 inline void linear(Device& device, const LinearOp& op, Matrix out, float* slopes) {
-  if (is_small(device, op)) return multiply_small<true, false>(device, op.input, op.weight, Activate{op, out, slopes});
+  if (is_small(op)) return multiply_small<true, false>(device, op.input, op.weight, Activate{op, out, slopes});
   multiply(device, {op.input}, {op.weight}, {out.data});
   for_each(device, out.rows, out.cols, Activate{op, out, slopes});
 }
@@ -118,7 +118,7 @@ inline void small_layer_backward(Device& device, const LinearOp& op, Deactivated
 inline void linear_backward(Device& device, const LinearOp& op, const float* slopes, Matrix out_gradient,
                             const LinearGradients& to) {
   const Deactivated above{out_gradient, op.gelu ? slopes : nullptr};
-  if (is_small(device, op)) return small_layer_backward(device, op, above, to);
+  if (is_small(op)) return small_layer_backward(device, op, above, to);
   if (op.addend.rows == 1 && to.addend.data != nullptr) {
     sum_columns(device, out_gradient.rows, out_gradient.cols, Deactivate{above, {}}, to.addend);
   } else if (op.gelu || to.addend.data != nullptr) {

@@ -21,7 +21,7 @@ inline Factor transposed(ConstMatrix matrix) { return {matrix, true}; }
 /// Puts left right, of which at most one is transposed.
 inline void multiply(Device& device, Factor left, Factor right, Gradient to) {
   constexpr int deepest = 512;  // for a small one, whose blocks each go through all of it
-  if (left.cols() <= deepest && left.stored.size() * right.cols() <= device.limits.small_product) {
+  if (left.cols() <= deepest && left.stored.size() * right.cols() <= Device::limits.small_product) {
     const PutCell put{to, right.cols()};
     if (left.transposed) return multiply_small<false, false>(device, left.stored, right.stored, put);
     if (right.transposed) return multiply_small<true, true>(device, left.stored, right.stored, put);

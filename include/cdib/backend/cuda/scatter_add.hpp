@@ -114,7 +114,7 @@ struct AddRun {
 inline void scatter_add(Device& device, Indices indices, ConstMatrix rows, Matrix table) {
   if (rows.rows == 0) return;
   if (table.rows == 1) return sum_columns(device, rows.rows, rows.cols, Element{rows}, {table.data, true});
-  if (rows.rows <= device.limits.unsorted_rows)
+  if (rows.rows <= Device::limits.unsorted_rows)
     return launch(device, dim3(rows.rows, pieces(rows.cols, AddLikeRows::width)), AddLikeRows{indices, rows, table});
 
   int* numbers = device.take<int>(rows.rows);

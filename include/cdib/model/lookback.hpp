@@ -1,0 +1,34 @@
+#pragma once
+
+#include <type_traits>
+
+#include "cdib/nn/batch.hpp"
+#include "cdib/nn/linear.hpp"
+#include "cdib/nn/norm.hpp"
+
+namespace cdib::detail {
+
+/// A second task for the item vectors: each target tells which item came before it, through one linear layer. A rare
+/// item then learns from its few events twice, and the encoder need not read backwards.
+class Lookback {
+ public:
+  explicit Lookback(const nn::Builder& builder)
+      : norm_(builder / "norm", builder.dropout()), guess_(builder / "guess", builder.width(), builder.width()) {}
+
+  template <class Step>
+  void operator()(Step& step) const {
+    const nn::Outputs outputs = step.batch().outputs;
+    const nn::Targets& next = step.batch().targets(outputs);
+    const auto guesses = guess_(norm_(step.item_vectors(next.items)));
+    const auto [vectors, targets, corrections] = step.candidates_for({step.items(outputs), next.weights}, outputs);
+    step.add_loss("lookback", step.settings().lookback,
+                  nn::CrossEntropy<std::remove_pointer_t<decltype(guesses.pass)>>{
+                      {.states = guesses, .table = vectors, .item_bias = corrections}, targets});
+  }
+
+ private:
+  nn::LayerNorm norm_;
+  nn::Linear guess_;
+};
+
+}  // namespace cdib::detail
