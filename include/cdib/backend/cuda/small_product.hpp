@@ -130,10 +130,12 @@ struct SmallProduct {
 
 template <bool LeftByRows, bool RightByRows, class Store>
 void multiply_small(Device& device, ConstMatrix left, ConstMatrix right, const Store& store) {
-  const Side<LeftByRows, ConstMatrix> a{left, LeftByRows ? left.rows : left.cols};
-  const Side<RightByRows, ConstMatrix> b{right, RightByRows ? right.rows : right.cols};
+  using Left = Side<LeftByRows, ConstMatrix>;
+  using Right = Side<RightByRows, ConstMatrix>;
+  const Left a{left, LeftByRows ? left.rows : left.cols};
+  const Right b{right, RightByRows ? right.rows : right.cols};
   launch(device, dim3(ProductTile::tiles(a.count, b.count)),
-         SmallProduct<decltype(a), decltype(b), Store>{a, b, LeftByRows ? left.cols : left.rows, store});
+         SmallProduct<Left, Right, Store>{a, b, LeftByRows ? left.cols : left.rows, store});
 }
 
 struct PutCell {
