@@ -43,7 +43,7 @@ TEST_CASE("a comparison gives what fit and evaluate give, and trains only what i
   const Trained alone = fit<Cdib>(tiny_shop(), rig.options.settings);
   CHECK(cdib["test"]["ndcg@10"]["mean"] == evaluate(alone, tiny_shop().test).ndcg(10));
   CHECK(Recommender::load(cdib["file"].get<std::string>()).item_vectors().values == alone.item_vectors().values);
-  CHECK(cdib["parameters"]["serving"] == first["data"][0]["models"][1]["parameters"]["training"]);
+  CHECK(cdib["parameters"]["serving"] == first["data"][0]["models"][1]["parameters"]["serving"]);
   CHECK(cdib["parameters"]["training"] > cdib["parameters"]["serving"]);
   CHECK(cdib["mask"]["users"][0]["kept"].size() == rig.options.settings.max_length);
   CHECK(cdib["views"]["original"] != cdib["views"]["generated"]);

@@ -83,7 +83,7 @@ TEST_CASE("learned synonyms are rebuilt at each epoch after the warm-up, but not
 }
 
 TEST_CASE("a warm-up has the prediction's loss alone, and patience counts from its end") {
-  Settings settings = tiny({.patience = 1, .learning_rate = 1e-12, .own = {{"warm_up", 3}}});
+  Settings settings = tiny({.patience = 1, .learning_rate = 1e-12, .lookback = 0, .own = {{"warm_up", 3}}});
   settings.epochs = 9;
   const Trained model = fit<NclSr>(tiny_shop(), settings);
   std::vector<std::size_t> terms;

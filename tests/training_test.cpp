@@ -57,7 +57,7 @@ TEST_CASE("an ablation has no weights for the part that it drops") {
   for (const char* part : {"mask.", "denoiser", "objective.", "users"}) CHECK(has_weights(tiny_cdib(), part));
   CHECK_FALSE(has_weights(fit<WithoutLM>(tiny_shop(), tiny()), "mask."));
   CHECK_FALSE(has_weights(fit<WithoutDG>(tiny_shop(), tiny()), "denoiser"));
-  CHECK_FALSE(has_weights(fit<SasRec>(tiny_shop(), tiny()), "training."));
+  CHECK_FALSE(has_weights(fit<SasRec>(tiny_shop(), tiny({.lookback = 0})), "training."));
   const Trained random = fit<RandomViews>(tiny_shop(), tiny());
   CHECK_FALSE((has_weights(random, "mask.") || has_weights(random, "denoiser")));
 
@@ -65,7 +65,7 @@ TEST_CASE("an ablation has no weights for the part that it drops") {
   std::vector<std::string> losses;
   for (const LossTerm& term : without_bottleneck.report().epochs[0].losses)
     losses.push_back(term.name + (term.weight > 0 ? "" : " negated"));
-  CHECK(losses == std::vector<std::string>{"prediction", "mask", "diffusion", "conformity", "view_nce"});
+  CHECK(losses == std::vector<std::string>{"prediction", "lookback", "mask", "diffusion", "conformity", "view_nce"});
 }
 
 TEST_CASE("a view is pushed away only up to the limit, and only under our own equations") {

@@ -72,7 +72,7 @@ inline void deactivate_rows(Matrix gradient, Range rows, const float* slopes, Gr
   constexpr int block = 16 * tile_rows;
   const int inputs = op.input.cols;
   const int outputs = out_gradient.cols;
-  const bool sums_bias = op.addend.rows == 1 && to.addend.data != nullptr;
+  const bool sums_bias = op.addend.rows < op.input.rows && to.addend.data != nullptr;
   const int team = device.team_for(op.input.size() + out_gradient.size());
   const TeamScratch packed_weight(device, team, packed_size(outputs, inputs));
   const TeamScratch packed_block(device, team, packed_size(block, outputs));
