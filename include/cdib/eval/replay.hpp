@@ -63,7 +63,7 @@ class Replay {
       const auto has_room = [&] { return end != order.end() && histories.size() < most_histories; };
       for (terms.clear(); has_room() && terms.size() < most_terms;) {
         const std::int64_t now = times[*end];
-        for (; next != events_.end() && next->time < now; ++next) {
+        for (; next != events_.end() && now > next->time; ++next) {
           const std::int32_t* item = &log_.items[next->number];
           counts.add(*item, next->time);
           if (pair_weight > 0 && next->time > last_time_) pairs.add({item - next->position, item}, *item, next->time);
