@@ -5,8 +5,8 @@ CDIB 29.4 6.5
 END
 $accuracy << END
 "MovieLens 1M" 20.02 18.57
-Beauty 5.97 6.11
-Sports 3.47 3.48
+Beauty 6.08 6.11
+Sports 3.75 3.48
 END
 
 set terminal svg size 840,260 font "sans-serif,13" background "white"
@@ -27,6 +27,6 @@ bars(data, other, format) = "plot for [c=2:3] ".data." using ($0 + 0.38 * (c - 2
 set title "Training targets a millisecond (MovieLens 100K)"
 set yrange [0:88]
 eval bars("$speed", "PyTorch", "%.1f")
-set title "Test NDCG\\@10 in percent (leave-one-out, one seed)"
+set title "Test NDCG\\@10 in percent (leave-one-out)"
 set yrange [0:23]
 eval bars("$accuracy", "best published", "%.2f")
