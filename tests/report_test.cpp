@@ -125,6 +125,16 @@ TEST_CASE("a grid is chosen on validation cases, and the figures are those of th
   CHECK(verdict_of(results_json({experiment}, {"a", "b"}, "b", {}))[0].find("is within noise") != std::string::npos);
 }
 
+TEST_CASE("the report warns of a drop that recent pairs flatter") {
+  const auto warnings_with = [](double pair_weight) {
+    Run run = run_of(shop_study(), "a", {}, [](const CaseFacts& /*one*/) { return 1; });
+    run.record->facts["settings"]["pair_weight"] = pair_weight;
+    return warnings_of(results_json({Experiment{shop_study(), {run}}}, {"a"}, "a", {}));
+  };
+  CHECK(warnings_with(0).empty());
+  CHECK(warnings_with(0.3).at(0).starts_with("Recent pairs help T2 to T7"));
+}
+
 TEST_CASE("the plane of a set of vectors is that of its two widest directions") {
   Record record;
   record.shown["points"] = {3, {9, 5, 1, 1, 5, 1, 5, 5.5, 1, 5, 4.5, 1, 5, 5, 3, 5, 5, -1}};

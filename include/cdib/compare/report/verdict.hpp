@@ -97,6 +97,12 @@ inline bool has_unequal_recipes(const Json& data) {
   return looks_ahead.size() > 1;
 }
 
+inline bool has_drop_with_pairs(const Json& data) {
+  return std::any_of(data["models"].begin(), data["models"].end(), [](const Json& model) {
+    return number(model, "/settings/pair_weight") > 0 && !std::isnan(number(model, "/drop/ndcg@10/mean"));
+  });
+}
+
 /// What a reader must know before trusting the figures.
 inline std::vector<std::string> warnings_of(const Json& results) {
   std::vector<std::string> warnings;
@@ -118,6 +124,11 @@ inline std::vector<std::string> warnings_of(const Json& results) {
   }
   if (std::any_of(results["data"].begin(), results["data"].end(), has_unequal_recipes))
     warnings.emplace_back("Only some models have the tuned recipe. To compare the methods alone, use the fast preset.");
+  if (std::any_of(results["data"].begin(), results["data"].end(), has_drop_with_pairs)) {
+    warnings.emplace_back(
+        "Recent pairs help T2 to T7 and not T1, which comes before any, so the drop is smaller than the model's own "
+        "decay. To measure that, set pair_weight to 0.");
+  }
   if (builds.size() > 1) warnings.push_back(concat("The runs come from ", builds.size(), " different builds."));
   return warnings;
 }
