@@ -44,13 +44,15 @@ foreach(header IN LISTS headers)
   string(APPEND includes "#include <${header}>\n")
 endforeach()
 
-# A definition that lacks `inline` stops these two files from linking.
+# One object is linked twice, which fails if a definition lacks `inline`.
 file(GENERATE OUTPUT link/every_header.cpp CONTENT "${includes}")
-file(GENERATE OUTPUT link/main.cpp CONTENT "${includes}int main() {}\n")
-cdib_add_program(cdib_link tests/link
-  SOURCES ${PROJECT_BINARY_DIR}/link/every_header.cpp ${PROJECT_BINARY_DIR}/link/main.cpp LINK cdib::cdib)
-target_include_directories(cdib_link SYSTEM PRIVATE ${MPI_CXX_INCLUDE_DIRS})
-target_compile_options(cdib_link PRIVATE -O0)
+add_library(cdib_every_header OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/link/every_header.cpp)
+target_link_libraries(cdib_every_header PUBLIC cdib::cdib)
+target_include_directories(cdib_every_header SYSTEM PRIVATE ${MPI_CXX_INCLUDE_DIRS})
+target_compile_options(cdib_every_header PRIVATE ${cdib_warnings} -O0)
+file(GENERATE OUTPUT link/main.cpp CONTENT "int main() {}\n")
+cdib_add_program(cdib_link tests/link SOURCES ${PROJECT_BINARY_DIR}/link/main.cpp LINK cdib_every_header)
+target_link_options(cdib_link PRIVATE $<TARGET_OBJECTS:cdib_every_header>)
 set_target_properties(cdib_link PROPERTIES EXCLUDE_FROM_ALL ON)
 cdib_add_test(header/two_files_link ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target cdib_link)
 set_tests_properties(header/two_files_link PROPERTIES RESOURCE_LOCK build_folder COST 30)

@@ -105,8 +105,13 @@ cdib_sanitize(cdib_planted address)
 cdib_add_test(device-on-host/planted_faults bash ${device_dir}/faults.sh find ${planted} $<TARGET_FILE:cdib_planted>)
 set_tests_properties(device-on-host/planted_faults PROPERTIES COST 50)
 
+set(rig_compiler ${header_compiler} @${PROJECT_BINARY_DIR}/rig.flags)
+cdib_add_test(header/precompile_cuda ${compiles_alone} prepare ${precompiled}_cuda
+  "cdib/backend/cuda/loops.hpp cdib/backend/cuda/device.hpp" ${rig_compiler})
+set_tests_properties(header/precompile_cuda PROPERTIES FIXTURES_SETUP precompiled_cuda)
 foreach(header IN LISTS headers)
   cmake_path(GET header FILENAME name)
-  cdib_add_test(header/backend/cuda/${name} ${parse} @${PROJECT_BINARY_DIR}/rig.flags -include ${header} -x c++ /dev/null)
-  set_tests_properties(header/backend/cuda/${name} PROPERTIES LABELS header)
+  cdib_add_test(header/backend/cuda/${name}
+    ${compiles_alone} check ${precompiled}_cuda cdib/backend/cuda/${name} ${rig_compiler})
+  set_tests_properties(header/backend/cuda/${name} PROPERTIES LABELS header FIXTURES_REQUIRED precompiled_cuda)
 endforeach()

@@ -65,7 +65,10 @@ function(cdib_add_command)
     set_target_properties(cdib_command_cuda PROPERTIES
       PREFIX "" OUTPUT_NAME cdib-cuda LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin INSTALL_RPATH_USE_LINK_PATH ON)
     target_link_libraries(cdib_command_cuda PRIVATE cdib::cuda)
-    target_compile_options(cdib_command_cuda PRIVATE ${cdib_cuda_warnings} $<$<CONFIG:Release>:-O2>)
+    target_compile_options(cdib_command_cuda PRIVATE ${cdib_cuda_warnings})
+    if(NOT (CDIB_BUILD_TESTS AND CDIB_GPU_TEST_ARCHITECTURES)) # a build for the tests alone should be quick
+      target_compile_options(cdib_command_cuda PRIVATE $<$<CONFIG:Release>:-O2>)
+    endif()
     if(cdib_with_mpi AND CDIB_NCCL_INCLUDE_DIR AND CDIB_NCCL_LIBRARY)
       target_compile_definitions(cdib_command_cuda PRIVATE CDIB_WITH_NCCL)
       target_include_directories(cdib_command_cuda SYSTEM PRIVATE ${CDIB_NCCL_INCLUDE_DIR})

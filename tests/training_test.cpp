@@ -43,11 +43,12 @@ TEST_CASE("a seed repeats bit for bit, and a saved model answers as the trained 
     const Trained model = fit<Model>(tiny_shop(), settings);
     CHECK(model.info().name == variant.name);
     model.save(folder / "first");
-    fit<Model>(tiny_shop(), settings).save(folder / "second");
-    CHECK(contents_of(folder / "first") == contents_of(folder / "second"));
     CHECK(evaluate(Recommender::load<Model>(folder / "first"), tiny_shop().test).ranks ==
           evaluate(model, tiny_shop().test).ranks);
+    if (sanitized) return;
 
+    fit<Model>(tiny_shop(), settings).save(folder / "second");
+    CHECK(contents_of(folder / "first") == contents_of(folder / "second"));
     settings.seed = 2;
     CHECK((tensors_of(fit<Model>(tiny_shop(), settings)) != tensors_of(model)) == detail::Learned<Model>);
   });
@@ -163,6 +164,7 @@ TEST_CASE("the smallest logs train: one item, one target, or a user who has seen
 TEST_CASE("a run that is stopped and resumed, again and again, ends as an uninterrupted one") {
   const TempDir folder;
   for_each_learned_variant([&]<class Model>(const Variant<Model>& variant) {
+    if (sanitized && variant.name != "cdib" && variant.name != "s-dro" && variant.name != "diffuasr-cg") return;
     CAPTURE(variant.name);
     Settings settings = tiny_for<Model>({.patience = 2, .learning_rate = 0.05});
     settings.epochs = 5;

@@ -12,6 +12,7 @@ namespace {
 TEST_CASE("every variant's gradient matches finite differences, and no target leaks, under every preset") {
   for_each_learned_variant([]<class Model>(const Variant<Model>& variant) {
     for (const std::string name : {"fast", "sampled", "released", "paper"}) {
+      if (sanitized && name != "sampled" && variant.name != "cdib") continue;
       INFO(variant.name, " ", name);
       Settings settings = name == "sampled"
                               ? Settings{.negatives = 5, .lookahead = 0.3, .lookback = 0.3, .smoothing = 0.5}

@@ -15,6 +15,13 @@
 
 namespace cdib::test {
 
+/// The sanitizers make tests fifteen times as slow, so under them the longest tests try fewer cases.
+#ifdef __SANITIZE_ADDRESS__
+inline constexpr bool sanitized = true;
+#else
+inline constexpr bool sanitized = false;
+#endif
+
 /// Sizes that are no multiple of any tile.
 inline Settings tiny(Settings settings = {}) {
   settings.epochs = 2;

@@ -42,6 +42,7 @@ const std::function<void()>* thread_body;
 std::minstd_rand turns;
 
 // swapcontext makes a system call, and the sanitizer works hard at each longjmp. The built-in jumps do neither.
+// Keep this file at -Og: the fibers crash under GCC's -O2.
 [[gnu::noinline, gnu::no_sanitize_address]] void jump_to(Place place) { __builtin_longjmp(place, 1); }
 
 [[gnu::noinline, gnu::no_sanitize_address]] void switch_between(Place from, Place to) {
