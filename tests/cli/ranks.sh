@@ -4,7 +4,8 @@ source "$(dirname "$0")/helpers.bash"
 shop 300 30 >shop.csv
 train=(train shop.csv "${small[@]/#2/1}" --set negatives=9 --set learning_rate=0.01 --epochs 12 --patience 100)
 
-if ! ldd "$cdib" | grep -q libmpi; then
+libraries=$(ldd "$cdib") # piped to grep -q, ldd fails whenever grep is done first
+if [[ $libraries != *libmpi* ]]; then
   OMPI_COMM_WORLD_SIZE=2 refuses 1 "built without MPI" "${train[@]}"
   echo "Skipped: the command was built without MPI" && exit 77
 fi
