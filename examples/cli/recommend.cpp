@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -96,12 +97,14 @@ class RecommendCommand {
     trends.catch_up(log);
     const ModelInfo& info = model.info();
     const double days = static_cast<double>(trends.now().value_or(0) - before) / detail::ticks_per_day(info.time_unit);
-    if (days > 10 * info.settings.trend_half_life.value_or(days)) {
+    const double half_life = info.settings.trend_half_life.value_or(days);
+    if (days > 10 * half_life) {
+      const double slowest = info.pair_weight() > 0 ? detail::RecentPairs::memory * half_life : half_life;
       fmt::print(
           stderr,
           "warning: --recent ends {:.1f} days after training, so the model's own counts have faded; it must hold "
           "all events of its last {:.1f} days, and no wrong date\n",
-          days, 3 * info.settings.trend_half_life.value_or(0));
+          days, std::min(days, 3 * slowest));
     }
     if (!info.follows_trends())
       fmt::print(stderr,

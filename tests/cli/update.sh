@@ -40,6 +40,6 @@ holds with.json '.protocol.trends and ($other[0].protocol.trends | not) and .tes
 holds hits.json '.items[0].id == "i40"'
 echo 'late,i1,1801900000' >>craze.csv
 "$cdib" recommend follower --history i1 --recent craze.csv 2>notes
-says notes "counts have faded"
+says notes "counts have faded; it must hold all events of its last 12.0 days" # three half-lives of pairs
 "$cdib" train monday.csv --model popularity --preset fast --out still
 refuses 2 "follows no trends" recommend still --history i1 --recent craze.csv

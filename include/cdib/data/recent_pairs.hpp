@@ -22,14 +22,14 @@ class RecentPairs {
  public:
   static constexpr std::size_t reach = 4;  // how many of a history's last items count
   static constexpr std::size_t most_partners = 128;
+  static constexpr double memory = 4;  // in half-lives of events, since pairs are rarer
 
   struct Row {
     std::int64_t time = 0;  // as of which the amounts stand
     std::vector<PairedItem> partners{};
   };
 
-  /// Pairs are rarer than events, and so are remembered for longer than their half-life.
-  RecentPairs(double half_life_in_days, TimeUnit unit) : half_life_(4 * half_life_in_days * ticks_per_day(unit)) {}
+  RecentPairs(double half_life_in_days, TimeUnit unit) : half_life_(memory * half_life_in_days * ticks_per_day(unit)) {}
 
   std::vector<Row> rows;  // by item
 
