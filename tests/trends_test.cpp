@@ -142,7 +142,7 @@ TEST_CASE("scores gain the terms of popularity and of pairs, with a loaded model
   CHECK(std::ranges::count(shares, 0) < 40);
   for (std::size_t i = 0; i < hits.size(); ++i) {
     const double share = shares[log.item_ids.find(hits[i].id).value_or(-1)], chance = std::exp(expected[i]) / total;
-    CHECK(hits[i].score == doctest::Approx(expected[i] + 0.6 * std::log1p(5 * share / chance)).epsilon(1e-4));
+    CHECK(hits[i].score == doctest::Approx(expected[i] + 0.3 * std::log1p(5 * share / chance)).epsilon(1e-4));
     CHECK(hits[i].score == model.score(history, {hits[i].id}, Unknown::fail, trends)[0]);
   }
   const std::vector<Ids> many{{}, {log.item_ids[1]}, history};
@@ -209,6 +209,10 @@ TEST_CASE("the weight and the half-life follow from validation cases alone, and 
     changed.log = changed.valid.log = changed.test.log = std::make_shared<const EventLog>(std::move(log));
     CHECK(fit<Popularity>(changed).info().settings == chosen);
   }
+}
+
+TEST_CASE("pairs get a cautious weight where no validation case can try them") {
+  CHECK(fit<Popularity>(split(seasonal_log(), PerUserRatio{}), {.trend_weight = 1}).info().pair_weight() == 0.3);
 }
 
 TEST_CASE("an update's trends go on from those of its model, or count the whole log if that had none") {

@@ -49,7 +49,7 @@ inline void choose_trends(Settings& settings, const Job& job, const Scorers& sco
   const double span = recent_span(job);
   settings.trend_weight = given.trend_weight.value_or(1);
   settings.trend_half_life = given.trend_half_life.value_or(span);
-  settings.pair_weight = given.pair_weight.value_or(0.6);
+  settings.pair_weight = given.pair_weight.value_or(0.3);  // more helps on some logs, but costs much on others
 
   constexpr std::size_t fewest_cases = 300, most_cases = 10'000, most_scores = 200'000'000;
   const std::size_t count = std::min({most_scores / job.catalogue->counts.size(), most_cases, job.valid.warm.size()});
@@ -79,7 +79,7 @@ inline void choose_trends(Settings& settings, const Job& job, const Scorers& sco
   const auto may_have_pairs = [&](Case one) { return cases.log->times[one.target] > job.info.last_time; };
   if (!given.pair_weight && std::ranges::count_if(cases.warm, may_have_pairs) >= std::ptrdiff_t{fewest_cases}) {
     best = merit();
-    choose(replay.pair_weight, {0.3, 0});
+    choose(replay.pair_weight, {0.6, 0});
   } else if (!given.pair_weight && replay.weight == 0) {
     replay.pair_weight = 0;  // nothing has shown that this log drifts
   }
