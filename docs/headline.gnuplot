@@ -1,7 +1,7 @@
 # The README's chart, from the figures in speed.md and auto.md. In this folder: gnuplot headline.gnuplot
 $speed << END
-SASRec 75.7 20.0
-CDIB 29.4 6.5
+SASRec 78.3 23.0
+CDIB 30.5 7.6
 END
 $accuracy << END
 "MovieLens 1M" 20.02 18.57
@@ -25,7 +25,7 @@ bars(data, other, format) = "plot for [c=2:3] ".data." using ($0 + 0.38 * (c - 2
   ."'' using 0:(NaN):xtic(1) notitle"
 
 set title "Training targets a millisecond (MovieLens 100K)"
-set yrange [0:88]
+set yrange [0:91]
 eval bars("$speed", "PyTorch", "%.1f")
 set title "Test NDCG\\@10 in percent (leave-one-out)"
 set yrange [0:23]
