@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cdib/backend/host.hpp"
+#include "cdib/backend/host/matmul.hpp"
 
 namespace cdib::detail::host {
 namespace {
@@ -77,11 +78,11 @@ void linear_layer(benchmark::State& state, int inputs, int outputs, bool gelu, b
   Operands make;
   const LinearOp op{make.matrix(batch_rows, inputs), make.matrix(inputs, outputs), make.matrix(1, outputs), gelu, {}};
   const Matrix out = make.matrix(batch_rows, outputs);
-  std::vector<float> slopes(out.size(), 1);
+  std::vector<float> derivatives(out.size(), 1);
   const LinearGradients to{
       {make.matrix(1, outputs).data}, {make.matrix(batch_rows, inputs).data}, make.matrix(inputs, outputs).data};
   measure(state, (backward ? 4.0 : 2.0) * batch_rows * inputs * outputs, [&](Device& device) {
-    backward ? linear_backward(device, op, slopes.data(), out, to) : linear(device, op, out, slopes.data());
+    backward ? linear_backward(device, op, derivatives.data(), out, to) : linear(device, op, out, derivatives.data());
   });
 }
 

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "cdib/train.hpp"
+#include "cdib/train/job.hpp"
 
 namespace {
 
@@ -35,7 +36,7 @@ void training_step(benchmark::State& state, bool wide) {
                            PerUserRatio{});
   const TrainingEvents events = detail::plan_job(data, {}, {}).events;
   const detail::EpochPlan plan(events, settings, 1);
-  detail::GradientLearner learner(detail::blueprint_of<Model>(settings, events), events, settings);
+  detail::GradientLearner learner(detail::spec_of<Model>(settings, events), events, settings);
 
   std::int64_t steps = 0;
   double targets = 0;

@@ -15,5 +15,5 @@ if(CMAKE_CUDA_COMPILER_LOADED)
 endif()
 
 include("${CMAKE_CURRENT_LIST_DIR}/cdib-targets.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/cli.cmake")
-cdib_add_cli_library("${CMAKE_CURRENT_LIST_DIR}/cli" ${cdib_VERSION})
+include("${CMAKE_CURRENT_LIST_DIR}/compiled.cmake")
+cdib_add_compiled_libraries("${CMAKE_CURRENT_LIST_DIR}/compiled")

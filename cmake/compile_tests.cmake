@@ -27,7 +27,7 @@ endif()
 set(precompiled ${PROJECT_BINARY_DIR}/precompiled)
 set(compiles_alone bash ${PROJECT_SOURCE_DIR}/tests/support/compiles_alone.sh)
 cdib_add_test(header/precompile ${compiles_alone} prepare ${precompiled}
-  "cdib/train/method.hpp cdib/serve/recommender.hpp cdib/io/model_file.hpp cdib/nn/weights.hpp nlohmann/json.hpp Eigen/Core \
+  "cdib/train/method.hpp cdib/serve/recommender.hpp cdib/io/model_file.hpp cdib/nn/builder.hpp nlohmann/json.hpp Eigen/Core \
 cdib/core/error.hpp" ${header_compiler})
 set_tests_properties(header/precompile PROPERTIES FIXTURES_SETUP precompiled COST 100)
 
@@ -56,6 +56,8 @@ target_link_options(cdib_link PRIVATE $<TARGET_OBJECTS:cdib_every_header>)
 set_target_properties(cdib_link PROPERTIES EXCLUDE_FROM_ALL ON)
 cdib_add_test(header/two_files_link ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target cdib_link)
 set_tests_properties(header/two_files_link PROPERTIES RESOURCE_LOCK build_folder COST 30)
+
+cdib_add_test(header/layers python3 ${PROJECT_SOURCE_DIR}/tests/support/layers.py ${PROJECT_SOURCE_DIR}/include/cdib)
 
 cdib_glob(sources tests/compile_fail/*.cpp)
 foreach(source IN LISTS sources)

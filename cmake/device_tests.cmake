@@ -56,10 +56,10 @@ if(TARGET cdib_command)
   cdib_add_test(cuda/command bash ${device_dir}/command.sh $<TARGET_FILE:cdib_command>)
 endif()
 if(PROJECT_IS_TOP_LEVEL AND CDIB_INSTALL)
-  cdib_add_test(package/cuda ${CMAKE_COMMAND} -E env CXX=${CMAKE_CXX_COMPILER} CUDACXX=${CMAKE_CUDA_COMPILER}
+  cdib_add_test(cuda/package ${CMAKE_COMMAND} -E env CXX=${CMAKE_CXX_COMPILER} CUDACXX=${CMAKE_CUDA_COMPILER}
     CMAKE_GENERATOR=${CMAKE_GENERATOR} bash ${PROJECT_SOURCE_DIR}/tests/package/cuda/use.sh ${PROJECT_SOURCE_DIR}
     ${PROJECT_BINARY_DIR})
-  set_tests_properties(package/cuda PROPERTIES RESOURCE_LOCK build_folder COST 100)
+  set_tests_properties(cuda/package PROPERTIES RESOURCE_LOCK build_folder COST 100)
 endif()
 
 find_path(CDIB_CCCL_DIR thrust/version.h PATHS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES cccl NO_DEFAULT_PATH)

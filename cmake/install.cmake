@@ -8,14 +8,14 @@ if(TARGET cdib_command)
   install(TARGETS cdib_command)
 endif()
 if(TARGET cdib_command_cuda)
-  install(TARGETS cdib_command_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_BINDIR})
+  install(TARGETS cdib_command_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_BINDIR} OPTIONAL)
 endif()
 
 install(EXPORT cdib NAMESPACE cdib:: FILE cdib-targets.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(cdib-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
-install(FILES cmake/cdib-config.cmake cmake/cli.cmake ${PROJECT_BINARY_DIR}/cdib-config-version.cmake
+install(FILES cmake/cdib-config.cmake cmake/compiled.cmake ${PROJECT_BINARY_DIR}/cdib-config-version.cmake
   DESTINATION ${package_dir})
-install(DIRECTORY examples/cli DESTINATION ${package_dir} REGEX "/(main\\.cpp|built_in\\.hpp|[^/]*\\.cu)$" EXCLUDE)
+install(DIRECTORY cmake/compiled DESTINATION ${package_dir})
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ)

@@ -11,16 +11,24 @@ foreach(source IN LISTS sources)
     cdib_add_test(example/serve_links_no_openmp ${CMAKE_OBJDUMP} -p $<TARGET_FILE:${target}>)
     set_tests_properties(example/serve_links_no_openmp PROPERTIES FAIL_REGULAR_EXPRESSION "lib[gi]?omp")
   else()
-    cdib_add_program(${target} examples/${name} SOURCES ${source} LINK ${cdib_library})
+    cdib_add_program(${target} examples/${name} SOURCES ${source} LINK cdib::compiled)
     cdib_add_test(example/${name} $<TARGET_FILE:${target}>)
     set_tests_properties(example/${name} PROPERTIES FIXTURES_SETUP ${name})
   endif()
   target_compile_options(${target} PRIVATE -O1) # they run for seconds, and take far longer to optimise
 endforeach()
 
-target_link_libraries(cdib_example_own_variant PRIVATE cdib::cli)
 cdib_add_test(example/own_variant_compares bash ${PROJECT_SOURCE_DIR}/tests/support/own_variant.sh
   $<TARGET_FILE:cdib_example_own_variant>)
+
+cdib_glob(pages docs/*.md)
+list(FILTER pages EXCLUDE REGEX "/cuda\\.md$") # examples/on_gpu.cu has its lines, for nvcc
+set(snippets ${PROJECT_SOURCE_DIR}/tests/support/snippets.py)
+add_custom_command(OUTPUT snippets.cpp DEPENDS ${snippets} README.md ${pages} VERBATIM
+  COMMAND python3 ${snippets} snippets.cpp ${PROJECT_SOURCE_DIR}/README.md ${pages})
+cdib_add_program(cdib_snippets tests/snippets SOURCES ${PROJECT_BINARY_DIR}/snippets.cpp LINK cdib::compiled)
+target_compile_options(cdib_snippets PRIVATE -O0 -Wno-shadow -Wno-unused)
+cdib_add_test(example/snippets_of_the_docs $<TARGET_FILE:cdib_snippets>)
 
 if(TARGET cdib_command)
   cdib_glob(scripts tests/cli/*.sh)

@@ -27,7 +27,7 @@ endif()
 cdib_glob(support_sources tests/support/*.cpp)
 
 cdib_add_program(cdib_tests tests/unit
-  SOURCES tests/main.cpp ${support_sources} ${test_sources} LINK ${cdib_library} doctest::doctest)
+  SOURCES tests/main.cpp ${support_sources} ${test_sources} LINK cdib::compiled doctest::doctest)
 target_include_directories(cdib_tests PRIVATE tests)
 target_compile_definitions(cdib_tests PRIVATE ${cdib_test_definitions} DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 # Each file would instantiate the library anew, so they are compiled as one, beside doctest's own code.
@@ -35,8 +35,11 @@ set_target_properties(cdib_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZ
 set_source_files_properties(tests/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
 if(CDIB_SANITIZE)
   cdib_sanitize(cdib_tests ${CDIB_SANITIZE})
+  cdib_sanitize(cdib_compiled ${CDIB_SANITIZE})
   # These add code to every dereference, and AddressSanitizer finds most of what they would. The fuzzers keep them.
-  target_compile_options(cdib_tests PRIVATE -fno-sanitize=null,alignment,vptr,object-size,pointer-overflow)
+  foreach(target cdib_tests cdib_compiled)
+    target_compile_options(${target} PRIVATE -fno-sanitize=null,alignment,vptr,object-size,pointer-overflow)
+  endforeach()
 else()
   # That halves their build. The command's tests and the examples run fully optimised code.
   target_compile_options(cdib_tests PRIVATE -O1)

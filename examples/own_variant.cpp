@@ -11,6 +11,7 @@ namespace nn = cdib::nn;
 /// Opens the positions whose item differs from the user's taste so far.
 class SurpriseMask {
  public:
+  using Declared = cdib::Declaration<SurpriseMask>;
   static constexpr bool causal = true;  // a running mean never sees a later item
 
   explicit SurpriseMask(const nn::Builder& builder)
@@ -21,7 +22,7 @@ class SurpriseMask {
   Tensor operator()(Step& step, const Tensor& tokens) const {
     const Tensor surprise = nn::square(tokens - nn::running_means(tokens, step.batch().windows));
     const Tensor mask = nn::sigmoid(gate_(surprise));
-    step.add_loss("mask", 10, nn::square(nn::mean(mask, step.batch().row_weights) - static_cast<float>(openness_)));
+    step.add_loss("mask", 10, nn::square(nn::mean(mask, step.batch().row_weights) - openness_));
     step.show("mask", mask);  // for the report
     return mask;
   }

@@ -79,8 +79,8 @@ struct ClozeStep {
     const nn::Builder builder(layout, settings, 11, 2);
     const detail::Backbone<Bert, Softmax> backbone(builder);
     learner_for<Bert4Rec>(events_of({history, {10}}), settings)
-        ->with_batch(std::vector<detail::Window>{{0, 0, 9, 6}}, number, [&](const auto& bench) {
-          detail::Step step(bench, backbone);
+        ->with_batch(std::vector<detail::Window>{{0, 0, 9, 6}}, number, [&](const auto& context) {
+          Step step(context, backbone);
           states = floats_of(Cloze(builder)(step).states);
           weights.assign(step.batch().every.weights.data, step.batch().every.weights.data + 9);
         });
@@ -216,8 +216,8 @@ TEST_CASE("over a graph without edges between items, DCRec's propagation is a la
   const auto learner = learner_for<DcRec>(events, settings);
   detail::WeightLayout layout;
   const detail::Backbone<GraphFusion, Softmax> backbone(nn::Builder(layout, settings, 3, 3));
-  learner->with_batch(std::vector<detail::Window>{{0, 0, 1, 1}}, 1, [&](const auto& bench) {
-    const auto table = bench.tape[backbone.items];
+  learner->with_batch(std::vector<detail::Window>{{0, 0, 1, 1}}, 1, [&](const auto& context) {
+    const auto table = context.tape[backbone.items];
     const auto found = backbone.encoder.over_transitions(table, backbone.encoder.transitions(table));
     const std::span<const float> row(table.data, 12);
     const double mean = std::accumulate(row.begin(), row.end(), 0.0) / 12;

@@ -159,11 +159,11 @@ TEST_CASE("EC4SRec's negative views pay for the probability that they don't give
 }
 
 TEST_CASE("given the true noise, one step of DiffuASR's sampler returns x0") {
-  const detail::NoiseSchedule schedule({.diffusion_steps = 1000, .first_noise = 1e-4, .last_noise = 0.02});
+  const detail::NoiseSchedule schedule(1000, 1e-4, 0.02);
   const auto noised = [&](int t) { return schedule.signal(t) * 0.7 + schedule.noise(t) * -1.3; };
   for (const int to : {-1, 200}) {
-    const auto [of_state, of_guess] = schedule.leap_back(600, to);
-    CHECK(of_state * noised(600) + of_guess * -1.3 == doctest::Approx(to < 0 ? 0.7 : noised(to)));
+    const auto [of_state, of_prediction] = schedule.leap_back(600, to);
+    CHECK(of_state * noised(600) + of_prediction * -1.3 == doctest::Approx(to < 0 ? 0.7 : noised(to)));
   }
 }
 
@@ -176,12 +176,12 @@ struct Inventing {
   template <class Look>
   void with(double guidance, bool guided, const Look& look) const {
     const Settings settings = tiny({.dropout = 0, .own = {{"guidance", guidance}, {"invented_items", 3}}});
-    detail::Blueprint<Host::Device> blueprint{};
-    const Model model(nn::Builder(blueprint.layout, settings, 8, 0), guided ? std::optional(2.F) : std::nullopt);
-    const nn::Weight no_history = *blueprint.layout.find("inventor.no_history");
-    detail::GradientLearner(std::move(blueprint), events, settings)
+    detail::ModelSpec<Host::Device> spec{};
+    const Model model(nn::Builder(spec.layout, settings, 8, 0), guided ? std::optional(2.F) : std::nullopt);
+    const nn::Weight no_history = *spec.layout.find("inventor.no_history");
+    detail::GradientLearner(std::move(spec), events, settings)
         .with_batch(std::vector<detail::Window>{{0, 0, 7, 1}, {1, 8, 7, 1}}, 1,
-                    [&](const auto& bench) { look(model, bench.tape, bench.batch, bench.tape[no_history]); });
+                    [&](const auto& context) { look(model, context.tape, context.batch, context.tape[no_history]); });
   }
 };
 
@@ -205,14 +205,14 @@ TEST_CASE("classifier-free guidance extrapolates from the guess without a histor
     CHECK(guided[i] == doctest::Approx(51 * plain[i] - 50 * without[i]).epsilon(1e-4));
 }
 
-TEST_CASE("a recommender's guidance is the slope of its fit, and draws samples up that slope") {
+TEST_CASE("a recommender's guidance is the gradient of its fit, and draws samples up that gradient") {
   const auto total = [](const auto& column) { return double{column.data[0]} + column.data[1]; };
   Inventing().with(1, true, [&](const auto& model, auto& tape, const nn::Batch& batch, const auto& /*no_history*/) {
     const auto x = nn::detached(nn::reshaped(nn::gather(model.table(tape), {batch.items.data + 1, 6}), 2, 36));
-    const auto slope = model.towards_history(x, batch);
-    const double rise = total(model.fit_to_history(nn::mix(1, x, 0.01F, slope), batch)) -
-                        total(model.fit_to_history(nn::mix(1, x, -0.01F, slope), batch));
-    CHECK(rise / 0.02 == doctest::Approx(*nn::sum_of_squares(slope).data).epsilon(0.01));
+    const auto gradient = model.towards_history(x, batch);
+    const double rise = total(model.fit_to_history(nn::mix(1, x, 0.01F, gradient), batch)) -
+                        total(model.fit_to_history(nn::mix(1, x, -0.01F, gradient), batch));
+    CHECK(rise / 0.02 == doctest::Approx(*nn::sum_of_squares(gradient).data).epsilon(0.01));
     CHECK(detail::nearest_items(model.table(tape), model.table(tape)) == std::vector{0, 1, 2, 3, 4, 5, 6, 7});
   });
   const auto fit_of_sample = [&](double guidance) {
@@ -228,12 +228,12 @@ TEST_CASE("a recommender's guidance is the slope of its fit, and draws samples u
 
 TEST_CASE("invented items are context: never targets, and never seen") {
   const TrainingEvents real = events_of({{0, 1, 2}, {3, 0}});
-  const TrainingEvents longer = detail::with_invented(real, std::vector{2, 2, 0, 1}, 2);
+  const TrainingEvents longer = with_invented_items(real, std::vector{2, 2, 0, 1}, 2);
   CHECK(longer.log->items == std::vector{2, 2, 0, 1, 2, 0, 1, 3, 0});
   CHECK(longer.target_counts() == real.target_counts());
   learner_for<SasRec>(longer, tiny())
-      ->with_batch(detail::EpochPlan(longer, tiny(), 1).batch(0), 1, [](const auto& bench) {
-        const nn::Targets& targets = bench.batch.every;
+      ->with_batch(detail::EpochPlan(longer, tiny(), 1).batch(0), 1, [](const auto& context) {
+        const nn::Targets& targets = context.batch.every;
         std::set<std::vector<int>> seen_then_target;
         for (int r = 0; r < targets.items.count; ++r) {
           std::vector<int> items(targets.seen.of(r).data, targets.seen.of(r).data + targets.seen.of(r).count);

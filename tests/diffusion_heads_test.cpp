@@ -50,7 +50,7 @@ TEST_CASE("each diffusion head learns which items go together") {
                             .width = 16,
                             .layers = 1,
                             .feed_forward = 16};
-    CHECK(evaluate(fit<Model>(data, with_a_chain<Model>(settings)), data.test).hr(5) > 0.8);  // chance is 1 in 6
+    CHECK(evaluate(fit<Model>(data, with_a_chain<Model>(settings)), data.test).hr(5) > 0.8);  // probability is 1 in 6
     if (!name.starts_with("prefergrow")) return;
     const Metrics without_chain = evaluate(fit<Model>(data, settings), data.test);
     CHECK(without_chain.hr(1) > 0.5);
@@ -75,17 +75,17 @@ TEST_CASE("a chain's answer is the same alone, again, among others, for chosen c
 }
 
 TEST_CASE("the Gaussian steps back have the posterior's mean and variance, and a leap keeps the noise") {
-  const detail::NoiseSchedule schedule({.diffusion_steps = 3, .first_noise = 0.1, .last_noise = 0.3});
+  const detail::NoiseSchedule schedule(3, 0.1, 0.3);
   const double before = 0.9 * 0.8, now = before * 0.7;
-  CHECK(schedule.back_from_clean(2).of_guess == doctest::Approx(0.3 * std::sqrt(before) / (1 - now)));
+  CHECK(schedule.back_from_clean(2).of_prediction == doctest::Approx(0.3 * std::sqrt(before) / (1 - now)));
   CHECK(schedule.back_from_clean(2).of_state == doctest::Approx((1 - before) * std::sqrt(0.7) / (1 - now)));
   CHECK(schedule.deviation(2) == doctest::Approx(std::sqrt(0.3 * (1 - before) / (1 - now))));
   CHECK(schedule.deviation(0) == 0);
 
   const float clean = 2, noise = -0.5;
   const auto leap = [&](int to) {
-    const auto [of_state, of_guess] = schedule.leap_back_from_clean(2, to);
-    return of_state * (schedule.signal(2) * clean + schedule.noise(2) * noise) + of_guess * clean;
+    const auto [of_state, of_prediction] = schedule.leap_back_from_clean(2, to);
+    return of_state * (schedule.signal(2) * clean + schedule.noise(2) * noise) + of_prediction * clean;
   };
   CHECK(leap(0) == doctest::Approx(schedule.signal(0) * clean + schedule.noise(0) * noise));
   CHECK(leap(-1) == doctest::Approx(clean));
@@ -120,7 +120,7 @@ TEST_CASE("DiffRec reads a history as a set, and has no query vectors") {
 
 TEST_CASE("DiffRec draws levels evenly until each has a loss, and then by the root of its mean square") {
   const auto chance_of_first = [](const std::vector<float>& squares) {
-    return detail::ChanceOfLevel{{squares.data(), 2}}(0, 0);
+    return detail::ProbabilityOfLevel{{squares.data(), 2}}(0, 0);
   };
   CHECK(chance_of_first({9, 0}) == 0.5F);
   CHECK(chance_of_first({9, 1}) == doctest::Approx(0.75).epsilon(1e-3));

@@ -69,17 +69,17 @@ TEST_CASE("the score entropy is never negative, is zero at the true ratios, and 
   for_each_fade([&](const FadingKernel& kernel, int clean, int x) {
     const FadingKernel::Loss loss = kernel.score_entropy(0.4, clean, x, scores);
     CHECK(loss.value >= 0);
-    Chances slopes(5), best(5);
+    Chances derivatives(5), best(5);
     for (int y = 0; y < 5; ++y) {
       const auto moved = [&](double distance) {
         Chances others = scores;
         others[y] += distance;
         return kernel.score_entropy(0.4, clean, x, others).value;
       };
-      slopes[y] = (moved(1e-5) - moved(-1e-5)) / 2e-5;
+      derivatives[y] = (moved(1e-5) - moved(-1e-5)) / 2e-5;
       best[y] = std::log(kernel.transition(0.4, y, clean) / kernel.transition(0.4, x, clean));
     }
-    check_within(1e-8, loss.gradient, slopes);
+    check_within(1e-8, loss.gradient, derivatives);
     const FadingKernel::Loss least = kernel.score_entropy(0.4, clean, x, best);
     CHECK(std::abs(least.value) < 1e-12);
     check_within(1e-12, least.gradient, Chances(5));

@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include <cmath>
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
@@ -55,7 +56,8 @@ struct OperationRig {
     REQUIRE(
         std::any_of(found.begin(), found.end(), [](const auto& one) { return one != std::vector<float>(one.size()); }));
     for (const auto& entry : layout.entries()) {
-      CHECK_NOTHROW(detail::require_slope(entry.name, weights[entry.weight.number], found[entry.weight.number], loss));
+      CHECK_NOTHROW(
+          detail::require_gradient(entry.name, weights[entry.weight.number], found[entry.weight.number], loss));
     }
   }
 
@@ -68,6 +70,35 @@ struct OperationRig {
   }
 };
 
+TEST_CASE("operators with numbers, and exp, log and tanh, give the C library's values") {
+  std::vector<float> values;
+  for (int i = -300; i <= 300; ++i) values.push_back(std::sinh(static_cast<float>(i) / 70) + 1e-4F);
+  Host::Device device;
+  detail::Inference pass(device, nullptr, nullptr);
+  const auto x = pass.constant({values.data(), 1, static_cast<int>(values.size())});
+  const auto check = [&](const auto& found, const auto& formula) {
+    for (std::size_t i = 0; i < values.size(); ++i)
+      CHECK(found.data[i] == doctest::Approx(formula(double{values[i]})).epsilon(1e-5).scale(0));
+  };
+  check(x / 0.7, [](double v) { return v / 0.7; });
+  check(3 / x, [](double v) { return 3 / v; });
+  check(100 - x * 2, [](double v) { return 100 - v * 2; });
+  check(nn::exp(x), [](double v) { return std::exp(v); });
+  check(nn::tanh(x), [](double v) { return std::tanh(v); });
+  check(nn::log(x * x + 2), [](double v) { return std::log(v * v + 2); });
+  CHECK((std::isinf(nn::exp(100.F)) && nn::exp(-100.F) == 0 && nn::log(0.F) == -INFINITY && std::isnan(nn::log(-1.F))));
+  CHECK((std::isnan(nn::exp(NAN)) && std::isnan(nn::log(NAN)) && std::isnan(nn::tanh(NAN))));
+}
+
+TEST_CASE("the check of a gradient sees through rounding error, and still finds an error of 3%") {
+  std::vector<float> x{0.5F};
+  const auto noisy_loss = [&] {
+    return 7 + 0.02 * x[0] + 3e-5 * (detail::RandomRow(2, detail::math::bits_as<std::uint32_t>(x[0])).uniform(0) - 0.5);
+  };
+  CHECK_NOTHROW(detail::require_gradient("x", x, std::vector{0.02F}, noisy_loss));
+  CHECK_THROWS_AS(detail::require_gradient("x", x, std::vector{0.0206F}, noisy_loss), Error);
+}
+
 TEST_CASE("every operation's gradient matches finite differences") {
   using Tensor = OperationRig::Tensor;
   OperationRig rig;
@@ -79,7 +110,11 @@ TEST_CASE("every operation's gradient matches finite differences") {
   });
   rig.check("softplus and ln",
             [](Tensor x, Tensor y, Tensor) { return nn::map(detail::GaussianDivergence{}, x, y, x); });
-  rig.check("reciprocal", [](Tensor x, Tensor, Tensor) { return nn::map(detail::Reciprocal{}, nn::square(x) + 1); });
+  rig.check("numbers", [](Tensor x, Tensor y, Tensor column) {
+    return 1 / (1 + nn::square(x)) + (1 - y) * 2 - (-x / 0.7 - nn::per_row(column));
+  });
+  rig.check("exp, log and tanh",
+            [](Tensor x, Tensor y, Tensor) { return nn::exp(x) * nn::tanh(y) + nn::log(nn::square(y) + 0.5); });
   rig.check("gather", [&](Tensor x, Tensor, Tensor) { return nn::gather(2 * x, windows.position_of); });
   rig.check("row and stack", [](Tensor x, Tensor y, Tensor) { return nn::stack(nn::row(2 * x, 4), nn::stack(y, y)); });
   rig.check("mean and sum", [&](Tensor x, Tensor, Tensor column) {

@@ -82,9 +82,9 @@ TEST_CASE("serving's item table is the one that training works out, with any of 
     const auto learner = learner_for<SasRec>(events, model.info().settings);
     learner->start_from(detail::file_of(model));
     detail::WeightLayout layout;
-    const detail::ItemTable table({layout, settings, model.items().size(), 1, model.info().vector_width}, false);
-    learner->with_batch(std::vector<detail::Window>{{0, 0, 2, 2}}, 1, [&](const auto& bench) {
-      const auto trained = floats_of(table(bench.tape, [](const auto& all) { return all; }));
+    const ItemTable table({layout, settings, model.items().size(), 1, model.info().vector_width});
+    learner->with_batch(std::vector<detail::Window>{{0, 0, 2, 2}}, 1, [&](const auto& context) {
+      const auto trained = floats_of(table(context.tape, [](const auto& all) { return all; }));
       CHECK(relative_gap(model.item_vectors().values, trained) < 1e-5);
     });
   }

@@ -2,6 +2,7 @@
 
 #include "backend/operations.hpp"
 #include "cdib/backend/host.hpp"
+#include "cdib/methods/prefergrow/exponentials_on_host.hpp"
 
 namespace {
 

@@ -43,7 +43,7 @@ TEST_CASE("a sample that holds every item gives the full softmax's loss and grad
 }
 
 TEST_CASE("the corrections make a sample's exponentials add up to the catalogue's") {
-  // With equal scores, loss + ln(chance of the target) is the log of the estimated number of items.
+  // With equal scores, loss + ln(probability of the target) is the log of the estimated number of items.
   constexpr int items = 5000, negatives = 50;
   std::vector<int> users, ids;
   for (int event = 0; event < 2 * items; ++event) {
@@ -59,8 +59,8 @@ TEST_CASE("the corrections make a sample's exponentials add up to the catalogue'
   const detail::EpochPlan plan(events, settings, 1);
   for (int step = 1; step <= 20; ++step) learner->gradients(plan.batch(step), step);
   // A row's own window has 8 other targets, which stand for themselves alone.
-  const double chance = (*settings.batch + negatives) / double{items};
-  CHECK(std::exp(total_loss(*learner)) / chance == doctest::Approx(items - 8 / chance).epsilon(0.05));
+  const double probability = (*settings.batch + negatives) / double{items};
+  CHECK(std::exp(total_loss(*learner)) / probability == doctest::Approx(items - 8 / probability).epsilon(0.05));
 }
 
 TEST_CASE("each item's correction is that of how often it is a candidate") {
@@ -73,8 +73,8 @@ TEST_CASE("each item's correction is that of how often it is a candidate") {
   const detail::EpochPlan plan(events, settings, 1);
   std::vector<double> estimates(8);
   for (int step = 0; step < plan.batches(); ++step) {
-    learner->with_batch(plan.batch(step), step, [&](const detail::Workbench<Host::Device>& bench) {
-      const auto sample = bench.sampler.value()(bench.tape, bench.batch.last, 5, nullptr);
+    learner->with_batch(plan.batch(step), step, [&](const detail::StepContext<Host::Device>& context) {
+      const auto sample = context.sampler.value()(context.tape, context.batch.last, 5, nullptr);
       for (int i = 0; i < sample.items.count; ++i)
         estimates[sample.items[i]] += std::exp(double{sample.corrections[i]}) / plan.batches();
     });
@@ -84,15 +84,17 @@ TEST_CASE("each item's correction is that of how often it is a candidate") {
 
 TEST_CASE("the targets of a window's other rows are certain, and so is a row's own if it is one of them") {
   const auto learner = learner_for<SasRec>(events_of({{0, 1, 2, 3, 2}}), tiny({.negatives = 1}));
-  learner->with_batch(std::vector<detail::Window>{{0, 0, 4, 4}}, 1, [&](const detail::Workbench<Host::Device>& bench) {
-    const auto sample = bench.sampler.value()(bench.tape, bench.batch.every, 1, bench.batch.windows.offsets);
-    std::vector<std::multiset<int>> certain(4);
-    for (int r = 0; r < 4; ++r) {
-      const nn::Indices places = sample.targets.certain.of(r);
-      for (int i = 0; i < places.count; ++i) certain[r].insert(sample.items[places[i]]);
-    }
-    CHECK(certain == std::vector<std::multiset<int>>{{2, 3}, {1, 2, 3}, {1, 2}, {1, 2, 3}});
-  });
+  learner->with_batch(
+      std::vector<detail::Window>{{0, 0, 4, 4}}, 1, [&](const detail::StepContext<Host::Device>& context) {
+        const auto sample =
+            context.sampler.value()(context.tape, context.batch.every, 1, context.batch.windows.offsets);
+        std::vector<std::multiset<int>> certain(4);
+        for (int r = 0; r < 4; ++r) {
+          const nn::Indices places = sample.targets.certain.of(r);
+          for (int i = 0; i < places.count; ++i) certain[r].insert(sample.items[places[i]]);
+        }
+        CHECK(certain == std::vector<std::multiset<int>>{{2, 3}, {1, 2, 3}, {1, 2}, {1, 2, 3}});
+      });
 }
 
 TEST_CASE("a lazy table follows Adam and the average, as if every row were updated at every step") {
@@ -120,7 +122,7 @@ TEST_CASE("a lazy table follows Adam and the average, as if every row were updat
     device.recycle();
     dense.update(device, &rates);
     lazy.update(device, {{touched.data(), count}, {gradients.data(), count, cols}}, settings, 1, &step, &rates);
-    for (int i = 0; i < rows * cols; ++i) average[i] += rates.average_share * (lazy.weights.data()[i] - average[i]);
+    for (int i = 0; i < rows * cols; ++i) average[i] += rates.ema_rate * (lazy.weights.data()[i] - average[i]);
   }
 
   const std::vector<float> expected(average.begin(), average.end());

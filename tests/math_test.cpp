@@ -46,7 +46,7 @@ TEST_CASE("the branch-free functions agree with the standard library's") {
   CHECK(worst_error(
             -20, 20, 1, [](float x) { return math::gelu(x).value; }, [&](double x) { return x * below(x); }) < 5e-7);
   CHECK(worst_error(
-            -20, 20, 1, [](float x) { return math::gelu(x).slope; },
+            -20, 20, 1, [](float x) { return math::gelu(x).derivative; },
             [&](double x) { return below(x) + x * density(x); }) < 5e-7);
   CHECK(math::exp_negative(-88) == 0);
   CHECK(math::exp_negative(-1e30F) == 0);

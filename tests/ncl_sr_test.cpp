@@ -12,14 +12,14 @@
 #include <utility>
 #include <vector>
 
-#include "cdib/compare/preservation.hpp"
+#include "cdib/compare/diagnoses.hpp"
 #include "support/views.hpp"
 
 namespace cdib::test {
 namespace {
 
 std::vector<float> chances_of(std::vector<float> cosines, double epsilon) {
-  detail::turn_into_chances(cosines, epsilon);
+  detail::turn_into_probabilities(cosines, epsilon);
   return cosines;
 }
 
@@ -53,14 +53,14 @@ TEST_CASE("synonyms are the nearest other items, and the substitute is the other
   const auto state = [&](const std::string& name) {
     return floats_of(learner->weights(), "training.generator." + name);
   };
-  const std::vector<float> synonyms = state("synonyms"), chances = state("chances");
+  const std::vector<float> synonyms = state("synonyms"), probabilities = state("chances");
   CHECK(synonyms == std::vector<float>{1, 2, 3, 0, 2, 3, 1, 0, 3, 4, 5, 2, 3, 5, 2, 3, 4, 2, 5, 3, 4});
   CHECK(state("substitutes") == std::vector<float>{2, 2, 1, 4, 3, 3, 3});
 
   const detail::ExpectedVector zhat{
-      {synonyms.data(), 7, 3}, {chances.data(), 7, 3}, {events.vectors.values.data(), 7, 2}};
+      {synonyms.data(), 7, 3}, {probabilities.data(), 7, 3}, {events.vectors.values.data(), 7, 2}};
   for (int item = 0; item < 7; ++item) {
-    CHECK(std::accumulate(&chances[3 * item], &chances[3 * item] + 3, 0.0) == doctest::Approx(1));
+    CHECK(std::accumulate(&probabilities[3 * item], &probabilities[3 * item] + 3, 0.0) == doctest::Approx(1));
     CHECK(std::hypot(zhat(item, 0), zhat(item, 1)) <= 1);
   }
 }
@@ -118,10 +118,10 @@ TEST_CASE("a soft view feeds the expectation of the synonyms' vectors") {
   ViewRig<NclSr> rig(events, {{"soft_synonyms", 1}, {"synonyms", 3}, {"synonym_epsilon", 9}});
   const detail::TensorFile weights = rig.learner->weights();
   const std::vector<float> synonyms = floats_of(weights, "training.generator.synonyms");
-  const std::vector<float> chances = floats_of(weights, "training.generator.chances");
+  const std::vector<float> probabilities = floats_of(weights, "training.generator.chances");
   rig.look({{0, 0, 2, 2}}, 1, [&](const auto& views) {
     CHECK(views[0].inputs.view()(0, 0) ==
-          doctest::Approx(std::inner_product(&chances[6], &chances[9], &synonyms[6], 0.0)));
+          doctest::Approx(std::inner_product(&probabilities[6], &probabilities[9], &synonyms[6], 0.0)));
     CHECK(views[0].inputs.view()(1, 0) == 1);
   });
   CHECK_NOTHROW(check_variant<NclSr>({.own = {{"soft_synonyms", 1}, {"alignment_trace", 1}}}));
@@ -312,8 +312,8 @@ TEST_CASE("with both weights at 0, NCL-SR trains as SASRec does") {
 }
 
 TEST_CASE("Hoeffding's radius halves with four times the views, and a tie is never certified") {
-  using detail::comparing::hoeffding_radius;
-  using detail::comparing::is_certified;
+  using detail::hoeffding_radius;
+  using detail::is_certified;
   CHECK(hoeffding_radius(12086, 1000, 0.95) == doctest::Approx(0.0809).epsilon(1e-4));
   CHECK(hoeffding_radius(12086, 4000, 0.95) == doctest::Approx(hoeffding_radius(12086, 1000, 0.95) / 2));
   CHECK(is_certified({0, 0.49, 0}, 0.8, 0.0809));
@@ -322,8 +322,8 @@ TEST_CASE("Hoeffding's radius halves with four times the views, and a tie is nev
 }
 
 TEST_CASE("the check of preservation draws synonyms by their chances, and only for a model that has some") {
-  const std::vector<float> synonyms{1, 2, 0, 2, 0, 1}, chances{0.8F, 0.2F, 0.5F, 0.5F, 0.5F, 0.5F};
-  const detail::comparing::SynonymDraws draws{{synonyms.data(), 3, 2}, {chances.data(), 3, 2}, 3};
+  const std::vector<float> synonyms{1, 2, 0, 2, 0, 1}, probabilities{0.8F, 0.2F, 0.5F, 0.5F, 0.5F, 0.5F};
+  const detail::SynonymDraws draws{{synonyms.data(), 3, 2}, {probabilities.data(), 3, 2}, 3};
   const std::vector<std::int32_t> history{0, 2};
   int likelier = 0;
   for (int key = 0; key < 1000; ++key) likelier += draws.view_of(history, key) == std::vector{1, 2} ? 1 : 0;
@@ -333,12 +333,13 @@ TEST_CASE("the check of preservation draws synonyms by their chances, and only f
   few.warm.resize(4);
   const auto check_of = [&](double warm_up, double replaced) {
     const Settings settings = tiny({.learning_rate = 0.05, .own = {{"warm_up", warm_up}, {"replaced", replaced}}});
-    return detail::comparing::preservation_json(fit<NclSr>(tiny_shop(), settings), few);
+    return detail::comparing::diagnoses_json(method_of<NclSr>(), fit<NclSr>(tiny_shop(), settings), few);
   };
-  CHECK(check_of(0, 0)["same_first"].get<double>() == doctest::Approx(1));
-  CHECK(check_of(0, 8)["same_first"].get<double>() < 0.999);
-  CHECK(check_of(2, 3).is_null());
-  CHECK(detail::comparing::preservation_json(tiny_cdib(), few).is_null());
+  CHECK(check_of(0, 0)[0]["figures"][2]["key"] == "same_first");
+  CHECK(check_of(0, 0)[0]["figures"][2]["value"].get<double>() == doctest::Approx(1));
+  CHECK(check_of(0, 8)[0]["figures"][2]["value"].get<double>() < 0.999);
+  CHECK(check_of(2, 3).empty());
+  CHECK(detail::comparing::diagnoses_json(method_of<Cdib>(), tiny_cdib(), few).empty());
 }
 
 }  // namespace

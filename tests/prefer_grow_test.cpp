@@ -17,7 +17,7 @@ namespace {
 
 std::vector<float> as_floats(const std::vector<double>& values) { return {values.begin(), values.end()}; }
 
-/// The head's loss for one target that is kept with the chance 0.4. The table is the identity, so the query is s.
+/// The head's loss for one target that is kept with the probability 0.4. The table is the identity, so the query is s.
 FadingKernel::Loss closed_form(const std::vector<double>& shares, const std::vector<double>& scores, int clean, int x,
                                bool from_even_ratios = false) {
   std::vector<float> query = as_floats(scores), gradient(5), identity(25);
@@ -103,9 +103,9 @@ struct StepBackRig {
   std::vector<float> shares = as_floats(FadingExample().shares), scores;
   int x = 2;
 
-  detail::Growth growth(const std::vector<double>& chances, double kept) {
+  detail::Growth growth(const std::vector<double>& probabilities, double kept) {
     scores.clear();
-    for (const double p : chances) scores.push_back(static_cast<float>(std::log(p / chances[x])));
+    for (const double p : probabilities) scores.push_back(static_cast<float>(std::log(p / probabilities[x])));
     scores[x] = 9;  // the head overwrites it
     return detail::growth_from(device, {scores.data(), 1, 5}, shares.data(), &x, -std::log(kept));
   }

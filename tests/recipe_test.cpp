@@ -25,15 +25,15 @@ TEST_CASE("a setting is open until it is given, and null opens it again") {
 }
 
 TEST_CASE("the rules fill in what is open, and leave what is given and the other presets") {
-  const auto planned = [](const Settings& settings, const std::string& encoder = "transformer") {
-    return detail::plan_job(tiny_shop(), {.encoder = encoder, .head = "softmax", .settings = settings}, {})
-        .info.settings;
+  const auto planned = [](const Settings& settings,
+                          detail::RecipeFit suits = detail::introspection_of<SasRec>().recipe) {
+    return detail::plan_job(tiny_shop(), {.settings = settings}, {}, suits).info.settings;
   };
   const Settings chosen = planned({.dropout = 0.01});
   CHECK(chosen == detail::settled(chosen, {}));
   CHECK((chosen.dropout == 0.01 && chosen.lookahead > 0 && chosen.width == 128));
   for (const char* name : {"fast", "released", "paper"}) CHECK(planned(preset(name)) == preset(name));
-  CHECK(planned({.trend_weight = 0}, "gru") == preset("fast"));
+  CHECK(planned({.trend_weight = 0}, detail::introspection_of<DcRec>().recipe) == preset("fast"));
 }
 
 TEST_CASE("the rules regularise less as items have more targets") {

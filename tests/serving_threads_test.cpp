@@ -48,8 +48,8 @@ TEST_CASE("eight threads get whole answers while the model is swapped under them
 TEST_CASE("trends lose no event while threads add and ask at once") {
   const auto saved = detail::served(Recommender::load(CDIB_FIXTURE_DIR "/popularity-v1.safetensors")).catalogue;
   const ModelInfo info{.settings = {.trend_weight = 1, .trend_half_life = 1, .pair_weight = 0.5}};
-  const Recommender model(std::make_shared<const detail::ServedModel>(
-      info, saved, detail::ScorerMaker<Host::Device>().make<Popularity>({}, {}, saved)));
+  const Recommender model(
+      std::make_shared<const detail::ServedModel>(info, saved, detail::scorers_of<Popularity>({}, {}, saved)));
   Trends trends(1);
   std::vector<std::jthread> threads(4);
   for (std::jthread& thread : threads) {

@@ -141,8 +141,9 @@ TEST_CASE("scores gain the terms of popularity and of pairs, with a loaded model
   const auto shares = pair_shares(log, {3, 7}, trained_until, now, 4 * 9);
   CHECK(std::ranges::count(shares, 0) < 40);
   for (std::size_t i = 0; i < hits.size(); ++i) {
-    const double share = shares[log.item_ids.find(hits[i].id).value_or(-1)], chance = std::exp(expected[i]) / total;
-    CHECK(hits[i].score == doctest::Approx(expected[i] + 0.3 * std::log1p(5 * share / chance)).epsilon(1e-4));
+    const double share = shares[log.item_ids.find(hits[i].id).value_or(-1)],
+                 probability = std::exp(expected[i]) / total;
+    CHECK(hits[i].score == doctest::Approx(expected[i] + 0.3 * std::log1p(5 * share / probability)).epsilon(1e-4));
     CHECK(hits[i].score == model.score(history, {hits[i].id}, Unknown::fail, trends)[0]);
   }
   const std::vector<Ids> many{{}, {log.item_ids[1]}, history};

@@ -12,7 +12,8 @@ namespace {
 TEST_CASE("every variant's gradient matches finite differences, and no target leaks, under every preset") {
   for_each_learned_variant([]<class Model>(const Variant<Model>& variant) {
     for (const std::string name : {"fast", "sampled", "released", "paper"}) {
-      if (sanitized && name != "sampled" && variant.name != "cdib") continue;
+      // The sanitizers' build has narrower vectors, and the adaptive fading's loss is the most sensitive to rounding.
+      if (sanitized && name != "sampled" && variant.name != "cdib" && variant.name != "prefergrow-adaptive") continue;
       INFO(variant.name, " ", name);
       Settings settings = name == "sampled"
                               ? Settings{.negatives = 5, .lookahead = 0.3, .lookback = 0.3, .smoothing = 0.5}
@@ -20,7 +21,7 @@ TEST_CASE("every variant's gradient matches finite differences, and no target le
       CHECK_NOTHROW(check_variant<Model>(settings));
       if (!Model::Encoder::causal) continue;
       settings.positions = settings.positions == Positions::all ? Positions::last : Positions::all;
-      CHECK_NOTHROW(detail::check_secrecy(method_of<Model>().anatomy, detail::shrunk(settings)));
+      CHECK_NOTHROW(detail::check_leakage(method_of<Model>().anatomy, detail::shrunk(settings)));
     }
   });
 }

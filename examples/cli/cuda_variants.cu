@@ -1,3 +1,4 @@
-#include "built_in.hpp"
+#include "cdib/cli/registry.hpp"
+#include "cdib/methods/all.hpp"
 
-extern "C" const cdib::detail::Repertoire cdib_cuda_variants = cdib::cli::built_in_variants<cdib::Cuda>();
+extern "C" const cdib::detail::Registry cdib_cuda_variants = cdib::detail::registry_on<cdib::Cuda>(cdib::variants);

@@ -2,16 +2,16 @@
 
 #include <string>
 
-#include "built_in.hpp"
+#include "cdib/cli.hpp"
 
 namespace {
 
-cdib::detail::Repertoire from_cuda_module() {
+cdib::detail::Registry from_cuda_module() {
 #ifdef CDIB_WITH_CUDA
   void* module = dlopen("$ORIGIN/cdib-cuda.so", RTLD_NOW);
   const void* variants = module != nullptr ? dlsym(module, "cdib_cuda_variants") : nullptr;
   if (variants == nullptr) throw cdib::Error(std::string("cannot load the CUDA backend: ") + dlerror());
-  return *static_cast<const cdib::detail::Repertoire*>(variants);
+  return *static_cast<const cdib::detail::Registry*>(variants);
 #else
   throw cdib::Error("this cdib was built without CUDA; where nvcc is installed, build it with ./run build cuda");
 #endif
@@ -20,5 +20,6 @@ cdib::detail::Repertoire from_cuda_module() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return cdib::detail::run_command(argc, argv, cdib::cli::built_in_variants<cdib::Host>(), &from_cuda_module);
+  return cdib::detail::run_command(argc, argv, cdib::detail::registry_on<cdib::Host>(cdib::variants),
+                                   &from_cuda_module);
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "cdib/train.hpp"
+#include "cdib/train/job.hpp"
 
 namespace cdib {
 namespace detail {
@@ -26,9 +27,9 @@ inline double total_loss(Learner& learner) {
   return total;
 }
 
-/// Compares a gradient with the slope of `loss` along a random direction that goes uphill in every element.
-inline void require_slope(const std::string& name, std::span<float> values, std::span<const float> gradient,
-                          const std::function<double()>& loss) {
+/// Compares a gradient with finite differences of `loss`, along a random direction that goes uphill in every element.
+inline void require_gradient(const std::string& name, std::span<float> values, std::span<const float> gradient,
+                             const std::function<double()>& loss) {
   const std::vector<float> start(values.begin(), values.end());
   const RandomRow draws(3, values.size());
   const auto direction = [&](std::size_t i) {
@@ -41,10 +42,28 @@ inline void require_slope(const std::string& name, std::span<float> values, std:
   double expected = 0;
   for (std::size_t i = 0; i < values.size(); ++i) expected += gradient[i] * direction(i);
   const float distance = 0.01F / std::sqrt(static_cast<float>(values.size()));
-  const double slope = (loss_at(distance) - loss_at(-distance)) / (2 * distance);
   const double rounding = 3e-7 * std::abs(loss_at(0)) / distance;
-  if (std::abs(slope - expected) <= 0.01 * expected + rounding) return;
-  throw Error(concat("the gradient of '", name, "' promises a slope of ", expected, ", but the loss has ", slope));
+
+  // The least-squares fit to central differences at this many distances, from half the full one up to it.
+  const auto finite_difference = [&](int count) {
+    double rises = 0, squares = 0;
+    for (int i = 0; i < count; ++i) {
+      const float step = distance * (1 - 0.5F * static_cast<float>(i) / static_cast<float>(count));
+      rises += step * (loss_at(step) - loss_at(-step));
+      squares += 2.0 * step * step;
+    }
+    loss_at(0);
+    return rises / squares;
+  };
+  // A loss whose terms cancel, as the score entropy's do, has more rounding error than its size suggests. So a miss is
+  // measured again at many distances, which averages that error out and leaves a wrong gradient as wrong as it was.
+  double found = 0;
+  for (const int count : {1, 64}) {
+    found = finite_difference(count);
+    if (std::abs(found - expected) <= 0.01 * expected + rounding) return;
+  }
+  throw Error(concat("the gradient of '", name, "' gives a directional derivative of ", expected,
+                     ", but finite differences give ", found));
 }
 
 /// A model small enough to differentiate numerically, in sizes that are no multiple of any tile.
@@ -64,9 +83,9 @@ inline Settings shrunk(Settings settings) {
 
 inline TrainingEvents all_events_of(EventLog log) { return first_job(split(std::move(log), NoSplit{}), {}).events; }
 
-inline void check_gradients(const Anatomy& model, const Settings& settings, const TrainingEvents& events) {
+inline void check_gradients(const Introspection& model, const Settings& settings, const TrainingEvents& events) {
   const EpochPlan plan(events, settings, 1);
-  const auto learner = model.learner(events, settings);
+  const auto learner = model.learner(events, settings, nullptr);
   learner->start_epoch(learner->warm_up() + 1, events, false);
   TensorFile weights = learner->weights();
   std::erase_if(weights.tensors, [](const auto& named) { return named.second.dtype != dtype_of<float>(); });
@@ -78,7 +97,7 @@ inline void check_gradients(const Anatomy& model, const Settings& settings, cons
   };
   const TensorFile found = gradients();
   for (auto& named : weights.tensors) {
-    require_slope(named.first, named.second.bytes.edit<float>(), found.at(named.first).as<float>(), [&] {
+    require_gradient(named.first, named.second.bytes.edit<float>(), found.at(named.first).as<float>(), [&] {
       gradients();
       return total_loss(*learner);
     });
@@ -86,19 +105,20 @@ inline void check_gradients(const Anatomy& model, const Settings& settings, cons
 }
 
 /// The states that are scored in a window of a user's events 1 to 8, after those from `first_changed` on have changed.
-inline std::vector<Shown> states_after_changes(const Anatomy& model, const Settings& settings, int first_changed) {
+inline std::vector<Shown> states_after_changes(const Introspection& model, const Settings& settings,
+                                               int first_changed) {
   EventLog log = synthetic_shop({.users = 3, .items = 53, .mean_events = 60});
   for (int e = first_changed; e < log.offsets[1]; ++e) log.items[e] = (log.items[e] + 1) % log.item_count();
   const Window window{0, 1, 8, settings.positions == Positions::all ? 8 : 1};
   // What a policy works out beforehand, such as a graph, may count the training targets; so it is kept from this user.
   TrainingEvents events = all_events_of(std::move(log));
   events.end[0] = events.first_target[0];
-  std::vector<Shown> shown = model.learner(events, settings)->shown({&window, 1}, 1);
+  std::vector<Shown> shown = model.learner(events, settings, nullptr)->shown({&window, 1}, 1);
   std::erase_if(shown, [](const Shown& one) { return one.name != scored_states; });
   return shown;
 }
 
-inline void check_secrecy(const Anatomy& model, const Settings& settings) {
+inline void check_leakage(const Introspection& model, const Settings& settings) {
   const std::vector<Shown> before = states_after_changes(model, settings, 1000);
   if (states_after_changes(model, settings, 1).front().values == before.front().values)
     throw Error("the encoder's states don't depend on the history");
@@ -126,13 +146,13 @@ template <class Model>
 void check_variant(Settings settings = {}) {
   static_assert(detail::Learned<Model>, "cdib: check_variant needs a model made of policies");
   if (!detail::TrainsAtEveryPosition<typename Model::Encoder>) settings.positions = Positions::last;
-  const detail::Anatomy model = method_of<Model>().anatomy;
+  const detail::Introspection model = method_of<Model>().anatomy;
   settings = detail::shrunk(settings);
   settings = detail::completed(settings, model.own_settings(settings));
   detail::check_gradients(model, settings,
                           detail::all_events_of(synthetic_shop({.users = 60, .items = 53, .mean_events = 14})));
   if (!Model::Encoder::causal) settings.positions = Positions::last;  // a cloze reads ahead on purpose
-  detail::check_secrecy(model, settings);
+  detail::check_leakage(model, settings);
 }
 
 }  // namespace cdib

@@ -50,15 +50,15 @@ void check_attention(Device& device, const AttentionCase& with) {
   const auto windows = pack_windows(make, with.lengths);
   const int width = with.heads * with.head_width;
   const int rows = windows.view().rows();
-  const int askers = with.last_only ? windows.view().count : rows;
-  const auto queries = make.floats(askers, width, -3, 3);
+  const int query_rows = with.last_only ? windows.view().count : rows;
+  const auto queries = make.floats(query_rows, width, -3, 3);
   const auto keys_values = make.floats(rows, 2 * width);
   const int ahead = with.causal ? 0 : windows.longest - 1;
   const auto bias = make.floats(with.heads, ahead + windows.longest);
-  const auto above = make.floats(askers, width);
+  const auto above = make.floats(query_rows, width);
   const Mask keep = make.dropout(with.dropout);
-  auto out = make.outcome(askers, width);
-  auto to_queries = make.outcome(askers, width, with.adds);
+  auto out = make.outcome(query_rows, width);
+  auto to_queries = make.outcome(query_rows, width, with.adds);
   auto to_keys_values = make.outcome(rows, 2 * width, with.adds);
   auto to_bias = make.outcome(with.heads, ahead + windows.longest, true);
 
@@ -69,7 +69,7 @@ void check_attention(Device& device, const AttentionCase& with) {
                      {to_queries.gradient(), to_keys_values.gradient(), to_bias.data_if(with.bias)});
 
   const double scale = 1 / std::sqrt(with.head_width);
-  for (int q = 0; q < askers; ++q) {
+  for (int q = 0; q < query_rows; ++q) {
     const int row = with.last_only ? windows.last[q] : q;
     const int position = windows.position_of[row];
     const int start = row - position;

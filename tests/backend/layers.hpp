@@ -28,7 +28,7 @@ void check_linear(Device& device, const LinearCase& with) {
   const Mask keep = make.dropout(with.dropout);
   auto out = make.outcome(with.rows, with.outputs);
   auto inferred = make.outcome(with.rows, with.outputs);
-  auto slopes = make.outcome(with.rows, with.outputs);
+  auto derivatives = make.outcome(with.rows, with.outputs);
   auto to_weight = make.outcome(with.inputs, with.outputs, true);
   auto to_addend = make.outcome(addend_rows, with.outputs, with.adds);
   auto own_gradient = make.outcome(with.rows, with.inputs, with.adds);
@@ -36,8 +36,8 @@ void check_linear(Device& device, const LinearCase& with) {
 
   const LinearOp op{input.view(), weight.view(), addend.view(), with.gelu, keep.on_device};
   linear(device, op, inferred.view(), nullptr);
-  linear(device, op, out.view(), slopes.data_if(with.gelu));
-  linear_backward(device, op, slopes.data_if(with.gelu), above.view(),
+  linear(device, op, out.view(), derivatives.data_if(with.gelu));
+  linear_backward(device, op, derivatives.data_if(with.gelu), above.view(),
                   {to_addend.gradient(!with.weight_alone),
                    {to_input.data_if(!with.weight_alone), with.adds || with.input_is_addend},
                    to_weight.data()});
@@ -49,9 +49,9 @@ void check_linear(Device& device, const LinearCase& with) {
       const double below = std::erfc(-x / std::numbers::sqrt2) / 2;
       const double density = std::exp(-x * x / 2) / std::sqrt(2 * std::numbers::pi);
       inferred.should(r, c) = out.should(r, c) = with.gelu ? x * below * keep(r, c) : x;
-      slopes.should(r, c) = with.gelu ? (below + x * density) * keep(r, c) : 1;
+      derivatives.should(r, c) = with.gelu ? (below + x * density) * keep(r, c) : 1;
 
-      const double gradient = above(r, c) * slopes.should(r, c);
+      const double gradient = above(r, c) * derivatives.should(r, c);
       to_addend.should(r % addend_rows, c) += gradient;
       for (int k = 0; k < with.inputs; ++k) {
         to_input.should(r, k) += gradient * weight(k, c);
@@ -61,7 +61,7 @@ void check_linear(Device& device, const LinearCase& with) {
   }
   out.check("out");
   inferred.check("out without slopes");
-  if (with.gelu) slopes.check("slopes");
+  if (with.gelu) derivatives.check("slopes");
   to_weight.check("weight gradient");
   if (with.weight_alone) return;
   to_addend.check("addend gradient");

@@ -52,7 +52,7 @@ void check_gru(Device& device, const std::vector<int>& lengths, int width) {
   gru_backward(device, op, out_gradient.view(), to_inputs.view(), to_recalled.view());
 
   const std::vector<float> found = to_inputs.read();
-  std::vector<float> slopes;
+  std::vector<float> derivatives;
   std::vector<double> expected_slopes;
   for (int w = 0; w < windows.count; ++w) {
     const auto run = [&](int row, int col, double nudge) {
@@ -70,14 +70,14 @@ void check_gru(Device& device, const std::vector<int>& lengths, int width) {
       double& slope = expected_slopes.emplace_back();
       for (int i = 0; i < lengths[w] * width; ++i)
         slope += out_gradient(starts[w] + i / width, i % width) * (up[i] - down[i]) / 2e-5;
-      slopes.push_back(found[(starts[w] + row) * 3 * width + col]);
+      derivatives.push_back(found[(starts[w] + row) * 3 * width + col]);
     }
   }
   states.check("states");
   const std::vector<float> values = states.read();
   CHECK(std::all_of(values.begin(), values.end(), [](float g) { return std::abs(g) < 1; }));
   before.check("states before");
-  check_close("input gradient", slopes, expected_slopes);
+  check_close("input gradient", derivatives, expected_slopes);
 }
 
 }  // namespace cdib::detail::testing

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/fixture.hpp"
+#include "cdib/methods/prefergrow/exponentials.hpp"
 
 namespace cdib::detail::testing {
 
@@ -51,12 +52,12 @@ void check_cross_entropy(Device& device, const CrossEntropyCase& with) {
   std::vector<int> answers(with.rows);
   for (int r = 0; r < with.rows; ++r) {
     const std::vector<bool> seen = histories.flags(r, with.items);
-    const std::vector<double> chances = softmax(logits_of(r));
+    const std::vector<double> probabilities = softmax(logits_of(r));
     int& target = answers[r] = make.below(with.items);
-    while (chances[target] == 0) target = make.below(with.items);
-    losses.should(r, 0) = -std::log(chances[target]);
+    while (probabilities[target] == 0) target = make.below(with.items);
+    losses.should(r, 0) = -std::log(probabilities[target]);
     for (int i = 0; i < with.items; ++i) {
-      const double to_logit = scale * weights[r] * (chances[i] - (i == target ? 1 : 0));
+      const double to_logit = scale * weights[r] * (probabilities[i] - (i == target ? 1 : 0));
       if (learns_bias && with.lists && seen[i]) to_seen_bias.should(0, 0) += to_logit;
       for (int c = 0; c < with.width; ++c) {
         to_states.should(r, c) += to_logit * table(i, c);

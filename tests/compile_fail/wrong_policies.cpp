@@ -7,6 +7,7 @@
 // expect: the Mask slot is None, but this generator needs a mask
 // expect: the Mask slot must be None, since this generator uses no mask
 // expect: the Generator slot is None, so the Mask and Objective slots must be None too
+#include "cdib/methods/cdib.hpp"
 #include "cdib/train/fit.hpp"
 
 void train_each(const cdib::Split& data) {

@@ -21,7 +21,7 @@ plant() {
   mistake tile.hpp 'c < from.cols' 'c <= from.cols'
   mistake attention.hpp 'key > horizon(query)' 'key > horizon(query) + 1'
   mistake cross_entropy.hpp 'first_row + block_x()' 'block_x()'
-  mistake product.hpp 'left.stored.cols' 'left.stored.rows'
+  mistake matmul.hpp 'left.stored.cols' 'left.stored.rows'
   cat >"$folder/operations.cpp" <<END
 #include <cstdlib>
 #include <string>
@@ -37,7 +37,7 @@ find_faults() {
     case $site in
       tile* | attention*) subcases=attention ;;
       ranking* | top_items*) subcases=ranking ;;
-      small_product* | product*) subcases=linear ;;
+      small_matmul* | matmul*) subcases=linear ;;
       scatter_add*) subcases=scatter_add ;;
       column_sums*) subcases=norm ;;
       gru*) subcases=gru ;;

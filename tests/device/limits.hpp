@@ -6,7 +6,8 @@
 
 namespace cdib::detail::testing {
 
-/// While it lives, even small work goes to cuBLAS and CUB, whose stand-ins the rig runs many times as fast as a kernel.
+/// While it lives, even small work goes to cuBLAS and CUB, whose substitutes the rig runs many times as fast as a
+/// kernel.
 class WithoutSmallKernels {
  public:
   WithoutSmallKernels() = default;

@@ -8,6 +8,7 @@
 
 #include "backend/fixture.hpp"
 #include "cdib/backend/cuda.hpp"
+#include "cdib/methods/prefergrow/exponentials_on_cuda.hpp"
 #include "device/limits.hpp"
 #include "device/reference.hpp"
 #include "support/thread_cluster.hpp"

@@ -1,4 +1,5 @@
 #include "backend/operations.hpp"
+#include "cdib/methods/prefergrow/exponentials_on_cuda.hpp"
 
 #include <doctest/doctest.h>
 

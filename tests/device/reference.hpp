@@ -18,7 +18,7 @@ std::unique_ptr<Learner> learner_on(std::string_view name, const TrainingEvents&
     if constexpr (Learned<M> && !IsAugmented<M>) {
       if (variant.name != name) return;
       learner = std::make_unique<GradientLearner<typename Backend::Device>>(
-          blueprint_of<typename M::template on<Backend>>(settings, events), events, settings, cluster);
+          spec_of<typename M::template on<Backend>>(settings, events), events, settings, cluster);
     }
   });
   return learner;

@@ -33,10 +33,11 @@ endif()
 if(EXAMPLE)
   add_executable(example ${EXAMPLE})
   target_link_libraries(example PRIVATE cdib::cdib)
+  add_test(NAME example COMMAND example)
 endif()
 
-# Only built on request, since the command takes minutes. Configuring it fails without cdib::cli or its sources.
-if(NOT CDIB_URL)
-  add_executable(own_variant EXCLUDE_FROM_ALL ../../examples/own_variant.cpp)
-  target_link_libraries(own_variant PRIVATE cdib::cli)
-endif()
+# Only built on request, since the command takes minutes. Configuring them fails without the targets or their sources.
+foreach(library cli compiled)
+  add_executable(with_${library} EXCLUDE_FROM_ALL ../../examples/own_variant.cpp)
+  target_link_libraries(with_${library} PRIVATE cdib::${library})
+endforeach()

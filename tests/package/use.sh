@@ -8,7 +8,7 @@ case $way in
   install)
     cmake --install "$build" --prefix installed
     mv installed moved # the package must not remember where it was put
-    options=(-DCMAKE_PREFIX_PATH="$PWD/moved" -DEXAMPLE="$source/examples/quick_start.cpp")
+    options=(-DCMAKE_PREFIX_PATH="$PWD/moved" -DEXAMPLE="$source/tests/package/first_release.cpp")
     ;;
   archive)
     cpack --config "$build/CPackConfig.cmake" -B "$PWD/packed"

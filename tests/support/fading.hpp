@@ -6,11 +6,11 @@
 #include <cstddef>
 #include <vector>
 
-#include "cdib/head/fading_kernel.hpp"
+#include "cdib/methods/prefergrow/fading_kernel.hpp"
 
 namespace cdib::test {
 
-/// A worked example. A target is kept with the chance 0.4 and has faded to state 2; a step back keeps half.
+/// A worked example. A target is kept with the probability 0.4 and has faded to state 2; a step back keeps half.
 struct FadingExample {
   std::vector<double> shares{0.1, 0.2, 0.3, 0.15, 0.25};
   std::vector<double> clean{0.5, 0.2, 0.1, 0.1, 0.1};

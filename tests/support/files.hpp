@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "cdib/core/error.hpp"
+#include "support/skipping.hpp"
 
 namespace cdib::test {
 
@@ -20,6 +21,7 @@ inline std::optional<std::filesystem::path> shared_file(const std::filesystem::p
   auto path = std::filesystem::path(CDIB_SHARED_DIR) / relative;
   if (std::filesystem::exists(path)) return path;
   std::cout << "Skipping a test: it needs " << path.string() << ", which is not part of the repository\n";
+  skipped_a_case = true;
   return std::nullopt;
 }
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "cdib/io/tensor_file.hpp"
+#include "cdib/model/tensor_file.hpp"
 
 // The reference files name and shape their weights as PyTorch does. This translates them to ours.
 namespace cdib::test {

@@ -11,7 +11,11 @@
 #include <vector>
 
 #include "cdib/check.hpp"
+#include "cdib/eval/ranking.hpp"
+#include "cdib/io/model_file.hpp"
 #include "cdib/train.hpp"
+#include "cdib/train/checkpoint.hpp"
+#include "cdib/train/job.hpp"
 
 namespace cdib::test {
 
@@ -66,7 +70,7 @@ inline TrainingEvents training_events(const Split& data) { return detail::plan_j
 template <class Model>
 auto learner_for(const TrainingEvents& events, const Settings& settings, const detail::Cluster* cluster = nullptr) {
   using Learner = detail::GradientLearner<typename Model::Backend::Device>;
-  return std::make_unique<Learner>(detail::blueprint_of<Model>(settings, events), events, settings, cluster);
+  return std::make_unique<Learner>(detail::spec_of<Model>(settings, events), events, settings, cluster);
 }
 
 /// Every event of these users' histories, with item numbers as given.

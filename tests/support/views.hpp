@@ -40,11 +40,11 @@ struct ViewRig {
     const nn::Builder builder(layout, settings, items, users);
     const detail::Backbone<Transformer, Softmax> backbone(builder);
     const typename Model::Generator generator(builder / "training" / "generator");
-    learner->with_batch(windows, step, [&](const detail::Workbench<Host::Device>& bench) {
-      const std::vector<int> inputs(bench.batch.items.data, bench.batch.items.data + bench.batch.items.count);
-      detail::Step in_step(bench, backbone);
+    learner->with_batch(windows, step, [&](const detail::StepContext<Host::Device>& context) {
+      const std::vector<int> inputs(context.batch.items.data, context.batch.items.data + context.batch.items.count);
+      Step in_step(context, backbone);
       at_views(generator(in_step, None{}));
-      CHECK(std::equal(inputs.begin(), inputs.end(), bench.batch.items.data));
+      CHECK(std::equal(inputs.begin(), inputs.end(), context.batch.items.data));
     });
   }
 };

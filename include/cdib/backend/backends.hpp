@@ -11,7 +11,9 @@
 #else
 #define CDIB_WITH_VECTORS(name) name##_128
 #endif
-#ifdef _OPENMP
+#if defined(CDIB_COMPILED)
+#define CDIB_HOST_BUILD compiled  // its kernels were built once, whatever the flags of the file that calls them
+#elif defined(_OPENMP)
 #define CDIB_HOST_BUILD CDIB_WITH_VECTORS(threaded)
 #else
 #define CDIB_HOST_BUILD CDIB_WITH_VECTORS(serial)

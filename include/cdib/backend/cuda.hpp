@@ -1,12 +1,12 @@
 #pragma once
 
 // The CUDA backend, for files that nvcc compiles: Thrust, CUB and cuBLAS. See docs/cuda.md.
+
 #include "cdib/backend/cuda/adam.hpp"
 #include "cdib/backend/cuda/attention.hpp"
 #include "cdib/backend/cuda/attention_backward.hpp"
 #include "cdib/backend/cuda/cross_entropy.hpp"
 #include "cdib/backend/cuda/device.hpp"
-#include "cdib/backend/cuda/exponentials.hpp"
 #include "cdib/backend/cuda/first_places.hpp"
 #include "cdib/backend/cuda/gru.hpp"
 #include "cdib/backend/cuda/linear.hpp"

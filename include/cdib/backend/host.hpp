@@ -5,14 +5,38 @@
 #error "nvcc turns Eigen's vector code off: use the Host backend from a .cpp file"
 #endif
 
+#include "cdib/backend/gru_cell.hpp"
+#include "cdib/backend/host/device.hpp"
+#include "cdib/backend/host/link.hpp"
+#include "cdib/backend/host/loops.hpp"
+#include "cdib/core/compiled.hpp"
+
+#if CDIB_DEFINES_ENGINE
 #include "cdib/backend/host/adam.hpp"
 #include "cdib/backend/host/attention.hpp"
 #include "cdib/backend/host/cross_entropy.hpp"
-#include "cdib/backend/host/device.hpp"
-#include "cdib/backend/host/exponentials.hpp"
 #include "cdib/backend/host/gru.hpp"
 #include "cdib/backend/host/linear.hpp"
-#include "cdib/backend/host/link.hpp"
-#include "cdib/backend/host/loops.hpp"
 #include "cdib/backend/host/norm.hpp"
 #include "cdib/backend/host/ranking.hpp"
+#else
+namespace cdib::detail::host::inline CDIB_HOST_BUILD {
+
+void adam(Device&, const AdamOp&);
+void attention(Device&, const AttentionOp&, Matrix);
+void attention_backward(Device&, const AttentionOp&, ConstMatrix, const AttentionGradients&);
+void cross_entropy(Device&, const CrossEntropyOp&, float*, const CrossEntropyGradients&);
+void gru(Device&, const GruOp&, Matrix);
+void gru_backward(Device&, const GruOp&, ConstMatrix, Matrix, Matrix);
+void linear(Device&, const LinearOp&, Matrix, float*);
+void linear_backward(Device&, const LinearOp&, const float*, Matrix, const LinearGradients&);
+void norm(Device&, const NormOp&, Matrix, float*);
+void norm_backward(Device&, const NormOp&, const float*, ConstMatrix, const NormGradients&);
+Buffer<float, HostMemory> index_items(Device&, ConstMatrix);
+void all_dots(Device&, const ScoringOp&, Matrix);
+void score_pairs(Device&, const ScoringOp&, Indices, Indices, float*);
+void rank_targets(Device&, const ScoringOp&, const int*, int*);
+void top_items(Device&, const ScoringOp&, const Shortlist&, int*, float*);
+
+}  // namespace cdib::detail::host::inline CDIB_HOST_BUILD
+#endif

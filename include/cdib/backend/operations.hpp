@@ -37,6 +37,7 @@ struct Windows {
   Indices last{};                // for each window, the row that stands for it: its final one, unless it was cropped
   Indices window_of{};           // for each row
   Indices position_of{};         // for each row
+  ConstMatrix columns{};  // a row for each event column, with a value for each row; none where the rows aren't events
 
   CDIB_SHARED int rows() const { return window_of.count; }
   CDIB_SHARED int length(int window) const { return offsets[window + 1] - offsets[window]; }
@@ -65,9 +66,9 @@ struct Segments {
   CDIB_SHARED float weight(int entry) const { return weights != nullptr ? weights[entry] : 1; }
 };
 
-/// linear(device, op, Matrix out, float* slopes): out = input weight + addend, then drop(GELU(out)) if `gelu`.
-/// `slopes`, unless null, receives the derivative of that last stage.
-/// linear_backward(device, op, const float* slopes, Matrix out_gradient, LinearGradients) may overwrite
+/// linear(device, op, Matrix out, float* derivatives): out = input weight + addend, then drop(GELU(out)) if `gelu`.
+/// `derivatives`, unless null, receives the derivative of that last stage.
+/// linear_backward(device, op, const float* derivatives, Matrix out_gradient, LinearGradients) may overwrite
 /// `out_gradient`.
 struct LinearOp {
   ConstMatrix input;
@@ -84,7 +85,7 @@ struct LinearGradients {
 };
 
 /// norm(device, op, Matrix out, float* moments): out = drop(LayerNorm(input + drop(branch))). `moments`, unless null,
-/// receives each row's mean and reciprocal deviation.
+/// receives each row's mean and reciprocal standard deviation.
 /// norm_backward(device, op, const float* moments, ConstMatrix out_gradient, NormGradients)
 struct NormOp {
   /// A constant row, such as an item's vector of zeros, comes out as the bias either way. With 0 it passes no gradient
@@ -153,25 +154,6 @@ struct CrossEntropyGradients {
   float* seen_bias = nullptr;  // added to; optional
 };
 
-/// sum_exponentials(device, op, float* sums, ExponentialsGradients): each row's sum of exp(states[r] . table[i]) over
-/// all i but `skipped[r]`; and at once the gradient of the sum of weights[r] * sums[r].
-struct ExponentialsOp {
-  ConstMatrix states;
-  ConstMatrix table;
-  const int* skipped = nullptr;
-  const float* weights = nullptr;
-
-  /// A score above 60 counts as 60, and keeps the slope that it has there.
-  CDIB_SHARED static float term(float score, bool skip) {
-    return math::select(skip, 0, math::exp(math::select(score > 60, 60, score)));
-  }
-};
-
-struct ExponentialsGradients {
-  Gradient states;
-  float* table = nullptr;  // added to
-};
-
 /// A number for each item, at each of some moments.
 struct ItemTerms {
   const float* values = nullptr;  // optional
@@ -216,9 +198,9 @@ struct Shortlist {
 
 /// What changes from one Adam step to the next.
 struct AdamRates {
-  float step_size = 0;      // the learning rate over 1 - beta1^t
-  float square_scale = 1;   // 1 / (1 - beta2^t)
-  float average_share = 1;  // how far the averaged weights move towards the new ones
+  float step_size = 0;     // the learning rate over 1 - beta1^t
+  float square_scale = 1;  // 1 / (1 - beta2^t)
+  float ema_rate = 1;      // how far the EMA moves towards the new weights
   float learning_rate = 0;
 };
 

@@ -8,10 +8,13 @@
 #include <string>
 #include <vector>
 
-#include "cdib/compare/preservation.hpp"
+#include "cdib/compare/diagnoses.hpp"
 #include "cdib/compare/record.hpp"
 #include "cdib/compare/study.hpp"
 #include "cdib/eval/new_items.hpp"
+#include "cdib/eval/ranking.hpp"
+#include "cdib/train/checkpoint.hpp"
+#include "cdib/train/job.hpp"
 #include "cdib/train/method.hpp"
 
 /// From a trained model to its record.
@@ -53,7 +56,7 @@ inline void add_shown(Record& record, const Study& study, const Method& method, 
   Settings settings = model.info().settings;
   settings.dropout = 0;
   const TrainingEvents events = first_job(study.split, model.info()).events;
-  const auto learner = method.anatomy.learner(events, settings);
+  const auto learner = method.anatomy.learner(events, settings, nullptr);
   learner->start_from(file_of(model));
   const std::vector<Window> windows = windows_to_show(events, settings);
   for (std::size_t w = 0; w < windows.size(); ++w) {
@@ -82,7 +85,7 @@ inline std::vector<std::int32_t> recommended_counts(const Study& study, const Tr
     }
   };
   const Queries queries(study.log(), cases.warm);
-  const Request request{queries.histories, model.info().excludes_seen, model.info().settings.threads, queries.users};
+  const Request request = queries.request(model.info().excludes_seen, model.info().settings.threads);
   replay ? replay->play(request, queries.times, count) : count(request, {});
   return counts;
 }
@@ -105,21 +108,22 @@ inline Record measured(const Study& study, const Method& method, const Trained& 
 
   const Scorer& scorer = *served(model).scorers.model;
   record.recommended = recommended_counts(study, model, trends);
-  if (method.anatomy.learner != nullptr) {
+  if (method.anatomy.learns && method.anatomy.learner != nullptr) {
     for (std::size_t crowd = 0; crowd < study.crowds.size(); ++crowd) {
       const Queries queries(study.log(), study.crowds[crowd]);
-      record.shown[crowd_name(crowd)] = scorer.query_vectors({queries.histories, false, threads, queries.users});
+      record.shown[crowd_name(crowd)] = scorer.query_vectors(queries.request(false, threads));
     }
     if (method.anatomy.has_second_view) add_shown(record, study, method, model);
   }
 
   const TrainingReport& report = model.report();
   facts["model"] = method.name;
+  facts["title"] = method.title.empty() ? method.name : method.title;
   facts["settings"] = detail::to_json(info.settings);
   facts["parameters"] = parameters_json(
       method.anatomy.layout(info.settings, study.log().item_count(), study.log().user_count(), info.vector_width));
   if (!study.split.new_items.warm.empty()) facts["new_items"] = new_items_json(model, study.split);
-  facts["preservation"] = preservation_json(model, study.cases_of(CaseSet::test));
+  facts["diagnoses"] = diagnoses_json(method, model, study.cases_of(CaseSet::test));
   facts["threads"] = threads;
   facts["epochs"] = report.epochs.size();
   facts["best_epoch"] = report.best_epoch;

@@ -168,6 +168,7 @@ inline Json model_json(const Study& study, const std::vector<Candidate>& candida
   Json json;
   for (const char* fact : {"model", "protocol", "settings", "parameters", "history", "file"})
     json[fact] = first.facts.at(fact);
+  json["title"] = first.facts.value("title", first.facts.at("model"));
   json["chosen"] = chosen.point;
   json["seeds"] = chosen.seeds.size();
   json["valid"] = accuracy_json(study, chosen, warm_cases(CaseSet::valid), at);
@@ -186,9 +187,15 @@ inline Json model_json(const Study& study, const std::vector<Candidate>& candida
   json["sweeps"] = sweeps_json(study, candidates, chosen);
   json["mask"] = mask_json(study, first);
   json["views"] = views_json(first);
-  json["preservation"] = first.facts.value("preservation", Json());
   json["states"] = states_json(first);
   add_run_means(json, study, chosen);
+  json["preservation"] = first.facts.value("preservation", Json());  // a released key, which every model has
+  json["diagnoses"] = first.facts.value("diagnoses", Json::array());
+  for (const Json& diagnosis : Json(json["diagnoses"])) {
+    Json& values = json[diagnosis.at("key").get<std::string>()];
+    if (!values.is_null()) continue;  // the key is taken
+    for (const Json& figure : diagnosis.at("figures")) values[figure.at("key").get<std::string>()] = figure.at("value");
+  }
   return json;
 }
 

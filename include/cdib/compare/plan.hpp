@@ -9,6 +9,9 @@
 
 #include "cdib/compare/options.hpp"
 #include "cdib/compare/record.hpp"
+#include "cdib/io/settings_json.hpp"
+#include "cdib/io/settings_text.hpp"
+#include "cdib/model/unread_settings.hpp"
 
 /// Which runs a comparison needs. Everything that can be refused is refused here, before any training.
 namespace cdib::detail::comparing {
@@ -18,13 +21,35 @@ inline bool among(std::string_view name, std::initializer_list<std::string_view>
 }
 
 inline bool has_setting(const Method& method, const Settings& settings, const std::string& name) {
-  if (!detail::to_json(Settings{}).contains(name)) {
-    const auto own = method.anatomy.own_settings(settings);
-    return std::any_of(own.begin(), own.end(), [&](const OwnSetting& one) { return one.name == name; });
+  const WeightLayout layout = method.anatomy.declarations(settings);
+  if (!detail::to_json(Settings{}).contains(name))
+    return std::ranges::any_of(layout.own_settings, [&](const OwnSetting& one) { return one.name == name; });
+  const std::vector<std::string> unread = unread_settings(layout, method.anatomy.learns);
+  return std::count(unread.begin(), unread.end(), name) == 0;
+}
+
+/// What a model reads may depend on another swept setting, such as `equations`.
+inline bool has_setting(const Method& method, const CompareOptions& options, const std::string& name) {
+  bool has = has_setting(method, options.settings, name);
+  for (const Sweep& sweep : options.grid) {
+    for (const std::string& value : sweep.values) {
+      if (has || sweep.setting == name || !has_setting(method, options.settings, sweep.setting)) continue;
+      Settings settings = options.settings;
+      set(settings, sweep.setting, value);
+      has = has_setting(method, settings, name);
+    }
   }
-  if (!method.anatomy.learns)
-    return among(name, {"seed", "threads", "seen", "eval_cases", "trend_weight", "trend_half_life", "pair_weight"});
-  return method.anatomy.has_second_view || !among(name, {"alpha1", "alpha2", "beta", "mask_share", "contrast"});
+  return has;
+}
+
+/// The settings that were given, and that none of the models reads.
+inline std::vector<std::string> set_in_vain(const CompareOptions& options) {
+  std::vector<std::string> unread;
+  for_each_setting_name([&](std::string_view name, std::string_view /*meaning*/) {
+    const auto takes = [&](const Method& method) { return has_setting(method, options, std::string(name)); };
+    if (std::ranges::none_of(options.methods, takes)) unread.emplace_back(name);
+  });
+  return detail::set_in_vain(options.settings, unread);
 }
 
 /// Settings that the method lacks go back to the frozen preset, so that they make no new run.
@@ -34,6 +59,7 @@ inline Settings settings_for(const Method& method, const Settings& given) {
   for (const auto& one : all.items()) {
     if (has_setting(method, given, one.key())) assign_setting(settings, one.key(), one.value());
   }
+  if (!has_setting(method, given, "heads") && settings.width % settings.heads != 0) settings.heads = 1;
   check(settings);
   return completed(settings, method.anatomy.own_settings(settings));
 }
@@ -51,7 +77,7 @@ inline Json distinctive_settings(const Settings& settings) {
 inline std::vector<Point> points_of(const Method& method, const CompareOptions& options) {
   std::vector<Point> points{Point()};
   for (const Sweep& sweep : options.grid) {
-    if (!has_setting(method, options.settings, sweep.setting)) continue;
+    if (!has_setting(method, options, sweep.setting)) continue;
     std::vector<Point> longer;
     for (const Point& point : points) {
       for (const std::string& value : sweep.values) longer.emplace_back(point)[sweep.setting] = value;
@@ -62,7 +88,7 @@ inline std::vector<Point> points_of(const Method& method, const CompareOptions& 
 }
 
 inline void require_a_taker(const CompareOptions& options, const std::string& name) {
-  const auto takes = [&](const Method& method) { return has_setting(method, options.settings, name); };
+  const auto takes = [&](const Method& method) { return has_setting(method, options, name); };
   if (std::any_of(options.methods.begin(), options.methods.end(), takes)) return;
   if (detail::to_json(Settings{}).contains(name))
     throw InputError(concat("none of these models has the setting ", name));

@@ -17,6 +17,7 @@
 #include "cdib/compare/measure.hpp"
 #include "cdib/compare/plan.hpp"
 #include "cdib/compare/run_folder.hpp"
+#include "cdib/serve/probe.hpp"
 
 namespace cdib::detail::comparing {
 
@@ -146,13 +147,12 @@ class Runner {
     if (run.settings.pair_weight == 0) info.settings.pair_weight = 0;
     if (run.settings.trend_weight == 0) info.settings.trend_weight = 0;
     info.settings.threads = run.settings.threads;
-    model_format.stamp(file, detail::to_json(info).dump());
     const auto catalogue = catalogue_in(file);
-    const Trained model(
-        std::make_shared<const ServedModel>(info, catalogue, method.anatomy.scorers(file, info, catalogue),
-                                            trends_in(file, *catalogue)),
-        file, {});
-
+    const Servable& type = method.anatomy.served;
+    const auto served = std::make_shared<const ServedModel>(
+        info, catalogue, type.scorers(file, info.settings, catalogue), trends_in(file, *catalogue));
+    detail::describe(file, *served, type);
+    const Trained model(served, file, {});
     model.save(files.own(".model"));
     Record record = measured(study, method, model);
     for (const char* fact : {"build", "epochs", "best_epoch", "train_seconds", "out_of_time", "history"})

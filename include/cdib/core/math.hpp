@@ -80,13 +80,13 @@ CDIB_SHARED float softplus(float x) {
   return select(x < 0, 0, x) + select(e < 0.01F, e * (1 - e * (0.5F - e / 3)), log(1 + e));
 }
 
-struct ValueAndSlope {
+struct ValueAndDerivative {
   float value;
-  float slope;
+  float derivative;
 };
 
-/// x Phi(x). The normal tail is formula 26.2.17 of Abramowitz and Stegun, whose exponential also gives the slope.
-CDIB_SHARED ValueAndSlope gelu(float x) {
+/// x Phi(x). The normal tail is formula 26.2.17 of Abramowitz and Stegun, whose exponential also gives the derivative.
+CDIB_SHARED ValueAndDerivative gelu(float x) {
   const float density = 0.398942280F * exp_negative(-0.5F * x * x);
   const float t = 1 / (1 + 0.2316419F * abs(x));
   const float tail =

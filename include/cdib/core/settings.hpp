@@ -96,11 +96,16 @@ constexpr auto names_of(Equations /*type*/) { return std::array<std::string_view
 
 inline constexpr double shortest_half_life = 1e-4;  // in days
 
+/// What reads a setting: the ranking of any model, the training of any network, or whichever policy asks for it.
+enum class ReadBy { ranking, training, policies };
+
 struct SettingInfo {
   std::string_view name;
   std::string_view meaning;
   double least = 0;
   double most = std::numeric_limits<int>::max();
+  ReadBy read_by = ReadBy::policies;
+  bool shapes_weights = false;  // so an update can't change it
 };
 
 /// A setting that a policy has declared.
@@ -113,54 +118,75 @@ struct OwnSetting {
 /// The one list of settings, which files, `--set`, `--config` and the checks all read.
 template <class AnySettings, class Visit>
 void for_each_setting(AnySettings& s, const Visit& visit) {
-  const auto field = [&](auto& value, const SettingInfo& info) { visit(value, info); };
-  field(s.epochs, {"epochs", "the most epochs; null: 300, without validation 30, and 3 for an update", 1});
-  field(s.patience, {"patience", "stop after this many epochs without a better validation NDCG@10", 1});
-  field(s.seed, {"seed", "of the starting weights, the batches and dropout", 0, 0x1p62});
-  field(s.threads, {"threads", "on the host; 0: all", 0, 1024});
-  field(s.positions, {"positions", "which positions of a window are targets"});
-  field(s.seen, {"seen", "whether a user's earlier items may be recommended"});
-  field(s.repeat_bias, {"repeat_bias", "learn a bias for the items that a user has seen"});
-  field(s.batch, {"batch", "targets in a step; null: 1300, or 512 with positions=last", 1, 1 << 16});
-  field(s.learning_rate, {"learning_rate", "Adam's", 1e-12, 1e38});
+  const auto field = [&](auto& value, SettingInfo info, ReadBy reader, bool shapes_weights = false) {
+    info.read_by = reader;
+    info.shapes_weights = shapes_weights;
+    visit(value, info);
+  };
+  constexpr ReadBy ranking = ReadBy::ranking, training = ReadBy::training, policies = ReadBy::policies;
+  constexpr bool shapes = true;
+  field(s.epochs, {"epochs", "the most epochs; null: 300, without validation 30, and 3 for an update", 1}, training);
+  field(s.patience, {"patience", "stop after this many epochs without a better validation NDCG@10", 1}, training);
+  field(s.seed, {"seed", "random seed of the initial weights, the batches and dropout", 0, 0x1p62}, ranking);
+  field(s.threads, {"threads", "number of threads on the host; 0: all", 0, 1024}, ranking);
+  field(s.positions, {"positions", "which positions of a window are targets"}, policies);
+  field(s.seen, {"seen", "whether a user's earlier items may be recommended"}, ranking);
+  field(s.repeat_bias, {"repeat_bias", "learn a bias for the items that a user has seen"}, policies, shapes);
+  field(s.batch, {"batch", "targets in a step; null: 1300, or 512 with positions=last", 1, 1 << 16}, training);
+  field(s.learning_rate, {"learning_rate", "learning rate of Adam", 1e-12, 1e38}, training);
   field(s.averaging,
-        {"averaging", "the share of the averaged weights kept at each step; 0: no averaging", 0, 0.999999});
-  field(s.dropout, {"dropout", "the rate, everywhere", 0, 0.99});
+        {"averaging", "decay of the weights' exponential moving average (EMA) per step; 0: no EMA", 0, 0.999999},
+        training);
+  field(s.dropout, {"dropout", "dropout probability of all layers", 0, 0.99}, policies);
   field(s.negatives,
-        {"negatives", "uniform draws of a sampled softmax; 0: the full softmax; null: by the data", 0, 1 << 20});
+        {"negatives", "uniform negatives of a sampled softmax; 0: the full softmax; null: by the data", 0, 1 << 20},
+        training);
   field(s.eval_cases,
-        {"eval_cases", "the most validation or test cases; 0: all; null: all, unless they cost more than an epoch"});
-  field(s.last_targets, {"last_targets", "only this many of each user's last training events are targets; 0: all"});
-  field(s.lookahead, {"lookahead", "the share of a label that goes to the next few targets", 0, 0.99});
-  field(s.lookback, {"lookback", "weighs a second task, in which each target tells the item before it", 0, 100});
-  field(s.item_decay, {"item_decay", "the rate at which item vectors shrink, per epoch", 0, 10});
-  field(s.rate_decay, {"rate_decay", "the rate at which learning_rate falls to a tenth, per epoch", 0, 10});
-  field(s.trend_weight, {"trend_weight", "weighs recent popularity in the scores; null: chosen on validation", 0, 100});
+        {"eval_cases", "the most validation or test cases; 0: all; null: all, unless they cost more than an epoch"},
+        ranking);
+  field(s.last_targets, {"last_targets", "only this many of each user's last training events are targets; 0: all"},
+        training);
+  field(s.lookahead, {"lookahead", "multi-step soft labels: the fraction of a label on the next few targets", 0, 0.99},
+        policies);
+  field(s.lookback,
+        {"lookback", "weight of an auxiliary loss, in which each target predicts the item before it", 0, 100},
+        training);
+  field(s.item_decay, {"item_decay", "decoupled weight decay of the item vectors, per epoch", 0, 10}, training);
+  field(s.rate_decay, {"rate_decay", "exponential decay of learning_rate per epoch, down to a tenth", 0, 10}, training);
+  field(s.trend_weight,
+        {"trend_weight", "weight of recent popularity in the scores; null: chosen on validation", 0, 100}, ranking);
   field(s.trend_half_life,
-        {"trend_half_life", "of recent popularity, in days; null: chosen on validation", shortest_half_life, 1e9});
+        {"trend_half_life", "half-life of recent popularity, in days; null: chosen on validation", shortest_half_life,
+         1e9},
+        ranking);
   field(s.pair_weight,
-        {"pair_weight", "weighs what has lately followed a history's items; null: chosen on validation", 0, 1});
-  field(s.width, {"width", "of item vectors and states", 2, 4096});
-  field(s.layers, {"layers", "of the encoder", 1, 64});
-  field(s.heads, {"heads", "of attention; they divide the width", 1, 64});
-  field(s.feed_forward, {"feed_forward", "the width inside an encoder layer", 1, 16384});
-  field(s.max_length, {"max_length", "the most recent items that the encoder reads", 1, 2048});
-  field(s.order, {"order", "a learned attention bias by distance, or absolute position vectors"});
-  field(s.item_vectors, {"item_vectors", "given vectors are added to learned ones, used alone, or ignored"});
-  field(s.temperature, {"temperature", "scores are cosines over this; 0: plain dot products", 0, 1e6});
-  field(s.smoothing,
-        {"smoothing", "the share of a layer's mixing that a running mean does in place of attention", 0, 1});
-  field(s.equations, {"equations", "whose form of CDIB's losses to use"});
-  field(s.alpha1, {"alpha1", "weighs the mask, diffusion and conformity losses", 0, 1e9});
-  field(s.alpha2, {"alpha2", "weighs the information bottleneck", 0, 1e9});
-  field(s.beta, {"beta", "the view's prediction against its distance from the original", 1e-9, 1e9});
-  field(s.mask_share, {"mask_share", "the mean that equations=fast draws the mask towards", 0, 1});
-  field(s.denoiser_width, {"denoiser_width", "of the diffusion generator's hidden layer", 1, 16384});
-  field(s.diffusion_steps, {"diffusion_steps", "the length of the diffusion chain", 2, 1000});
-  field(s.first_noise, {"first_noise", "the variance added at the chain's first step", 1e-9, 0.999});
-  field(s.last_noise, {"last_noise", "the variance added at its last step", 1e-9, 0.999});
-  field(s.contrast, {"contrast", "weighs the InfoNCE objective, together with alpha2", 0, 1e9});
-  field(s.tf32, {"tf32", "on a GPU, let training's products round to TF32"});
+        {"pair_weight", "weight of what has lately followed a history's items; null: chosen on validation", 0, 1},
+        ranking);
+  field(s.width, {"width", "dimension of the item vectors and the hidden states", 2, 4096}, training, shapes);
+  field(s.layers, {"layers", "number of encoder layers", 1, 64}, policies, shapes);
+  field(s.heads, {"heads", "number of attention heads, which must divide width", 1, 64}, policies, shapes);
+  field(s.feed_forward, {"feed_forward", "hidden dimension of an encoder layer's feed-forward network", 1, 16384},
+        policies, shapes);
+  field(s.max_length, {"max_length", "how many of the most recent items the encoder reads", 1, 2048}, training, shapes);
+  field(s.order, {"order", "a learned attention bias by distance, or absolute position embeddings"}, policies, shapes);
+  field(s.item_vectors, {"item_vectors", "given vectors are added to learned ones, used alone, or ignored"}, training,
+        shapes);
+  field(s.temperature, {"temperature", "scores are cosines divided by this; 0: plain dot products", 0, 1e6}, training,
+        shapes);
+  field(s.smoothing, {"smoothing", "weight of a running mean beside attention, in each layer", 0, 1}, policies, shapes);
+  field(s.equations, {"equations", "which form of CDIB's equations to use"}, policies, shapes);
+  field(s.alpha1, {"alpha1", "weight of the mask, diffusion and conformity losses", 0, 1e9}, policies);
+  field(s.alpha2, {"alpha2", "weight of the information bottleneck", 0, 1e9}, policies);
+  field(s.beta, {"beta", "weight of the view's prediction against its distance from the original", 1e-9, 1e9},
+        policies);
+  field(s.mask_share, {"mask_share", "target of the mask's mean, under equations=fast", 0, 1}, policies);
+  field(s.denoiser_width, {"denoiser_width", "hidden dimension of the diffusion generator", 1, 16384}, policies,
+        shapes);
+  field(s.diffusion_steps, {"diffusion_steps", "number of steps in the diffusion chain", 2, 1000}, policies);
+  field(s.first_noise, {"first_noise", "variance added at the chain's first step", 1e-9, 0.999}, policies);
+  field(s.last_noise, {"last_noise", "variance added at the chain's last step", 1e-9, 0.999}, policies);
+  field(s.contrast, {"contrast", "weight of the InfoNCE objective, times alpha2", 0, 1e9}, policies);
+  field(s.tf32, {"tf32", "on a GPU, let training's matmuls round to TF32"}, training);
 }
 
 template <class Value>
@@ -214,6 +240,17 @@ void for_each_setting_name(const Visit& visit) {
   const Settings settings;
   detail::for_each_setting(settings, [&](const auto& /*value*/, const auto& info) { visit(info.name, info.meaning); });
 }
+
+namespace detail {
+
+inline std::string unknown_setting(std::string_view name) {
+  std::string known;
+  for_each_setting_name(
+      [&](std::string_view one, auto /*meaning*/) { known += concat(known.empty() ? "" : ", ", one); });
+  return concat("unknown setting '", name.substr(0, 80), "'; the settings are ", known);
+}
+
+}  // namespace detail
 
 /// The settings of a named recipe. `auto` is the best that we have and may improve between releases; `fast` is frozen;
 /// `released` is the code of CDIB's authors, and `paper` their printed equations.

@@ -25,7 +25,7 @@ inline void shuffle(std::vector<Window>& windows, std::uint64_t key) {
   for (std::size_t i = windows.size(); i > 1; --i) std::swap(windows[i - 1], windows[subkey(key, i) % i]);
 }
 
-/// One rank's windows of a batch, and their share of its targets.
+/// One rank's windows of a batch, and their fraction of its targets.
 struct Shard {
   std::span<const Window> windows;
   double share = 1;

@@ -95,4 +95,12 @@ inline Cases cases_since(EventLog events, std::int64_t time) {
   return cases;
 }
 
+/// The cases whose targets are later than `time`.
+inline Cases cases_after(Cases cases, std::int64_t time) {
+  std::erase_if(cases.warm, [&](const Case& warm) { return cases.log->times[warm.target] <= time; });
+  std::erase_if(cases.cold, [&](const ColdCase& cold) { return cold.time <= time; });
+  cases.protocol += detail::concat(", after time ", time);
+  return cases;
+}
+
 }  // namespace cdib

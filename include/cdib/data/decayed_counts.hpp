@@ -14,8 +14,6 @@
 
 namespace cdib::detail {
 
-inline double ticks_per_day(TimeUnit unit) { return 86'400 * static_cast<double>(ticks_per_second(unit)); }
-
 /// How many events each item has had, where an event counts half as much after each half-life. Counts are kept as of
 /// one past moment, so that time passes without touching them.
 class DecayedCounts {

@@ -20,7 +20,7 @@ inline std::vector<bool> popular_items(const std::vector<std::int64_t>& counts) 
   return popular;
 }
 
-/// The users who have a target, by the share of popular items among their training events.
+/// The users who have a target, by the fraction of popular items among their training events.
 inline std::vector<std::int32_t> from_niche_to_mainstream(const TrainingEvents& events) {
   const EventLog& log = *events.log;
   const std::vector<bool> popular = popular_items(events.target_counts());

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "cdib/core/compiled.hpp"
 #include "cdib/core/error.hpp"
 #include "cdib/data/cases.hpp"
 #include "cdib/data/cuts.hpp"
@@ -44,6 +45,12 @@ struct Split {
     return targets;
   }
 };
+
+/// Filters and splits a log. Under `AtTime`, the filters and the catalogue see only the training period.
+CDIB_ENGINE Split split(EventLog log, const SplitRule& rule, const Filters& filters = {},
+                        const ItemVectors& vectors = {});
+
+#if CDIB_DEFINES_ENGINE
 
 namespace detail {
 
@@ -106,8 +113,7 @@ void cut(Split& split, const Rule& rule) {
 
 }  // namespace detail
 
-/// Filters and splits a log. Under `AtTime`, the filters and the catalogue see only the training period.
-inline Split split(EventLog log, const SplitRule& rule, const Filters& filters = {}, const ItemVectors& vectors = {}) {
+CDIB_ENGINE Split split(EventLog log, const SplitRule& rule, const Filters& filters, const ItemVectors& vectors) {
   Split result{.rule = rule, .filters = filters, .fingerprint = fingerprint(log), .item_vectors = vectors};
   auto* const at_time = std::get_if<AtTime>(&result.rule);
   if (at_time != nullptr) *at_time = detail::with_times(*at_time, log);
@@ -130,5 +136,7 @@ inline Split split(EventLog log, const SplitRule& rule, const Filters& filters =
   std::visit([&](const auto& chosen) { detail::cut(result, chosen); }, rule_after_filters);
   return result;
 }
+
+#endif
 
 }  // namespace cdib

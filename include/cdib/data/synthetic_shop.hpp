@@ -57,7 +57,7 @@ class Shop {
   };
 
   std::int32_t below(std::int32_t bound) { return static_cast<std::int32_t>(random_() % bound); }
-  bool chance(std::int32_t percent) { return below(100) < percent; }
+  bool probability(std::int32_t percent) { return below(100) < percent; }
 
   std::int32_t size_of(std::int32_t aisle) const { return (settings_.items - aisle + aisle_count - 1) / aisle_count; }
   std::int32_t any_in(std::int32_t aisle) { return aisle + aisle_count * below(size_of(aisle)); }
@@ -70,14 +70,14 @@ class Shop {
 
   /// Most purchases follow from the one before. The rest follow the season or the customer's own taste.
   std::int32_t choose(const Customer& customer, std::int32_t previous, std::int32_t season) {
-    if (previous >= 0 && chance(60)) return sequels_[previous][chance(55) ? 0 : 1 + below(2)];
-    if (chance(customer.follows_trends ? 85 : 10))
+    if (previous >= 0 && probability(60)) return sequels_[previous][probability(55) ? 0 : 1 + below(2)];
+    if (probability(customer.follows_trends ? 85 : 10))
       return best_seller_in(season + seasons * below(aisle_count / seasons));
     return any_in(customer.own_aisles[below(2)]);
   }
 
   void serve(std::int32_t user) {
-    const Customer customer{chance(60), {below(aisle_count), below(aisle_count)}};
+    const Customer customer{probability(60), {below(aisle_count), below(aisle_count)}};
     const auto twice_the_mean = static_cast<std::int32_t>(2 * settings_.mean_events);
     const std::int32_t fewest = std::max(2, twice_the_mean / 8);
     std::vector<std::int32_t> moments(fewest + below(twice_the_mean - 2 * fewest + 1));

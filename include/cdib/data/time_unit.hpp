@@ -43,6 +43,8 @@ inline TimeUnit time_unit_named(std::string_view name) {
 
 namespace detail {
 
+inline double ticks_per_day(TimeUnit unit) { return 86'400 * static_cast<double>(ticks_per_second(unit)); }
+
 /// The same moment in another unit, rounded down.
 inline std::int64_t convert_time(std::int64_t time, TimeUnit from, TimeUnit to) {
   if (from == to) return time;

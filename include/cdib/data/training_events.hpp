@@ -55,7 +55,7 @@ struct SeenIndex {
   }
 };
 
-/// The share of training events whose user had met the item before.
+/// The fraction of training events whose user had met the item before.
 inline double share_of_repeats(const TrainingEvents& events) {
   const EventLog& log = *events.log;
   std::vector<std::int32_t> last_user(log.item_count(), -1);

@@ -3,8 +3,7 @@
 #include <string_view>
 
 #include "cdib/encoder/encoder.hpp"
-#include "cdib/nn/pooling.hpp"
-#include "cdib/nn/rows.hpp"
+#include "cdib/nn/nn.hpp"
 
 namespace cdib {
 
@@ -12,6 +11,7 @@ namespace cdib {
 /// itself.
 class Bag : public WithoutPositions {
  public:
+  using Declared = Declaration<Bag>;
   static constexpr std::string_view name = "bag";
   static constexpr bool causal = false;
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "cdib/encoder/encoder.hpp"
-#include "cdib/nn/convolution.hpp"
+#include "cdib/methods/caser/convolution.hpp"
 #include "cdib/nn/nn.hpp"
 
 namespace cdib {
@@ -22,7 +22,7 @@ struct UpToLast {
   CDIB_SHARED float operator()(int r, int /*c*/) const { return r <= windows.last[windows.window_of[r]] ? 1 : 0; }
 };
 
-/// An unknown user, or one who never had a target, reads row 0 with a share of 0.
+/// An unknown user, or one who never had a target, reads row 0 with a weight of 0.
 struct FindUsers {
   Indices users;
   const float* trained;
@@ -40,13 +40,15 @@ struct FindUsers {
 ///   z = ReLU(Linear(drop(vertical | horizontal))),   h = ReLU(Linear(z | U[user]))
 class Caser : public WithoutPositions {
  public:
+  using Declared = Declaration<Caser, Hook::refine, Hook::add_losses>;
   static constexpr std::string_view name = "caser";
   static constexpr bool causal = false;
   static constexpr bool reads_all_items = true;
 
   explicit Caser(const nn::Builder& builder)
-      : dropout_(static_cast<float>(builder.setting("caser_dropout", 0.4, {0, 0.99}, "on the filters' outputs"))),
-        penalty_(builder.setting("caser_penalty", 1e-4, {0, 1e9}, "weighs the norms of the weights")),
+      : dropout_(static_cast<float>(
+            builder.setting("caser_dropout", 0.4, {0, 0.99}, "dropout probability of the filters' outputs"))),
+        penalty_(builder.setting("caser_penalty", 1e-4, {0, 1e9}, "weight of the penalty on the norms of the weights")),
         users_(builder.served_users("users", nn::normal_with(1 / static_cast<float>(builder.width())))),
         trained_(builder.state("trained_users", users_.rows, 1, shares_of_trained_users)),
         hidden_bias_(builder.weight("hidden.bias", 1, builder.width(), nn::filled_with(0))),
@@ -55,9 +57,9 @@ class Caser : public WithoutPositions {
         from_user_(builder.weight("out.user", builder.width(), builder.width(), xavier(builder, 2 * builder.width()))),
         out_bias_(builder.weight("out.bias", 1, builder.width(), nn::filled_with(0))) {
     const int width = builder.width();
-    const int length = builder.settings().max_length;
-    const int heights =
-        std::min(length, builder.setting("caser_height", 8, {1, 2048}, "the tallest filter; published: 50"));
+    const int length = builder.read(&Settings::max_length);
+    const int heights = std::min(length, builder.setting("caser_height", 8, {1, 2048},
+                                                         "height of the tallest horizontal filter; published: 50"));
     const nn::Init into_hidden = xavier(builder, vertical_filters * width + heights * filters_of_a_height);
     const auto filters = [&](const std::string& part, int rows, int cols, int biases, int features, int fan_in) {
       const nn::Builder inner = builder / part;
@@ -114,7 +116,7 @@ class Caser : public WithoutPositions {
     const Tensor trained = pass[trained_];
     int* rows = pass.device().template take<int>(count);
     const Tensor known = nn::tabulated(pass, count, 1, detail::FindUsers{source.users, trained.data, rows});
-    const Tensor average = nn::repeated(nn::product(nn::reshaped(trained, 1, trained.rows), table), count);
+    const Tensor average = nn::repeated(nn::matmul(nn::reshaped(trained, 1, trained.rows), table), count);
     const Tensor from_user =
         nn::affine(nn::blend(average, nn::gather(table, {rows, count}), known), pass[from_user_], pass[out_bias_], {});
     encoded.states = nn::relu(nn::affine(encoded.states, pass[from_hidden_], from_user, {}));

@@ -1,15 +1,14 @@
 #pragma once
 
 #include "cdib/encoder/encoder.hpp"
-#include "cdib/nn/batch.hpp"
-#include "cdib/nn/lengthened.hpp"
-#include "cdib/nn/shapes.hpp"
+#include "cdib/methods/bert4rec/lengthened.hpp"
+#include "cdib/nn/nn.hpp"
 
 namespace cdib {
 namespace detail {
 
-/// Picks the targets to hide: each with the chance `share`, and at least one a window. One window in ten hides its last
-/// alone, as a request does.
+/// Picks the targets to hide: each with the probability `share`, and at least one a window. One window in ten hides its
+/// last alone, as a request does.
 struct HideTargets {
   Draws draws;
   Windows windows;
@@ -36,15 +35,17 @@ struct HideTargets {
 
 }  // namespace detail
 
-/// The task of an encoder that looks both ways: some of a window's targets become blanks, and only those are predicted.
-/// The encoder has `fill_in(rows, windows, blanks)`, which gives every row's state. Where only a window's last position
-/// is a target, that is the one blank.
+/// The task of an encoder that looks both ways: some of a window's targets become mask tokens, and only those are
+/// predicted. The encoder has `fill_in(rows, windows, masked)`, which gives every row's state. Where only a window's
+/// last position is a target, that is the one mask token.
 class Cloze {
  public:
+  using Declared = Declaration<Cloze>;
   static constexpr bool hides_targets = true;
 
   explicit Cloze(const nn::Builder& builder)
-      : share_(static_cast<float>(builder.setting("cloze_share", 0.2, {0, 1}, "of the targets, which are blanks"))) {}
+      : share_(static_cast<float>(builder.setting("cloze_share", 0.2, {0, 1}, "probability that a target is masked"))) {
+  }
 
   template <class Step, class Tensor = nn::TensorOf<Step>>
   Encoded<Tensor> operator()(Step& step) const {
@@ -54,14 +55,14 @@ class Cloze {
     const auto [rows, windows, next] =
         nn::lengthened(step.item_vectors(), batch.windows, step.item_vectors(batch.last.items));
     auto& pass = *rows.pass;
-    const nn::Matrix hidden = detail::take_matrix(pass.device(), rows.rows, 1);
+    const nn::Matrix hidden = nn::take_matrix(pass.device(), rows.rows, 1);
     for_each(pass.device(), windows.count, 1,
              detail::HideTargets{pass.draws(), batch.windows, batch.every.weights, share_, next, hidden.data});
 
-    const Tensor blanks = pass.constant(hidden), asked = nn::gather(blanks, next);
+    const Tensor masked = pass.constant(hidden), asked = nn::gather(masked, next);
     const Tensor count = nn::repeated(nn::sum(asked, batch.row_weights), asked.rows);
     step.weigh_targets({(asked / count).data, asked.rows});
-    return {nn::gather(step.encoder().fill_in(rows, windows, blanks), next)};
+    return {nn::gather(step.encoder().fill_in(rows, windows, masked), next)};
   }
 
  private:

@@ -5,9 +5,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "cdib/nn/attention.hpp"
-#include "cdib/nn/tensor.hpp"
-#include "cdib/nn/weights.hpp"
+#include "cdib/nn/nn.hpp"
 
 namespace cdib {
 
@@ -17,8 +15,11 @@ struct Encoded {
   Tensor states{};  // at the positions that may be scored
   nn::Outputs outputs = nn::Outputs::every;
   Tensor last{};                   // one for each window
-  std::array<Tensor, 2> tables{};  // whatever `refine` leaves for the objective
-  Tensor taught{};                 // the teacher's `last`, for an objective that has one
+  std::array<Tensor, 2> tables{};  // side outputs, which the hook `refine` may leave for the objective
+  Tensor taught{};                 // see `teacher_output`
+
+  /// The teacher's `last`, for an objective with the hook `teacher`.
+  const Tensor& teacher_output() const { return taught; }
 };
 
 /// Where each state comes from.
@@ -41,6 +42,7 @@ struct WithoutPositions {
 ///   hides_targets     it keeps the targets from the encoder itself, so that all count even if that isn't causal
 ///   task(step)        the states that predict the batch's targets
 struct NextItem {
+  using Declared = Declaration<NextItem>;
   static constexpr bool hides_targets = false;
 
   explicit NextItem(const nn::Builder& /*builder*/) {}
@@ -57,11 +59,10 @@ struct NextItem {
 ///   encoder(x, windows, outputs)         the states
 ///   with_positions(x, windows)           x and whatever marks its positions: what a mask reads
 ///   layers(x, windows, outputs)          the states, from vectors that have already passed the input stage
-/// It may also have:
-///   refine(encoded, source)              changes `encoded.states` by what the vectors don't tell
-///   add_losses(step)                     such as a penalty on its weights
+/// Besides hooks, it may have:
 ///   Task                                 what it is trained on in place of `NextItem`, such as `Cloze`
 ///   reads_all_items                      true if a step reads the whole item table, which then can't learn by rows
+///   has_tuned_recipe                     true if the `auto` preset's tuned rules suit it
 template <class E, class Tensor>
 concept EncoderPolicy = std::constructible_from<E, nn::Builder> &&
     requires(const E encoder, Tensor x, nn::Windows windows, nn::Outputs outputs) {

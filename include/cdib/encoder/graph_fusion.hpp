@@ -4,15 +4,15 @@
 #include <span>
 #include <string_view>
 
-#include "cdib/data/item_graphs.hpp"
 #include "cdib/encoder/transformer.hpp"
-#include "cdib/nn/graph.hpp"
+#include "cdib/methods/dcrec/graph.hpp"
+#include "cdib/methods/dcrec/item_graphs.hpp"
 #include "cdib/nn/nn.hpp"
 
 namespace cdib {
 namespace detail {
 
-/// The first one's share in the softmax of three.
+/// The first one's probability under the softmax of three.
 struct ShareOfThree {
   CDIB_SHARED auto operator()(auto a, auto b, auto c) const { return nn::sigmoid(a - b - nn::softplus(c - b)); }
 };
@@ -24,14 +24,18 @@ struct ShareOfThree {
 ///   state = the sum over x in {h, G^A_v, G^S_v} of softmax(a . x Wf) x
 class GraphFusion : public Transformer {
  public:
+  using Declared = Declaration<GraphFusion, Hook::refine>;
   static constexpr std::string_view name = "graph-fusion";
   static constexpr bool reads_all_items = true;
+  static constexpr bool has_tuned_recipe = false;
 
   explicit GraphFusion(const nn::Builder& builder)
       : Transformer(builder),
         dropout_(builder.dropout()),
-        // The authors draw this share of the edges with replacement.
-        edge_dropout_(static_cast<float>(-std::expm1(-builder.setting("edge_dropout", 0.5, {0, 4}, "in both graphs")))),
+        // The authors draw this fraction of the edges with replacement.
+        edge_dropout_(static_cast<float>(-std::expm1(
+            -builder.setting("edge_dropout", 0.5, {0, 4},
+                             "edges dropped from each graph, drawn with replacement, as a fraction of all")))),
         transitions_(builder.lookup("transitions", detail::transition_graph, is_graph(builder))),
         similar_(builder.lookup("similar", detail::similarity_graph, is_graph(builder))),
         reversed_similar_(builder.lookup("reversed_similar", detail::reversed_similarity_graph, is_graph(builder))),
@@ -50,8 +54,8 @@ class GraphFusion : public Transformer {
     const Tensor h = encoded.states;
     const Tensor a = nn::gather(encoded.tables[0], source.items);
     const Tensor s = nn::gather(encoded.tables[1], source.items);
-    const Tensor judge = nn::product(pass[mixer_], pass[judge_]);
-    const Tensor of_h = nn::product(h, judge), of_a = nn::product(a, judge), of_s = nn::product(s, judge);
+    const Tensor judge = nn::matmul(pass[mixer_], pass[judge_]);
+    const Tensor of_h = nn::matmul(h, judge), of_a = nn::matmul(a, judge), of_s = nn::matmul(s, judge);
     const auto share = [](const auto&... logits) { return nn::per_row(nn::map(detail::ShareOfThree{}, logits...)); };
     encoded.states = h * share(of_h, of_a, of_s) + a * share(of_a, of_h, of_s) + s * share(of_s, of_h, of_a);
   }
@@ -77,7 +81,7 @@ class GraphFusion : public Transformer {
   template <class Tensor>
   Tensor propagate(const Tensor& table, detail::Graph graph, detail::Graph reversed) const {
     auto& pass = *table.pass;
-    if (const detail::Dropout dropout = pass.dropout(edge_dropout_); dropout.active()) {
+    if (const nn::Dropout dropout = pass.dropout(edge_dropout_); dropout.active()) {
       graph = detail::reweighed(pass, graph, detail::KeptWeight{graph, dropout, false});
       reversed = detail::reweighed(pass, reversed, detail::KeptWeight{reversed, dropout, true});
     }

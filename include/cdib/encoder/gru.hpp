@@ -4,9 +4,7 @@
 #include <string_view>
 
 #include "cdib/encoder/encoder.hpp"
-#include "cdib/nn/noise.hpp"
-#include "cdib/nn/recurrence.hpp"
-#include "cdib/nn/rows.hpp"
+#include "cdib/nn/nn.hpp"
 
 namespace cdib {
 
@@ -14,12 +12,13 @@ namespace cdib {
 ///   h = Linear(GRU(drop(X)))
 class Gru : public WithoutPositions {
  public:
+  using Declared = Declaration<Gru>;
   static constexpr std::string_view name = "gru";
   static constexpr bool causal = true;
 
   explicit Gru(const nn::Builder& builder)
-      : dropout_(static_cast<float>(
-            builder.setting("gru_dropout", 0.3, {0, 0.99}, "the GRU's only dropout, on its inputs"))),
+      : dropout_(static_cast<float>(builder.setting("gru_dropout", 0.3, {0, 0.99},
+                                                    "dropout probability of the GRU's inputs, its only dropout"))),
         layer_(builder / "gru", builder.width(), 2 * builder.width()),
         out_(builder.weight("out.weight", 2 * builder.width(), builder.width(), start(builder))),
         bias_(builder.weight("out.bias", 1, builder.width(), start(builder))) {}

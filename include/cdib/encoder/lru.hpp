@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cdib/encoder/encoder.hpp"
-#include "cdib/nn/linear_recurrence.hpp"
+#include "cdib/methods/lrurec/linear_recurrence.hpp"
 #include "cdib/nn/nn.hpp"
 
 namespace cdib {
@@ -87,11 +87,12 @@ class RecurrentUnit {
 ///   x = LN(drop(X));  then in each layer  x = LN(x + drop(LRU(x))),  x = LN(x + drop(FeedForward(x)))
 class Lru : public WithoutPositions {
  public:
+  using Declared = Declaration<Lru>;
   static constexpr std::string_view name = "lru";
   static constexpr bool causal = true;
 
   explicit Lru(const nn::Builder& builder) : dropout_(builder.dropout()), input_norm_(builder / "input_norm", 0) {
-    for (int i = 0; i < builder.settings().layers; ++i) layers_.emplace_back(builder / std::to_string(i));
+    for (int i = 0; i < builder.read(&Settings::layers); ++i) layers_.emplace_back(builder / std::to_string(i));
   }
 
   template <class Tensor>
@@ -115,8 +116,8 @@ class Lru : public WithoutPositions {
     explicit Layer(const nn::Builder& builder)
         : unit(builder / "unit"),
           unit_norm(builder / "unit" / "norm", builder.dropout()),
-          feed_forward(builder / "feed_forward", builder.width(), builder.settings().feed_forward, builder.width(),
-                       builder.dropout()),
+          feed_forward(builder / "feed_forward", builder.width(), builder.read(&Settings::feed_forward),
+                       builder.width(), builder.dropout()),
           feed_forward_norm(builder / "feed_forward" / "norm", builder.dropout()) {}
 
     template <class Tensor>

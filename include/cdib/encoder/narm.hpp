@@ -4,9 +4,8 @@
 #include <string_view>
 
 #include "cdib/encoder/encoder.hpp"
-#include "cdib/nn/additive_attention.hpp"
-#include "cdib/nn/noise.hpp"
-#include "cdib/nn/recurrence.hpp"
+#include "cdib/methods/narm/additive_attention.hpp"
+#include "cdib/nn/nn.hpp"
 
 namespace cdib {
 
@@ -14,6 +13,7 @@ namespace cdib {
 ///   g = GRU(drop(X)),  l_t = sum_{j <= t} (v . sigmoid(g_t A1 + g_j A2)) g_j,  h_t = drop([l_t, g_t]) B
 class Narm : public WithoutPositions {
  public:
+  using Declared = Declaration<Narm>;
   static constexpr std::string_view name = "narm";
   static constexpr bool causal = true;
 
@@ -37,9 +37,9 @@ class Narm : public WithoutPositions {
     auto& pass = *x.pass;
     const Tensor states = layer_(x, windows);
     const Tensor global = outputs == nn::Outputs::last ? nn::gather(states, windows.last) : states;
-    const Tensor queries = nn::product(global, pass[query_]), keys = nn::product(states, pass[key_]);
+    const Tensor queries = nn::matmul(global, pass[query_]), keys = nn::matmul(states, pass[key_]);
     const Tensor local = nn::additive_attention(queries, keys, states, pass[judge_], windows, outputs);
-    const Tensor from_local = nn::product(nn::dropout(local, dropout_), pass[of_local_]);
+    const Tensor from_local = nn::matmul(nn::dropout(local, dropout_), pass[of_local_]);
     const Tensor dropped = nn::dropout(global, dropout_);
     return nn::affine(dropped, pass[of_global_], from_local, {});
   }

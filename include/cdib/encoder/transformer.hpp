@@ -6,24 +6,22 @@
 #include <vector>
 
 #include "cdib/encoder/encoder.hpp"
-#include "cdib/nn/arithmetic.hpp"
-#include "cdib/nn/attention.hpp"
-#include "cdib/nn/linear.hpp"
-#include "cdib/nn/norm.hpp"
-#include "cdib/nn/pooling.hpp"
-#include "cdib/nn/rows.hpp"
+#include "cdib/nn/nn.hpp"
 
 namespace cdib {
 
 /// SASRec's causal, post-norm Transformer:
 ///   x = drop(LN(X + P));  then in each layer  x = LN(x + drop(Attention(x))),  x = LN(x + drop(FeedForward(x)))
-/// A share `smoothing` of the first sum is LN(x + drop((x + running mean of x) / 2)), which has no weights to overfit.
+/// A fraction `smoothing` of the first sum is LN(x + drop((x + running mean of x) / 2)), which has no weights to
+/// overfit.
 class Transformer {
  public:
+  using Declared = Declaration<Transformer>;
   static constexpr std::string_view name = "transformer";
   static constexpr bool causal = true;
+  static constexpr bool has_tuned_recipe = true;
 
-  explicit Transformer(const nn::Builder& builder) : Transformer(builder, {builder.settings().max_length}) {}
+  explicit Transformer(const nn::Builder& builder) : Transformer(builder, {builder.read(&Settings::max_length)}) {}
 
   template <class Tensor>
   Tensor operator()(const Tensor& x, const nn::Windows& windows, nn::Outputs outputs) const {
@@ -42,10 +40,11 @@ class Transformer {
   }
 
  protected:
-  Transformer(const nn::Builder& builder, nn::Sight sight) : input_norm_(builder / "input_norm", builder.dropout()) {
-    const Settings& settings = builder.settings();
-    if (settings.order == Order::absolute) positions_ = builder.weight("positions", sight.longest, settings.width);
-    for (int i = 0; i < settings.layers; ++i) layers_.emplace_back(builder / std::to_string(i), sight);
+  Transformer(const nn::Builder& builder, nn::AttentionMask mask)
+      : input_norm_(builder / "input_norm", builder.dropout()) {
+    if (builder.read(&Settings::order) == Order::absolute)
+      positions_ = builder.weight("positions", mask.longest, builder.width());
+    for (int i = 0; i < builder.read(&Settings::layers); ++i) layers_.emplace_back(builder / std::to_string(i), mask);
   }
 
  private:
@@ -57,12 +56,13 @@ class Transformer {
     float smoothing;
     std::optional<nn::LayerNorm> smoothing_norm;
 
-    Layer(const nn::Builder& builder, nn::Sight sight)
-        : attention(builder / "attention", sight),
+    Layer(const nn::Builder& builder, nn::AttentionMask mask)
+        : attention(builder / "attention", mask),
           attention_norm(builder / "attention" / "norm", builder.dropout()),
-          feed_forward(builder / "feed_forward", builder.width(), builder.settings().feed_forward, builder.width()),
+          feed_forward(builder / "feed_forward", builder.width(), builder.read(&Settings::feed_forward),
+                       builder.width()),
           feed_forward_norm(builder / "feed_forward" / "norm", builder.dropout()),
-          smoothing(static_cast<float>(builder.settings().smoothing)) {
+          smoothing(static_cast<float>(builder.read(&Settings::smoothing))) {
       if (smoothing > 0) smoothing_norm.emplace(builder / "smoothing" / "norm", builder.dropout());
     }
 

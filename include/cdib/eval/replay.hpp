@@ -58,6 +58,7 @@ class Replay {
     for (auto first = order.begin(), end = first; first != order.end(); first = end) {
       std::vector<History> histories;
       std::vector<std::string_view> users;
+      std::vector<Times> history_times;
       std::vector<int> moments;
       std::vector<std::vector<PairedItem>> shares;
       const auto has_room = [&] { return end != order.end() && histories.size() < most_histories; };
@@ -75,11 +76,13 @@ class Replay {
         for (; has_room() && times[*end] == now; ++end) {
           histories.push_back(request.histories[*end]);
           if (!request.users.empty()) users.push_back(request.users[*end]);
+          if (!request.times.empty()) history_times.push_back(request.times[*end]);
           if (pair_weight > 0) shares.push_back(pairs.shares_after(histories.back(), now, std::identity()));
           moments.push_back(static_cast<int>(terms.size() / items) - 1);
         }
       }
-      answer(Request{histories, request.exclude_seen, request.threads, users, terms, moments, shares, pair_weight},
+      answer(Request{histories, request.exclude_seen, request.threads, users, terms, moments, shares, pair_weight,
+                     history_times, request.time_unit},
              std::span<const int>(first, end));
     }
   }

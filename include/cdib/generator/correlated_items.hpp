@@ -7,12 +7,8 @@
 #include <vector>
 
 #include "cdib/data/item_graphs.hpp"
-#include "cdib/generator/edits.hpp"
 #include "cdib/generator/generator.hpp"
-#include "cdib/generator/repack.hpp"
-#include "cdib/nn/neighbours.hpp"
-#include "cdib/nn/upkeep.hpp"
-#include "cdib/nn/vectors.hpp"
+#include "cdib/nn/nn.hpp"
 
 namespace cdib {
 namespace detail {
@@ -59,25 +55,27 @@ struct EditWithCorrelated {
 ///   sim(i, j) = sum over the users of both of 1 / ln(1 + the user's items),  over sqrt(users(i) users(j))
 class CorrelatedItems {
  public:
+  using Declared = Declaration<CorrelatedItems, Hook::on_epoch>;
   static constexpr bool masked = false;
   static constexpr bool aligned = false;
 
   explicit CorrelatedItems(const nn::Builder& builder)
-      : blank_(builder),
-        users_alone_(builder.setting("hybrid_after", 160, {0, 1e6}, "epochs before learned similarity competes")),
+      : mask_token_(builder),
+        users_alone_(
+            builder.setting("hybrid_after", 160, {0, 1e6}, "epochs before similarity also uses the learned vectors")),
         similar_(builder.state("similar", builder.items(), columns, by_shared_users)) {}
 
   template <class Device, class Tensor>
-  void on_epoch(const nn::Upkeep<Device>& upkeep, const nn::Epoch<Tensor>& epoch) const {
+  void on_epoch(const nn::HookContext<Device>& context, const nn::Epoch<Tensor>& epoch) const {
     if (epoch.number <= users_alone_) return;
     const Tensor units = nn::unit_rows(epoch.item_table);
-    const auto [items, cosines] = detail::neighbours(units, units, 1, detail::Own::skipped);
-    std::vector<float> similar = detail::copy_from(upkeep.tape.device(), upkeep[similar_].data, similar_.size());
+    const auto [items, cosines] = nn::neighbours(units, units, 1, nn::Own::skipped);
+    std::vector<float> similar = nn::copy_from(context.tape.device(), context[similar_].data, similar_.size());
     for (std::size_t item = 0; item < items.size(); ++item) {
       float* row = &similar[item * columns];
       row[in_use] = cosines[item] > row[its_score] ? static_cast<float>(items[item]) : row[by_users];
     }
-    upkeep.set(similar_, similar);
+    context.set(similar_, similar);
   }
 
   template <class Step, class Mask, class Tensor = nn::TensorOf<Step>>
@@ -110,12 +108,12 @@ class CorrelatedItems {
                                           integers(2 * rows),    integers(count), integers(count)};
     for_each(device, count, 1, edit);
     // Over a batch, the crops make room for the insertions.
-    const auto [items, windows] = detail::repacked(device, batch, {edit.edited, edit.ends, edit.lengths},
-                                                   rows + count / 2 + 2 * batch.windows.longest);
-    return {.inputs = blank_.vectors(step, items), .windows = windows, .refined = false};
+    const auto [items, windows] = nn::repacked(device, batch, {edit.edited, edit.ends, edit.lengths},
+                                               rows + count / 2 + 2 * batch.windows.longest);
+    return {.inputs = mask_token_.vectors(step, items), .windows = windows, .refined = false};
   }
 
-  detail::Blank blank_;
+  nn::MaskToken mask_token_;
   int users_alone_;
   nn::Weight similar_;
 };

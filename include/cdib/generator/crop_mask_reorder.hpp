@@ -2,9 +2,8 @@
 
 #include <array>
 
-#include "cdib/generator/edits.hpp"
 #include "cdib/generator/generator.hpp"
-#include "cdib/nn/batch.hpp"
+#include "cdib/nn/nn.hpp"
 
 namespace cdib {
 namespace detail {
@@ -48,20 +47,21 @@ struct AugmentWindow {
 /// A view made from the item ids at random: a crop to 60% of the history, a mask over 30% of it, or a shuffle of 60%.
 class CropMaskReorder {
  public:
+  using Declared = Declaration<CropMaskReorder>;
   static constexpr bool masked = false;
   static constexpr bool aligned = false;
 
-  explicit CropMaskReorder(const nn::Builder& builder) : blank_(builder) {}
+  explicit CropMaskReorder(const nn::Builder& builder) : mask_token_(builder) {}
 
   template <class Step, class Mask, class Tensor = nn::TensorOf<Step>>
   std::array<View<Tensor>, 1> operator()(Step& step, const Mask& /*mask*/) const {
-    const detail::Draws draws = step.item_vectors().pass->draws();
+    const nn::Draws draws = step.item_vectors().pass->draws();
     return {view(step, draws, draws)};
   }
 
  protected:
   template <class Step, class Tensor = nn::TensorOf<Step>>
-  View<Tensor> view(Step& step, detail::Draws first_draws, detail::Draws draws) const {
+  View<Tensor> view(Step& step, nn::Draws first_draws, nn::Draws draws) const {
     auto& pass = *step.item_vectors().pass;
     nn::Windows windows = step.batch().windows;
     const int rows = windows.rows();
@@ -71,21 +71,23 @@ class CropMaskReorder {
     for_each(pass.device(), windows.count, 1, augment);
 
     windows.last.data = augment.new_last;
-    return {blank_.vectors(step, {augment.new_items, rows}), windows};
+    windows.columns = {};
+    return {mask_token_.vectors(step, {augment.new_items, rows}), windows};
   }
 
  private:
-  detail::Blank blank_;
+  nn::MaskToken mask_token_;
 };
 
 /// CL4SRec's two such views, by different operators.
 struct CropMaskReorderPair : CropMaskReorder {
+  using Declared = Declaration<CropMaskReorderPair>;
   using CropMaskReorder::CropMaskReorder;
 
   template <class Step, class Mask, class Tensor = nn::TensorOf<Step>>
   std::array<View<Tensor>, 2> operator()(Step& step, const Mask& /*mask*/) const {
     auto& pass = *step.item_vectors().pass;
-    const detail::Draws first = pass.draws();
+    const nn::Draws first = pass.draws();
     return {view(step, first, first), view(step, first, pass.draws())};
   }
 };

@@ -3,15 +3,15 @@
 #include <array>
 
 #include "cdib/generator/generator.hpp"
-#include "cdib/generator/tokens.hpp"
-#include "cdib/nn/arithmetic.hpp"
-#include "cdib/nn/noise.hpp"
+#include "cdib/methods/cdib/tokens.hpp"
+#include "cdib/nn/nn.hpp"
 
 namespace cdib {
 
 /// view = M N(0, I) + (1 - M) H
 class Gaussian {
  public:
+  using Declared = Declaration<Gaussian>;
   static constexpr bool masked = true;
   static constexpr bool aligned = true;
 

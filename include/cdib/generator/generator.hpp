@@ -2,8 +2,7 @@
 
 #include <concepts>
 
-#include "cdib/nn/tensor.hpp"
-#include "cdib/nn/weights.hpp"
+#include "cdib/nn/nn.hpp"
 
 namespace cdib {
 
@@ -21,8 +20,6 @@ struct View {
 ///   aligned                  each position of a view stands for the same one of the history, and depends on no later
 ///                            one; otherwise views are scored at their last position alone
 ///   generator(step, mask)    an array of views. It may add losses of its own to the step.
-/// It may also have the hooks of `nn::Upkeep`, and:
-///   warm_up()                how many epochs train on the prediction alone, before there are views
 template <class G, class Step, class Mask>
 concept GeneratorPolicy = std::constructible_from<G, nn::Builder> &&
     requires(const G generator, Step& step, const Mask& mask) {

@@ -6,9 +6,8 @@
 #include <numeric>
 #include <vector>
 
-#include "cdib/generator/repack.hpp"
 #include "cdib/generator/second_pass.hpp"
-#include "cdib/nn/batch.hpp"
+#include "cdib/nn/nn.hpp"
 
 namespace cdib {
 namespace detail {
@@ -55,6 +54,7 @@ struct DrawPartners {
 /// DuoRec's views: the history under other dropout, and another training history that led to the same item.
 class SameTarget {
  public:
+  using Declared = Declaration<SameTarget>;
   static constexpr bool masked = false;
   static constexpr bool aligned = false;
 
@@ -70,8 +70,8 @@ class SameTarget {
     const detail::DrawPartners drawn{pass.draws(),     pass[by_item_],  batch.windows,  batch.last_events,
                                      batch.last.items, integers(count), integers(count)};
     for_each(pass.device(), count, 1, drawn);
-    const auto [items, windows] = detail::repacked(pass.device(), batch, {batch.log_items, drawn.events, drawn.lengths},
-                                                   3 * batch.windows.rows() / 2 + 4 * batch.windows.longest);
+    const auto [items, windows] = nn::repacked(pass.device(), batch, {batch.log_items, drawn.events, drawn.lengths},
+                                               3 * batch.windows.rows() / 2 + 4 * batch.windows.longest);
     return {again_(step, mask)[0], {.inputs = step.item_vectors(items), .windows = windows, .refined = false}};
   }
 

@@ -8,6 +8,7 @@ namespace cdib {
 
 /// The history itself, under other dropout.
 struct SecondPass {
+  using Declared = Declaration<SecondPass>;
   static constexpr bool masked = false;
   static constexpr bool aligned = false;  // it is, but a contrast needs only the last position
 

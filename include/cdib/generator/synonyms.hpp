@@ -9,20 +9,16 @@
 #include <span>
 #include <vector>
 
-#include "cdib/generator/edits.hpp"
 #include "cdib/generator/generator.hpp"
-#include "cdib/nn/batch.hpp"
-#include "cdib/nn/neighbours.hpp"
-#include "cdib/nn/pooling.hpp"
-#include "cdib/nn/upkeep.hpp"
-#include "cdib/nn/vectors.hpp"
+#include "cdib/methods/ncl_sr/preservation.hpp"
+#include "cdib/nn/nn.hpp"
 
 namespace cdib {
 namespace detail {
 
 /// The exponential mechanism, in place: w = softmax(epsilon exp(cosine) / (2 Delta)), where Delta is exp(cosine)'s
 /// range.
-inline void turn_into_chances(std::span<float> cosines, double epsilon) {
+inline void turn_into_probabilities(std::span<float> cosines, double epsilon) {
   constexpr double sensitivity = std::numbers::e - 1 / std::numbers::e;
   const double best = std::exp(double{*std::max_element(cosines.begin(), cosines.end())});
   for (float& x : cosines) x = static_cast<float>(std::exp(epsilon * (std::exp(double{x}) - best) / (2 * sensitivity)));
@@ -32,37 +28,38 @@ inline void turn_into_chances(std::span<float> cosines, double epsilon) {
 
 /// zhat_i = sum_j w_j f(j)
 struct ExpectedVector {
-  ConstMatrix synonyms, chances, vectors;
+  ConstMatrix synonyms, probabilities, vectors;
 
   CDIB_SHARED float operator()(int item, int c) const {
     float sum = 0;
-    for (int j = 0; j < synonyms.cols; ++j) sum += chances(item, j) * vectors(static_cast<int>(synonyms(item, j)), c);
+    for (int j = 0; j < synonyms.cols; ++j)
+      sum += probabilities(item, j) * vectors(static_cast<int>(synonyms(item, j)), c);
     return sum;
   }
 };
 
-/// Lists what each row reads: for `count` of a window's items, never its latest, all their stand-ins with their shares.
-/// Any other item is listed as often, and its first listing has the whole share.
+/// Lists what each row reads: for `count` of a window's items, never its latest, all their substitutes with their
+/// weights. Any other item is listed as often, and its first listing has the whole weight.
 struct ReplaceItems {
   Draws draws;
   Windows windows;
   Indices items;
   int count;
-  ConstMatrix stand_ins;
-  const float* chances;  // null where an item has one stand-in
+  ConstMatrix substitutes;
+  const float* probabilities;  // null where an item has one substitute
   int* listed;
   float* shares;
 
   CDIB_SHARED void operator()(int w, int /*c*/) const {
-    const int first = windows.offsets[w], each = stand_ins.cols;
+    const int first = windows.offsets[w], each = substitutes.cols;
     Choice choice{draws.row(w), windows.length(w) - 1, count};
     for (int r = first; r < windows.offsets[w + 1]; ++r) {
       const bool replaced = choice.takes(r - first);
       for (int j = 0; j < each; ++j) {
-        listed[r * each + j] = replaced ? static_cast<int>(stand_ins(items[r], j)) : items[r];
-        shares[r * each + j] = replaced && chances != nullptr ? chances[stand_ins.index(items[r], j)]
-                               : j == 0                       ? 1.F
-                                                              : 0.F;
+        listed[r * each + j] = replaced ? static_cast<int>(substitutes(items[r], j)) : items[r];
+        shares[r * each + j] = replaced && probabilities != nullptr ? probabilities[substitutes.index(items[r], j)]
+                               : j == 0                             ? 1.F
+                                                                    : 0.F;
       }
     }
   }
@@ -71,10 +68,11 @@ struct ReplaceItems {
 }  // namespace detail
 
 /// NCL-SR's view replaces a few of a history's items. An item's synonyms are its nearest by cosine, and the exponential
-/// mechanism gives their expected vector zhat. The stand-in is the item nearest to zhat, or if soft zhat itself.
+/// mechanism gives their expected vector zhat. The substitute is the item nearest to zhat, or if soft zhat itself.
 /// Given item vectors settle all that once; learned ones do at each epoch, after a warm-up.
 class Synonyms {
  public:
+  using Declared = Declaration<Synonyms, Hook::warm_up, Hook::on_epoch, Hook::diagnose>;
   static constexpr bool masked = false;
   static constexpr bool aligned = false;  // which items are replaced depends on the whole length
 
@@ -82,50 +80,59 @@ class Synonyms {
       : given_(builder.has_item_vectors()),
         warm_up_(builder.setting("warm_up", 5, {0, 1e6}, "epochs before the views start, unless vectors are given")),
         replaced_(builder.setting("replaced", 3, {0, 2048}, "how many of a history's items a view replaces")),
-        count_(std::min(builder.setting("synonyms", 5, {1, 100}, "of each item"), std::max(builder.items() - 1, 1))),
-        epsilon_(builder.setting("synonym_epsilon", 0.8, {0, 1e9}, "favours the nearer synonyms; 0: all alike")),
+        count_(std::min(builder.setting("synonyms", 5, {1, 100}, "number of synonyms of each item"),
+                        std::max(builder.items() - 1, 1))),
+        epsilon_(builder.setting("synonym_epsilon", 0.8, {0, 1e9},
+                                 "epsilon of the exponential mechanism, which favours nearer synonyms; 0: uniform")),
+        longest_(builder.read(&Settings::max_length)),
         soft_(builder.setting("soft_synonyms", 0, {0, 1}, "1: feed the synonyms' expected vector, and no item") == 1),
         synonyms_(builder.state("synonyms", builder.items(), count_, nn::given_by(itself))),
-        chances_(builder.state("chances", builder.items(), count_, nn::filled_with(1 / static_cast<float>(count_)))),
+        probabilities_(
+            builder.state("chances", builder.items(), count_, nn::filled_with(1 / static_cast<float>(count_)))),
         substitutes_(builder.state("substitutes", builder.items(), 1, nn::given_by(itself))) {}
 
   int warm_up() const { return given_ ? 0 : warm_up_; }
 
   template <class Device, class Tensor>
-  void on_epoch(const nn::Upkeep<Device>& upkeep, const nn::Epoch<Tensor>& epoch) const {
+  void on_epoch(const nn::HookContext<Device>& context, const nn::Epoch<Tensor>& epoch) const {
     if (synonyms_.rows < 2 || (given_ && epoch.number > 1)) return;
     const Vectors& given = epoch.events.vectors;
-    const float* lent = given_ ? upkeep.tape.device().lend(given.values.data(), given.values.size()) : nullptr;
+    const float* lent = given_ ? context.tape.device().lend(given.values.data(), given.values.size()) : nullptr;
     const Tensor units =
-        given_ ? upkeep.tape.constant({lent, synonyms_.rows, given.width}) : nn::unit_rows(epoch.item_table);
+        given_ ? context.tape.constant({lent, synonyms_.rows, given.width}) : nn::unit_rows(epoch.item_table);
 
-    auto [synonyms, chances] = detail::neighbours(units, units, count_, detail::Own::skipped);
-    for (std::size_t first = 0; first < chances.size(); first += count_)
-      detail::turn_into_chances(std::span(chances).subspan(first, count_), epsilon_);
-    upkeep.set(synonyms_, synonyms);
-    upkeep.set(chances_, chances);
+    auto [synonyms, probabilities] = nn::neighbours(units, units, count_, nn::Own::skipped);
+    for (std::size_t first = 0; first < probabilities.size(); first += count_)
+      detail::turn_into_probabilities(std::span(probabilities).subspan(first, count_), epsilon_);
+    context.set(synonyms_, synonyms);
+    context.set(probabilities_, probabilities);
     if (soft_) return;
 
-    const detail::ExpectedVector expected{upkeep[synonyms_].view(), upkeep[chances_].view(), units.view()};
-    const Tensor zhat = nn::tabulated(upkeep.tape, units.rows, units.cols, expected);
-    upkeep.set(substitutes_, detail::neighbours(zhat, units, 1, detail::Own::skipped).items);
+    const detail::ExpectedVector expected{context[synonyms_].view(), context[probabilities_].view(), units.view()};
+    const Tensor zhat = nn::tabulated(context.tape, units.rows, units.cols, expected);
+    context.set(substitutes_, nn::neighbours(zhat, units, 1, nn::Own::skipped).items);
   }
 
   template <class Step, class Mask, class Tensor = nn::TensorOf<Step>>
   std::array<View<Tensor>, 1> operator()(Step& step, const Mask& /*mask*/) const {
     const nn::Windows& windows = step.batch().windows;
-    const Tensor stand_ins = step[soft_ ? synonyms_ : substitutes_];
-    auto& pass = *stand_ins.pass;
-    const nn::Matrix shares = detail::take_matrix(pass.device(), windows.rows() * stand_ins.cols, 1);
+    const Tensor substitutes = step[soft_ ? synonyms_ : substitutes_];
+    auto& pass = *substitutes.pass;
+    const nn::Matrix shares = nn::take_matrix(pass.device(), windows.rows() * substitutes.cols, 1);
     int* listed = pass.device().template take<int>(shares.rows);
     for_each(pass.device(), windows.count, 1,
-             detail::ReplaceItems{pass.draws(), windows, step.batch().items, replaced_, stand_ins.view(),
-                                  soft_ ? step[chances_].data : nullptr, listed, shares.data});
+             detail::ReplaceItems{pass.draws(), windows, step.batch().items, replaced_, substitutes.view(),
+                                  soft_ ? step[probabilities_].data : nullptr, listed, shares.data});
 
     const Tensor vectors = step.item_vectors({listed, shares.rows});
     if (!soft_) return {{{vectors, windows}}};
-    const nn::Windows listings = detail::even_windows(pass.device(), windows.rows(), count_, count_);
+    const nn::Windows listings = nn::even_windows(pass.device(), windows.rows(), count_, count_);
     return {{{nn::window_sums(vectors * nn::per_row(pass.constant(shares)), listings), windows}}};
+  }
+
+  nn::Diagnosis diagnose(const nn::DiagnosisContext& model) const {
+    return detail::preservation(model, {model.values(synonyms_), model.values(probabilities_), replaced_}, epsilon_,
+                                longest_);
   }
 
  private:
@@ -134,8 +141,9 @@ class Synonyms {
   bool given_;
   int warm_up_, replaced_, count_;
   double epsilon_;
+  int longest_;
   bool soft_;
-  nn::Weight synonyms_, chances_, substitutes_;
+  nn::Weight synonyms_, probabilities_, substitutes_;
 };
 
 }  // namespace cdib

@@ -6,11 +6,9 @@
 #include <span>
 #include <string_view>
 
-#include "cdib/data/item_codes.hpp"
-#include "cdib/generator/denoiser.hpp"
 #include "cdib/head/head.hpp"
+#include "cdib/methods/ddsr/item_codes.hpp"
 #include "cdib/nn/nn.hpp"
-#include "cdib/nn/tape.hpp"
 
 namespace cdib {
 namespace detail {
@@ -23,7 +21,7 @@ struct Codes {
   CDIB_SHARED int row_for(int book, int code) const { return book * size + code; }
 };
 
-/// The rows of each item's codes. With `kept`, a code stays with its item's chance, and is otherwise drawn anew.
+/// The rows of each item's codes. With `kept`, a code stays with its item's probability, and is otherwise drawn anew.
 struct PickCodes {
   Codes codes;
   Indices items;
@@ -79,11 +77,14 @@ struct CodeEntropy {
 /// the sum of their vectors.
 class CodeDiffusion {
  public:
+  using Declared = Declaration<CodeDiffusion, Hook::embed, Hook::table>;
   static constexpr std::string_view name = "ddsr";
 
   explicit CodeDiffusion(const nn::Builder& builder)
-      : books_(builder.setting("codebooks", 32, {1, 1024}, "the codes that make up an item")),
-        size_(std::min(builder.setting("codebook_size", 256, {2, 65536}, "the codes in a book"), builder.items())),
+      : books_(
+            builder.setting("codebooks", 32, {1, 1024}, "number of codebooks, each of which gives an item one code")),
+        size_(std::min(builder.setting("codebook_size", 256, {2, 65536}, "number of codes in a codebook"),
+                       builder.items())),
         codes_(builder.lookup(
             "codes",
             [books = books_, size = size_](const TrainingEvents& events) {
@@ -95,19 +96,19 @@ class CodeDiffusion {
             })),
         inputs_(builder.weight("inputs", books_ * size_, builder.width(), nn::normal_with(1))),
         outputs_(builder.weight("outputs", books_ * size_, builder.width())),
-        time_codes_(builder.state("time_codes", levels, builder.width(), detail::time_code(builder.width() / 2))),
+        time_codes_(builder.state("time_codes", levels, builder.width(), nn::time_code(builder.width() / 2))),
         kept_(builder.for_training().state("kept", levels, 1, nn::given_by(kept_at))),
         time_(builder / "time", builder.width(), builder.width()) {}
 
   template <class Device>
-  auto embed(detail::Tape<Device>& tape, nn::Indices items, const nn::Windows& windows) const {
+  auto embed(nn::Tape<Device>& tape, nn::Indices items, const nn::Windows& windows) const {
     const nn::Indices t = nn::draw_for_windows(tape, windows, 0, levels);
     const auto vectors = mean_vectors(tape, items, nn::gather(tape[kept_], t).data, tape.draws());
     return time_(nn::gather(tape[time_codes_], t), vectors);
   }
 
   template <class Device>
-  auto embed(detail::Inference<Device>& pass, nn::Indices items, const nn::Windows& /*windows*/) const {
+  auto embed(nn::Inference<Device>& pass, nn::Indices items, const nn::Windows& /*windows*/) const {
     return time_(nn::repeated(nn::row(pass[time_codes_], 0), items.count), mean_vectors(pass, items, nullptr, {}));
   }
 
@@ -142,12 +143,12 @@ class CodeDiffusion {
   }
 
   template <class Pass>
-  nn::Tensor<Pass> mean_vectors(Pass& pass, nn::Indices items, const float* kept, detail::Draws draws) const {
+  nn::Tensor<Pass> mean_vectors(Pass& pass, nn::Indices items, const float* kept, nn::Draws draws) const {
     auto& device = pass.device();
-    const detail::MatrixView<int> rows{device.template take<int>(items.count * books_), items.count, books_};
+    const nn::MatrixView<int> rows{device.template take<int>(items.count * books_), items.count, books_};
     for_each(device, rows.rows, rows.cols, detail::PickCodes{codes(pass), items, kept, draws, rows});
     return nn::window_means(nn::gather(pass[inputs_], {rows.data, items.count * books_}),
-                            detail::even_windows(device, items.count, books_, books_));
+                            nn::even_windows(device, items.count, books_, books_));
   }
 
   int books_, size_;

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cdib/head/softmax.hpp"
+#include "cdib/methods/dros/score_tiles.hpp"
 #include "cdib/nn/nn.hpp"
-#include "cdib/nn/score_tiles.hpp"
 
 namespace cdib {
 namespace detail {
@@ -29,14 +29,14 @@ struct RobustExponential {
   CDIB_SHARED float operator()(int r, int c) const { return math::exp_negative(errors(r, c) - errors.tops[r]); }
 };
 
-struct RobustSlope {
+struct RobustGradient {
   RobustErrors errors;
   const float* weights;
   float scale;
 
   CDIB_SHARED void operator()(int r, int c) const {
-    const float chance = RobustExponential{errors}(r, c) / errors.totals[r];
-    errors.scores(r, c) = scale * weights[r] * chance * 2 * errors.nominal[c] * errors.miss(r, c);
+    const float probability = RobustExponential{errors}(r, c) / errors.totals[r];
+    errors.scores(r, c) = scale * weights[r] * probability * 2 * errors.nominal[c] * errors.miss(r, c);
   }
 };
 
@@ -50,15 +50,17 @@ struct LogOfTotal {
 }  // namespace detail
 
 /// DROS adds the worst-case error over distributions of items near the training one:
-///   R = logsumexp_i(q_i (s_i - [i = y])^2 / beta),   q_i = (share of i among the targets)^0.05
+///   R = logsumexp_i(q_i (s_i - [i = y])^2 / beta),   q_i = (fraction of i among the targets)^0.05
 template <class Head = Softmax>
 class Dros : public Head {
  public:
+  using Declared = DeclarationOver<Dros, Head>;
   static constexpr bool reads_all_items = true;
 
   explicit Dros(const nn::Builder& builder)
       : Head(builder),
-        alpha_(static_cast<float>(builder.setting("dros_weight", 0.1, {0, 1e9}, "of the robust term"))),
+        alpha_(static_cast<float>(
+            builder.setting("dros_weight", 0.1, {0, 1e9}, "weight of the distributionally robust term"))),
         nominal_(builder.for_training().state("nominal", builder.items(), 1, nominal(builder))) {}
 
   template <class Base, class Tensor>
@@ -75,10 +77,10 @@ class Dros : public Head {
       detail::differentiate_scores(states, table, [&](int first, nn::Matrix scores) {
         const detail::RobustErrors errors{scores, targets.items.data + first, nominal.data, tops + first,
                                           totals + first};
-        max_rows(device, scores.rows, scores.cols, errors, detail::PutRow{{errors.tops}});
-        sum_rows(device, scores.rows, scores.cols, detail::RobustExponential{errors}, detail::PutRow{{errors.totals}});
+        max_rows(device, scores.rows, scores.cols, errors, nn::PutRow{{errors.tops}});
+        sum_rows(device, scores.rows, scores.cols, detail::RobustExponential{errors}, nn::PutRow{{errors.totals}});
         for_each(device, scores.rows, scores.cols,
-                 detail::RobustSlope{errors, targets.weights.data + first, weight * alpha});
+                 detail::RobustGradient{errors, targets.weights.data + first, weight * alpha});
       });
       const Tensor robust =
           nn::mean(nn::tabulated(*states.pass, states.rows, 1, detail::LogOfTotal{tops, totals}), targets.weights);
@@ -95,7 +97,8 @@ class Dros : public Head {
 
  private:
   static nn::Init nominal(const nn::Builder& builder) {
-    const double beta = builder.setting("dros_beta", 1.0, {1e-6, 1e9}, "the lower, the more the worst items count");
+    const double beta = builder.setting("dros_beta", 1.0, {1e-6, 1e9},
+                                        "temperature of the robust term; lower values stress the worst items");
     return [beta](nn::Matrix shares, const nn::Start& start) {
       const std::vector<std::int64_t> counts = start.events.target_counts();
       const auto total = static_cast<double>(start.events.targets() + shares.rows);

@@ -11,7 +11,7 @@ namespace cdib {
 ///   name                                 identifies the head in model files
 ///   has_mask
 ///   reaches_items                        otherwise no score is learned at an item, and there can be no chain
-///   shares(pass)                         pi: a column with each state's chance
+///   shares(pass)                         pi: a column with each state's probability
 template <class F>
 concept FadingPolicy = std::constructible_from<F, nn::Builder> && requires {
   std::string_view{F::name};
@@ -74,7 +74,7 @@ struct HybridFading : detail::EvenFading {
   static constexpr bool reaches_items = true;
 
   explicit HybridFading(const nn::Builder& builder)
-      : EvenFading(builder, builder.setting("lambda", 0.999, {0, 1}, "the chance of fading to an item, not the mask"),
+      : EvenFading(builder, builder.setting("lambda", 0.999, {0, 1}, "probability of fading to an item, not the mask"),
                    has_mask) {}
 };
 
@@ -97,7 +97,7 @@ class AdaptiveFading {
 
  private:
   static nn::Weight theta(const nn::Builder& builder, std::string_view part, int states) {
-    const bool frozen = builder.setting("freeze_fading", 0, {0, 1}, "1: every state keeps an equal chance") == 1;
+    const bool frozen = builder.setting("freeze_fading", 0, {0, 1}, "1: every state keeps the same probability") == 1;
     return frozen ? builder.state(part, states, 1, nn::filled_with(0))
                   : builder.weight(part, states, 1, nn::filled_with(0));
   }

@@ -4,18 +4,13 @@
 #include <string_view>
 #include <type_traits>
 
-#include "cdib/nn/attention.hpp"
-#include "cdib/nn/cross_entropy.hpp"
-#include "cdib/nn/weights.hpp"
+#include "cdib/nn/nn.hpp"
 
 namespace cdib {
 namespace detail {
 
 template <class Step>
 using DeviceOf = std::remove_reference_t<decltype(nn::TensorOf<Step>{}.pass->device())>;
-
-template <class Head>
-concept HasRepeatBias = Head::has_repeat_bias;
 
 }  // namespace detail
 
@@ -32,17 +27,16 @@ struct Histories {
 ///   name                                 identifies it in model files
 ///   logits(histories)                    the scores, for ranking: queries for the table, or else `own_scores`
 ///   loss(step, states, outputs)          anything that a step's `add_loss` takes, for the batch's targets at `outputs`
-/// It may also have:
+/// Besides hooks, it may have:
 ///   reads_all_items                      as an encoder may
 ///   has_repeat_bias                      true if it heeds the setting `repeat_bias`, which is otherwise turned off
 ///   has_own_scores                       true if it gives them, so that fewer histories are ranked at once
 ///   item_deviation                       of the item table's first values, if not 0.02; it becomes a setting
-///   embed(pass, items, windows)          what the encoder reads, in place of the table's rows
-///   table(pass)                          what queries are multiplied by, in place of the table; asked once, at loading
+///   gives_logits                         true if its scores are a softmax's logits, to which trends may be added
 template <class H, class Step>
 concept HeadPolicy = std::constructible_from<H, nn::Builder> &&
     requires(const H head, const Step& step, nn::TensorOf<Step> x, nn::Outputs outputs,
-             Histories<detail::Inference<detail::DeviceOf<Step>>> histories) {
+             Histories<nn::Inference<detail::DeviceOf<Step>>> histories) {
   std::string_view{H::name};
   { head.logits(histories).states } -> std::convertible_to<decltype(histories.states)>;
   head.loss(step, x, outputs);

@@ -15,6 +15,8 @@ namespace cdib {
 template <class Head = Softmax>
 class Ips : public Head {
  public:
+  using Declared = DeclarationOver<Ips, Head>;
+
   explicit Ips(const nn::Builder& builder)
       : Head(builder),
         weights_(builder.for_training().state("propensity_weights", builder.items(), 1, weights(builder))) {}
@@ -31,7 +33,8 @@ class Ips : public Head {
  private:
   /// As multiples of the commonest item's.
   static nn::Init weights(const nn::Builder& builder) {
-    const double power = builder.setting("ips_power", 0.05, {0, 2}, "of inverse popularity; 1 is the textbook's");
+    const double power = builder.setting("ips_power", 0.05, {0, 2},
+                                         "exponent of the inverse popularity; 1: plain inverse propensity scoring");
     const double cap = builder.setting("ips_cap", 1e30, {1, 1e30}, "the largest weight, as a multiple of the least");
     return [power, cap](nn::Matrix weights, const nn::Start& start) {
       const std::vector<std::int64_t> counts = start.events.target_counts();

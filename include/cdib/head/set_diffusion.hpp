@@ -2,9 +2,7 @@
 
 #include <string_view>
 
-#include "cdib/head/chain.hpp"
-#include "cdib/head/noise_levels.hpp"
-#include "cdib/nn/choices.hpp"
+#include "cdib/nn/nn.hpp"
 
 namespace cdib {
 namespace detail {
@@ -26,7 +24,7 @@ struct Tanh {
 };
 
 /// In proportion to the root of each level's mean squared loss, once all have one. A thousandth stays even.
-struct ChanceOfLevel {
+struct ProbabilityOfLevel {
   List<float> squares;
 
   CDIB_SHARED float operator()(int level, int /*c*/) const {
@@ -69,6 +67,7 @@ struct NoteSquares {
 /// In training, x0 includes the window's target. Ranking runs the chain from the clean x0, and reads no state.
 class SetDiffusion {
  public:
+  using Declared = Declaration<SetDiffusion>;
   static constexpr std::string_view name = "diffrec";
   static constexpr bool reads_all_items = true;
   static constexpr bool has_own_scores = true;
@@ -88,15 +87,16 @@ class SetDiffusion {
     const nn::Batch& batch = step.batch();
     const Tensor table = step.item_table();
     const Tensor x0 = sets_of(table, batch.items, batch.windows, batch.last.items.data);
-    const Tensor chances =
-        nn::tabulated(tape, squares_.rows, 1, detail::ChanceOfLevel{{step[squares_].data, squares_.rows}});
-    const nn::Indices t{detail::choose_by(chances, tape.draws(), x0.rows), x0.rows};
+    const Tensor probabilities =
+        nn::tabulated(tape, squares_.rows, 1, detail::ProbabilityOfLevel{{step[squares_].data, squares_.rows}});
+    const nn::Indices t{nn::choose_by(probabilities, tape.draws(), x0.rows), x0.rows};
     const Tensor x = nn::dropout(levels_.noised(x0, t), dropout_);
     const Tensor guess = denoised(x, nn::gather(levels_.codes(tape), t), table, nn::transposed(step[out_]));
     const Tensor losses = 1 / static_cast<float>(x0.cols) * nn::row_sums(nn::squared_difference(guess, x0)) *
                           nn::gather(step[level_weights_], t);
     note_squares(step, losses, t);
-    return 1 / static_cast<float>(chances.rows) * nn::mean(losses / nn::gather(chances, t), batch.window_weights);
+    return 1 / static_cast<float>(probabilities.rows) *
+           nn::mean(losses / nn::gather(probabilities, t), batch.window_weights);
   }
 
   template <class Pass>
@@ -105,23 +105,23 @@ class SetDiffusion {
     Pass& pass = *histories.table.pass;
     const Tensor out = nn::transposed(pass[out_]);
     const auto step_back = [&](const Tensor& x, int t) {
-      const auto [of_state, of_guess] = levels_.back_from_clean(t);
-      return nn::mix(of_state, x, of_guess, denoised(x, nn::row(levels_.codes(pass), t), histories.table, out));
+      const auto [of_state, of_prediction] = levels_.back_from_clean(t);
+      return nn::mix(of_state, x, of_prediction, denoised(x, nn::row(levels_.codes(pass), t), histories.table, out));
     };
     const Tensor x0 = sets_of(histories.table, histories.items, histories.windows, nullptr);
-    return {.states = histories.states, .own_scores = detail::count_down(x0, levels_.steps(), step_back).view()};
+    return {.states = histories.states, .own_scores = nn::count_down(x0, levels_.steps(), step_back).view()};
   }
 
  private:
   static constexpr int code_width = 10;
 
-  static detail::NoiseSchedule schedule(const nn::Builder& builder) {
+  static nn::NoiseSchedule schedule(const nn::Builder& builder) {
     const double last =
-        builder.setting("most_noise", 5e-7, {1e-9, 0.5}, "the last level's variance; the first has a tenth");
-    return detail::NoiseSchedule::with_variances(detail::noise_levels(builder, 5), last / 10, last);
+        builder.setting("most_noise", 5e-7, {1e-9, 0.5}, "noise variance at the last level; the first has a tenth");
+    return nn::NoiseSchedule::with_variances(nn::noise_levels(builder, 5), last / 10, last);
   }
 
-  static nn::Init level_weights(const detail::NoiseSchedule& schedule) {
+  static nn::Init level_weights(const nn::NoiseSchedule& schedule) {
     return nn::given_by(
         [schedule](int t, int) { return t == 0 ? 1 : schedule.signal_to_noise(t - 1) - schedule.signal_to_noise(t); });
   }
@@ -129,7 +129,7 @@ class SetDiffusion {
   template <class Tensor>
   static Tensor sets_of(const Tensor& table, nn::Indices items, const nn::Windows& windows, const int* targets) {
     auto& device = table.pass->device();
-    const nn::Matrix sets = detail::take_matrix(device, windows.count, table.rows);
+    const nn::Matrix sets = nn::take_matrix(device, windows.count, table.rows);
     device.zero(sets.data, sets.size());
     for_each(device, windows.count, 1, detail::MarkItems{items, windows, targets, sets});
     return table.pass->constant(sets);
@@ -146,15 +146,15 @@ class SetDiffusion {
     float* squares = step.to_update(squares_);
     if (squares == nullptr) return;
     auto& device = losses.pass->device();
-    const nn::Matrix sums = detail::take_matrix(device, squares_.rows, 2);
+    const nn::Matrix sums = nn::take_matrix(device, squares_.rows, 2);
     sum_rows(device, 2 * sums.rows, losses.rows,
              detail::LevelTerm{t, step.batch().window_weights, step.batch().share, losses.data},
-             detail::PutRow{{sums.data}});
+             nn::PutRow{{sums.data}});
     step.sum_over_ranks(sums);
     for_each(device, sums.rows, 1, detail::NoteSquares{sums, squares});
   }
 
-  detail::NoiseLevels levels_;
+  nn::NoiseLevels levels_;
   float dropout_;
   nn::Linear time_;
   nn::Weight out_, bias_, level_weights_, squares_;

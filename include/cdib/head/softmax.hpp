@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "cdib/head/head.hpp"
-#include "cdib/head/score_terms.hpp"
+#include "cdib/nn/nn.hpp"
 
 namespace cdib {
 
@@ -12,10 +12,12 @@ namespace cdib {
 /// all items, or with the setting `negatives` over a sample.
 class Softmax {
  public:
+  using Declared = Declaration<Softmax>;
   static constexpr std::string_view name = "softmax";
   static constexpr bool has_repeat_bias = true;
+  static constexpr bool gives_logits = true;
 
-  explicit Softmax(const nn::Builder& builder) : terms_(builder) {}
+  explicit Softmax(const nn::Builder& builder) : terms_(builder), lookahead_(builder.read(&Settings::lookahead)) {}
 
   template <class Pass>
   nn::Logits<Pass> logits(const Histories<Pass>& histories) const {
@@ -26,14 +28,15 @@ class Softmax {
   nn::CrossEntropy<Pass> loss(const Step& step, const nn::Tensor<Pass>& states, nn::Outputs outputs) const {
     const auto& [vectors, targets, corrections] = step.candidates(outputs);
     constexpr bool next_rows_are_targets = std::remove_cvref_t<decltype(step.encoder())>::causal;  // not in a cloze
-    const double ahead = next_rows_are_targets && outputs == nn::Outputs::every ? +step.settings().lookahead : 0;
+    const double ahead = next_rows_are_targets && outputs == nn::Outputs::every ? lookahead_ : 0;
     return {terms_.added_to<Pass>({.states = states, .table = vectors, .item_bias = corrections}),
             targets,
             {static_cast<float>(ahead), step.batch().windows}};
   }
 
  private:
-  detail::ScoreTerms terms_;
+  nn::ScoreTerms terms_;
+  double lookahead_;
 };
 
 }  // namespace cdib

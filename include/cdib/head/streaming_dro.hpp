@@ -69,14 +69,16 @@ struct UpdateGroups {
 template <class Head = Softmax>
 class StreamingDro : public Head {
  public:
+  using Declared = DeclarationOver<StreamingDro, Head>;
+
   explicit StreamingDro(const nn::Builder& builder)
       : Head(builder),
-        memory_rate_(
-            static_cast<float>(builder.setting("dro_memory", 0.01, {0, 1}, "how fast a group's running loss moves"))),
+        memory_rate_(static_cast<float>(
+            builder.setting("dro_memory", 0.01, {0, 1}, "update rate of each group's running loss"))),
         step_size_(
-            static_cast<float>(builder.setting("dro_step", 0.001, {0, 100}, "how fast the groups' weights move"))),
-        mix_(static_cast<float>(
-            builder.setting("dro_mix", 1.0, {0, 1}, "the weighted loss's share beside the plain one"))),
+            static_cast<float>(builder.setting("dro_step", 0.001, {0, 100}, "step size of the groups' weights"))),
+        mix_(
+            static_cast<float>(builder.setting("dro_mix", 1.0, {0, 1}, "fraction of the loss that is group-weighted"))),
         groups_(builder.for_training().state("groups", builder.users(), 1, group_users)),
         running_(builder.for_training().state("running_losses", 1, detail::user_groups, nn::filled_with(0))),
         log_weights_(builder.for_training().state("log_weights", 1, detail::user_groups,
@@ -117,8 +119,8 @@ class StreamingDro : public Head {
   template <class Step>
   static const float* group_sums(const Step& step, const detail::GroupTerm& term) {
     auto& device = step.item_vectors().pass->device();
-    const nn::Matrix sums = detail::take_matrix(device, detail::user_groups, 1);
-    sum_rows(device, sums.rows, term.weights.count, term, detail::PutRow{{sums.data}});
+    const nn::Matrix sums = nn::take_matrix(device, detail::user_groups, 1);
+    sum_rows(device, sums.rows, term.weights.count, term, nn::PutRow{{sums.data}});
     step.sum_over_ranks(sums);
     return sums.data;
   }

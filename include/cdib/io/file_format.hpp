@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "cdib/core/error.hpp"
-#include "cdib/io/tensor_file.hpp"
+#include "cdib/model/tensor_file.hpp"
 
 namespace cdib::detail {
 

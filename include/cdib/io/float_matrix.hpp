@@ -9,7 +9,7 @@
 
 #include "cdib/core/math.hpp"
 #include "cdib/data/item_vectors.hpp"
-#include "cdib/io/tensor_file.hpp"
+#include "cdib/model/tensor_file.hpp"
 
 namespace cdib::detail {
 

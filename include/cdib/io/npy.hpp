@@ -13,17 +13,9 @@
 
 #include "cdib/core/error.hpp"
 #include "cdib/io/float_matrix.hpp"
+#include "cdib/io/ids_path.hpp"
 #include "cdib/io/safetensors.hpp"
 #include "cdib/io/whole_file.hpp"
-
-namespace cdib {
-
-/// NAME.ids.txt, for NAME.npy.
-inline std::filesystem::path ids_path_of(std::filesystem::path vectors) {
-  return vectors.replace_extension(".ids.txt");
-}
-
-}  // namespace cdib
 
 namespace cdib::detail {
 
@@ -46,7 +38,7 @@ inline void write_npy(const std::filesystem::path& path, std::span<const float> 
   });
 }
 
-/// The text between a key of a header and the first of `ends` after it, without blanks, quotes or an opening bracket.
+/// The text between a key of a header and the first of `ends` after it, without spaces, quotes or an opening bracket.
 inline std::string npy_entry(std::string_view header, std::string_view key, const char* ends) {
   const std::size_t first = header.find(':', header.find(key));
   if (first == std::string_view::npos) return "";

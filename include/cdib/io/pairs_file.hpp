@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cdib/data/recent_pairs.hpp"
-#include "cdib/io/model_file.hpp"
+#include "cdib/io/model_tensors.hpp"
 
 // Recent pairs within a file of trends.
 namespace cdib::detail {

@@ -6,11 +6,15 @@
 #include <utility>
 #include <vector>
 
+#include "cdib/core/compiled.hpp"
 #include "cdib/data/event_log.hpp"
 #include "cdib/data/split_rule.hpp"
+#include "cdib/io/read_options.hpp"
+
+#if CDIB_DEFINES_ENGINE
 #include "cdib/io/log/folder.hpp"
 #include "cdib/io/log/log_reader.hpp"
-#include "cdib/io/read_options.hpp"
+#endif
 
 namespace cdib {
 
@@ -21,7 +25,11 @@ struct Reading {
 };
 
 /// Reads a file, a folder that is one log, or standard input ("-"), and says how.
-inline Reading read_log(const std::filesystem::path& path, const ReadOptions& options = {}) {
+CDIB_ENGINE Reading read_log(const std::filesystem::path& path, const ReadOptions& options = {});
+
+#if CDIB_DEFINES_ENGINE
+
+CDIB_ENGINE Reading read_log(const std::filesystem::path& path, const ReadOptions& options) {
   Reading reading;
   std::error_code left_to_opening;
   const std::vector<detail::LogFile> files = path != "-" && std::filesystem::is_directory(path, left_to_opening)
@@ -41,6 +49,8 @@ inline Reading read_log(const std::filesystem::path& path, const ReadOptions& op
   detail::warn_of_ties(reading.log, reading.report.warnings);
   return reading;
 }
+
+#endif
 
 /// The same, for a caller who wants only the events.
 inline EventLog read_events(const std::filesystem::path& path, const ReadOptions& options = {}) {

@@ -5,14 +5,22 @@
 #include <string_view>
 #include <vector>
 
+#include "cdib/core/compiled.hpp"
+
+#if CDIB_DEFINES_ENGINE
 #include "cdib/io/log/line_reader.hpp"
 #include "cdib/io/log/text.hpp"
+#endif
 
 namespace cdib {
 
 /// A list of ids, one a line. Empty lines, and spaces or quotes around an id, are ignored.
 /// Within quotes, a doubled quote stands for one, as in a log.
-inline std::vector<std::string> read_ids(const std::filesystem::path& path) {
+CDIB_ENGINE std::vector<std::string> read_ids(const std::filesystem::path& path);
+
+#if CDIB_DEFINES_ENGINE
+
+CDIB_ENGINE std::vector<std::string> read_ids(const std::filesystem::path& path) {
   detail::LineReader lines(path);
   lines.stream();
   std::vector<std::string> ids;
@@ -26,5 +34,7 @@ inline std::vector<std::string> read_ids(const std::filesystem::path& path) {
   }
   return ids;
 }
+
+#endif
 
 }  // namespace cdib

@@ -4,15 +4,24 @@
 #include <string>
 #include <utility>
 
+#include "cdib/core/compiled.hpp"
 #include "cdib/data/item_vectors.hpp"
+#include "cdib/io/ids_path.hpp"
+
+#if CDIB_DEFINES_ENGINE
 #include "cdib/io/npy.hpp"
 #include "cdib/io/read_ids.hpp"
 #include "cdib/io/safetensors.hpp"
+#endif
 
 namespace cdib {
 
 /// Reads NAME.npy, or NAME.safetensors with one tensor: a matrix with a row for each line of NAME.ids.txt.
-inline ItemVectors read_item_vectors(const std::filesystem::path& path) {
+CDIB_ENGINE ItemVectors read_item_vectors(const std::filesystem::path& path);
+
+#if CDIB_DEFINES_ENGINE
+
+CDIB_ENGINE ItemVectors read_item_vectors(const std::filesystem::path& path) {
   Vectors vectors;
   if (path.extension() == ".safetensors") {
     const detail::TensorFile file = detail::read_tensor_file(path, {.require_checksum = false});
@@ -24,5 +33,7 @@ inline ItemVectors read_item_vectors(const std::filesystem::path& path) {
   }
   return {read_ids(ids_path_of(path)), std::move(vectors), path.string() + " and " + ids_path_of(path).string()};
 }
+
+#endif
 
 }  // namespace cdib

@@ -24,8 +24,8 @@
 #include "cdib/core/error.hpp"
 #include "cdib/io/crc32.hpp"
 #include "cdib/io/safetensors_header.hpp"
-#include "cdib/io/tensor_file.hpp"
 #include "cdib/io/whole_file.hpp"
+#include "cdib/model/tensor_file.hpp"
 
 namespace cdib::detail {
 

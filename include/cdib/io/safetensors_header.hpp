@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "cdib/core/error.hpp"
-#include "cdib/io/tensor_file.hpp"
+#include "cdib/model/tensor_file.hpp"
 
 namespace cdib::detail {
 

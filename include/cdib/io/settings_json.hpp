@@ -14,8 +14,7 @@
 #include "cdib/core/error.hpp"
 #include "cdib/core/settings.hpp"
 
-namespace cdib {
-namespace detail {
+namespace cdib::detail {
 
 /// Parses text from a file or a person. Copying and printing JSON are recursive, hence the limit on nesting.
 inline nlohmann::json parse_json(std::string_view text) {
@@ -78,13 +77,6 @@ void assign_setting(Value& value, const nlohmann::json& given, const SettingInfo
   }
 }
 
-inline std::string unknown_setting(std::string_view name) {
-  std::string known;
-  for_each_setting_name(
-      [&](std::string_view one, auto /*meaning*/) { known += concat(known.empty() ? "" : ", ", one); });
-  return concat("unknown setting '", name.substr(0, 80), "'; the settings are ", known);
-}
-
 /// Any other name is taken for a policy's own, which only the model can confirm.
 inline void assign_setting(Settings& settings, std::string_view name, const nlohmann::json& given) {
   bool found = false;
@@ -115,21 +107,4 @@ inline void assign_settings(Settings& settings, const nlohmann::json& given) {
   for (const auto& entry : given.items()) assign_setting(settings, entry.key(), entry.value());
 }
 
-}  // namespace detail
-
-/// Changes one setting by its name, as `--set` does. A name that no policy of the model declares is refused by `fit`.
-inline void set(Settings& settings, std::string_view name, std::string_view value) {
-  const std::string text = value.starts_with('.') ? detail::concat('0', value) : std::string(value);
-  const auto literal = nlohmann::json::parse(std::string_view(text), nullptr, /*allow_exceptions=*/false);
-  detail::assign_setting(settings, name, literal.is_primitive() ? literal : nlohmann::json(text));
-}
-
-/// Changes the settings that a JSON object names, as `--config` does.
-inline void set_from_json(Settings& settings, std::string_view json) {
-  detail::assign_settings(settings, detail::parse_json(json));
-}
-
-/// Every setting, as a JSON object.
-inline std::string to_json(const Settings& settings) { return detail::to_json(settings).dump(); }
-
-}  // namespace cdib
+}  // namespace cdib::detail

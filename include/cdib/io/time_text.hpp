@@ -6,16 +6,27 @@
 #include <string>
 #include <string_view>
 
+#include "cdib/core/compiled.hpp"
 #include "cdib/core/error.hpp"
 #include "cdib/data/time_unit.hpp"
+
+#if CDIB_DEFINES_ENGINE
 #include "cdib/io/log/calendar.hpp"
 #include "cdib/io/log/decimal.hpp"
 #include "cdib/io/log/text.hpp"
+#endif
 
 namespace cdib {
 
 /// A time that a person typed, in a log's unit: a whole number, which is already in that unit, or a date.
-inline std::int64_t parse_time(std::string_view text, TimeUnit unit) {
+CDIB_ENGINE std::int64_t parse_time(std::string_view text, TimeUnit unit);
+
+/// ISO 8601 in UTC, to the second. An order, or a time outside the years 1000 to 9999, stays a number.
+CDIB_ENGINE std::string format_time(std::int64_t time, TimeUnit unit);
+
+#if CDIB_DEFINES_ENGINE
+
+CDIB_ENGINE std::int64_t parse_time(std::string_view text, TimeUnit unit) {
   text = detail::trimmed(text);
   if (const auto number = detail::decimal_in(text); number && number->billionths == 0) return number->whole;
   const detail::Moment moment = detail::Calendar().read(text);
@@ -33,8 +44,7 @@ inline std::int64_t parse_time(std::string_view text, TimeUnit unit) {
   return whole + fraction;
 }
 
-/// ISO 8601 in UTC, to the second. An order, or a time outside the years 1000 to 9999, stays a number.
-inline std::string format_time(std::int64_t time, TimeUnit unit) {
+CDIB_ENGINE std::string format_time(std::int64_t time, TimeUnit unit) {
   if (unit == TimeUnit::order) return std::to_string(time);
   const date::sys_seconds moment(std::chrono::seconds(detail::convert_time(time, unit, TimeUnit::seconds)));
   if (moment < date::sys_days(date::year(1000) / 1 / 1) || moment >= date::sys_days(date::year(10000) / 1 / 1)) {
@@ -42,5 +52,7 @@ inline std::string format_time(std::int64_t time, TimeUnit unit) {
   }
   return date::format(std::locale::classic(), "%FT%TZ", moment);
 }
+
+#endif
 
 }  // namespace cdib

@@ -1,12 +1,13 @@
 #pragma once
 
 #include "cdib/mask/mask.hpp"
-#include "cdib/nn/rows.hpp"
+#include "cdib/nn/nn.hpp"
 
 namespace cdib {
 
 /// M = 1: every position may change.
 struct FullMask {
+  using Declared = Declaration<FullMask>;
   static constexpr bool causal = true;
 
   explicit FullMask(const nn::Builder& /*builder*/) {}

@@ -2,14 +2,13 @@
 
 #include <concepts>
 
-#include "cdib/nn/tensor.hpp"
-#include "cdib/nn/weights.hpp"
+#include "cdib/nn/nn.hpp"
 
 namespace cdib {
 
 /// A mask says how far each position of a history may change.
-///   causal                 no share depends on a later position; otherwise the view is scored at its last alone
-///   mask(step, tokens)     a column of shares from 0 to 1. It may add losses of its own to the step.
+///   causal                 no value depends on a later position; otherwise the view is scored at its last alone
+///   mask(step, tokens)     a column of fractions from 0 to 1. It may add losses of its own to the step.
 template <class M, class Step>
 concept MaskPolicy = std::constructible_from<M, nn::Builder> &&
     requires(const M mask, Step& step, nn::TensorOf<Step> tokens) {

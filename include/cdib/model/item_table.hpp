@@ -7,17 +7,18 @@
 #include <vector>
 
 #include "cdib/data/item_vectors.hpp"
-#include "cdib/io/tensor_file.hpp"
-#include "cdib/nn/linear.hpp"
-#include "cdib/nn/rows.hpp"
-#include "cdib/nn/vectors.hpp"
+#include "cdib/model/tensor_file.hpp"
+#include "cdib/nn/layers/linear.hpp"
+#include "cdib/nn/ops/rows.hpp"
+#include "cdib/nn/ops/vectors.hpp"
 
-namespace cdib::detail {
+namespace cdib {
 
-/// The items' vectors:  learned + unit(given - centre) projection,  without a part that the model lacks, and of unit
+/// The usual item source:  learned + unit(given - centre) projection,  without a part that the model lacks, and of unit
 /// length under a `temperature`. Training works that out in each step; serving reads the finished table, `items`.
 class ItemTable {
  public:
+  using Declared = Declaration<ItemTable>;
   static constexpr const char* finished_name = "items";
   static constexpr const char* learned_name = "training.items.learned";
   static constexpr const char* given_name = "training.items.given";
@@ -25,33 +26,27 @@ class ItemTable {
   static constexpr const char* projection_name = "items.projection";
   static constexpr float usual_deviation = 0.02F;
 
-  ItemTable(const nn::Builder& builder, bool read_whole, float deviation = usual_deviation)
-      : unit_(builder.settings().temperature > 0) {
+  explicit ItemTable(const nn::Builder& builder, float deviation = usual_deviation)
+      : unit_(builder.read(&Settings::temperature) > 0) {
     const int items = builder.items(), width = builder.width(), given_width = builder.item_vector_width();
-    const auto learned = [&](const char* name) {
-      return builder.negatives() > 0 && !read_whole ? builder.table(name, items, width, nn::normal_with(deviation))
-                                                    : builder.weight(name, items, width, nn::normal_with(deviation));
-    };
+    const auto learned = [&](const char* name) { return builder.item_table(name, width, nn::normal_with(deviation)); };
     if (given_width == 0 && !unit_) {
       learned_ = finished_ = learned(finished_name);
       return;
     }
     finished_ = builder.state(finished_name, items, width, nn::filled_with(0));
-    if (given_width == 0 || builder.settings().item_vectors != UseOfVectors::alone) learned_ = learned(learned_name);
+    if (given_width == 0 || builder.read(&Settings::item_vectors) != UseOfVectors::alone)
+      learned_ = learned(learned_name);
     if (given_width == 0) return;
-    builder.state(centre_name, 1, given_width, [](Matrix centre, const nn::Start& start) {
+    builder.state(centre_name, 1, given_width, [](nn::Matrix centre, const nn::Start& start) {
       std::ranges::copy(centre_of(start.events.vectors), centre.data);
     });
     given_ = Given{builder.state(given_name, items, given_width,
-                                 [](Matrix given, const nn::Start& start) {
+                                 [](nn::Matrix given, const nn::Start& start) {
                                    const Vectors& units = start.events.vectors;
                                    std::ranges::copy(centred(units, centre_of(units)).values, given.data);
                                  }),
                    builder.weight(projection_name, given_width, width, nn::normal_with(deviation))};
-  }
-
-  static bool is_learned(const WeightLayout::Entry& entry) {
-    return entry.learning != Learning::none && (entry.name == finished_name || entry.name == learned_name);
   }
 
   nn::Weight finished() const { return finished_; }
@@ -69,7 +64,7 @@ class ItemTable {
   }
 
   /// Makes a file's `items` of their parts, if they have any. The given vectors then leave it.
-  static void finish(TensorFile& weights, const Settings& settings) {
+  static void finish(detail::TensorFile& weights, const Settings& settings) {
     const auto values_of = [&](const char* name) {
       return weights.tensors.contains(name) ? weights.at(name).as<float>() : std::span<const float>();
     };
@@ -86,7 +81,7 @@ class ItemTable {
   static std::vector<float> rows_for(const Vectors& given, std::span<const float> centre,
                                      std::span<const float> projection, const Settings& settings) {
     std::vector<float> rows(given.values.size() / given.width * settings.width);
-    add_projected(rows, centred(normalised(given), centre).values, projection, settings);
+    add_projected(rows, centred(detail::normalised(given), centre).values, projection, settings);
     return rows;
   }
 
@@ -116,7 +111,7 @@ class ItemTable {
       const auto vector = std::span(units.values).subspan(first, units.width);
       if (!is_known(vector)) continue;
       for (int c = 0; c < units.width; ++c) vector[c] -= centre[c];
-      normalise(vector);
+      detail::normalise(vector);
     }
     return units;
   }
@@ -132,7 +127,7 @@ class ItemTable {
         CDIB_SIMD
         for (std::size_t c = 0; c < width; ++c) row[c] += x * weights[c];
       }
-      if (settings.temperature > 0) normalise({row, width});
+      if (settings.temperature > 0) detail::normalise({row, width});
     }
   }
 
@@ -142,4 +137,4 @@ class ItemTable {
   std::optional<Given> given_;
 };
 
-}  // namespace cdib::detail
+}  // namespace cdib

@@ -3,8 +3,8 @@
 #include <type_traits>
 
 #include "cdib/nn/batch.hpp"
-#include "cdib/nn/linear.hpp"
-#include "cdib/nn/norm.hpp"
+#include "cdib/nn/layers/linear.hpp"
+#include "cdib/nn/layers/norm.hpp"
 
 namespace cdib::detail {
 
@@ -13,7 +13,9 @@ namespace cdib::detail {
 class Lookback {
  public:
   explicit Lookback(const nn::Builder& builder)
-      : norm_(builder / "norm", builder.dropout()), guess_(builder / "guess", builder.width(), builder.width()) {}
+      : norm_(builder / "norm", builder.dropout()),
+        guess_(builder / "guess", builder.width(), builder.width()),
+        weight_(builder.read(&Settings::lookback)) {}
 
   template <class Step>
   void operator()(Step& step) const {
@@ -21,7 +23,7 @@ class Lookback {
     const nn::Targets& next = step.batch().targets(outputs);
     const auto guesses = guess_(norm_(step.item_vectors(next.items)));
     const auto [vectors, targets, corrections] = step.candidates_for({step.items(outputs), next.weights}, outputs);
-    step.add_loss("lookback", step.settings().lookback,
+    step.add_loss("lookback", weight_,
                   nn::CrossEntropy<std::remove_pointer_t<decltype(guesses.pass)>>{
                       {.states = guesses, .table = vectors, .item_bias = corrections}, targets});
   }
@@ -29,6 +31,7 @@ class Lookback {
  private:
   nn::LayerNorm norm_;
   nn::Linear guess_;
+  double weight_;
 };
 
 }  // namespace cdib::detail

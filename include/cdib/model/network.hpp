@@ -1,17 +1,20 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <optional>
 #include <span>
 #include <tuple>
+#include <type_traits>
+#include <vector>
 
 #include "cdib/model/backbone.hpp"
 #include "cdib/model/lookback.hpp"
 #include "cdib/model/slots.hpp"
 #include "cdib/model/step.hpp"
-#include "cdib/nn/shapes.hpp"
-#include "cdib/nn/upkeep.hpp"
+#include "cdib/nn/hook_context.hpp"
+#include "cdib/nn/ops/shapes.hpp"
 
 namespace cdib::detail {
 
@@ -23,77 +26,116 @@ class Network {
   using Mask = typename Model::Mask;
   using Generator = typename Model::Generator;
   using Objective = typename Model::Objective;
-  using ModelStep = Step<Device, Encoder, typename Model::Head>;
+  using ModelStep = StepOf<Model>;
   using Tensor = nn::TensorOf<ModelStep>;
 
  public:
-  static constexpr bool has_hooks = HasHooks<Generator, Device> || HasHooks<Objective, Device>;
-
   explicit Network(const nn::Builder& builder)
       : backbone_(builder),
         task_(builder / "training" / "task"),
         mask_(build<Mask>(builder / "training" / "mask")),
         generator_(build<Generator>(builder / "training" / "generator")),
         objective_(build<Objective>(builder / "training" / "objective")) {
-    if (builder.settings().lookback > 0) lookback_.emplace(builder / "training" / "lookback");
+    if (builder.read(&Settings::lookback) > 0) lookback_.emplace(builder / "training" / "lookback");
+    if (TrainsAtEveryPosition<Encoder>) builder.read(&Settings::positions);
+    for_each_policy([&]<class Policy>(const Policy& /*policy*/) {
+      if (!DeclaresItself<Policy>) builder.layout().settings_read.add_all();
+    });
+    all_settings_read_ = builder.layout().settings_read.has_all();
   }
 
-  void operator()(const Workbench<Device>& bench) const {
-    bench.losses.start_step();
-    ModelStep step(bench, backbone_);
+  void operator()(StepContext<Device> context) const {
+    context.all_settings_read = all_settings_read_;
+    context.losses.start_step();
+    ModelStep step(context, backbone_);
     const Encoded<Tensor> original = task_(step);
     step.add_loss("prediction", 1, step.prediction_loss(original));
     if (lookback_) (*lookback_)(step);
-    if constexpr (requires { backbone_.encoder.add_losses(step); }) backbone_.encoder.add_losses(step);
-
+    for_each_policy([&]<class Policy>([[maybe_unused]] const Policy& policy) {
+      if constexpr (AddsLosses<const Policy, ModelStep, std::is_same_v<Policy, Encoder>>)
+        in_policy<Policy>("policy", [&] { policy.add_losses(step); });
+    });
     if constexpr (!Empty<Generator>) {
-      if (!bench.warming_up) tie_views(step, original);
+      if (!context.warming_up) tie_views(step, original);
     }
   }
 
+  /// The longest that any policy asks for.
   int warm_up() const {
-    if constexpr (requires { generator_.warm_up(); }) return generator_.warm_up();
-    return 0;
+    int epochs = 0;
+    for_each_policy([&]<class Policy>([[maybe_unused]] const Policy& policy) {
+      if constexpr (WarmsUp<const Policy>) epochs = std::max<int>(epochs, policy.warm_up());
+    });
+    return epochs;
   }
 
-  void on_epoch(const nn::Upkeep<Device>& upkeep, int number, const TrainingEvents& events) const {
-    const auto call = [&]<class Policy>([[maybe_unused]] const Policy& policy) {
-      if constexpr (ActsOnEpochs<Policy, Device>)
-        policy.on_epoch(upkeep, nn::Epoch<Tensor>{number, events, item_table(upkeep.tape)});
-    };
-    call(generator_);
-    call(objective_);
+  void on_epoch(const nn::HookContext<Device>& context, int number, const TrainingEvents& events) const {
+    for_each_policy([&]<class Policy>([[maybe_unused]] const Policy& policy) {
+      if constexpr (ActsOnEpochs<const Policy, Device>)
+        policy.on_epoch(context, nn::Epoch<Tensor>{number, events, item_table(context.tape)});
+    });
   }
 
-  void after_step([[maybe_unused]] const nn::Upkeep<Device>& upkeep) const {
-    if constexpr (ActsAfterSteps<Generator, Device>) generator_.after_step(upkeep);
-    if constexpr (ActsAfterSteps<Objective, Device>) objective_.after_step(upkeep);
+  void after_step(const nn::HookContext<Device>& context) const {
+    for_each_policy([&]<class Policy>([[maybe_unused]] const Policy& policy) {
+      if constexpr (ActsAfterSteps<const Policy, Device>) policy.after_step(context);
+    });
+  }
+
+  std::vector<nn::Diagnosis> diagnose(const nn::DiagnosisContext& context) const {
+    std::vector<nn::Diagnosis> all;
+    for_each_policy([&]<class Policy>([[maybe_unused]] const Policy& policy) {
+      if constexpr (Diagnoses<const Policy>) all.push_back(policy.diagnose(context));
+    });
+    return all;
+  }
+
+  template <class Pass>
+  nn::Tensor<Pass> item_table(Pass& pass) const {
+    return backbone_.table(pass, AllRows{});
   }
 
  private:
-  Tensor item_table(Tape<Device>& tape) const {
-    return backbone_.table(tape, [](const Tensor& all) { return all; });
+  template <class Visit>
+  void for_each_policy(const Visit& visit) const {
+    if constexpr (!std::is_same_v<typename Model::Items, ItemTable>) visit(backbone_.table.source());
+    visit(backbone_.encoder);
+    visit(backbone_.head);
+    visit(task_);
+    visit(mask_);
+    visit(generator_);
+    visit(objective_);
   }
 
   auto encoded_views(ModelStep& step) const {
-    const auto views = generator_(step, mask_);
-    const nn::Outputs outputs = views_keep_secrets() ? step.batch().outputs : nn::Outputs::last;
+    const auto views = generated_views(step);
+    const nn::Outputs outputs = views_are_causal() ? step.batch().outputs : nn::Outputs::last;
     std::array<Encoded<Tensor>, std::tuple_size_v<decltype(views)>> encoded;
     for (std::size_t i = 0; i < views.size(); ++i) encoded[i] = step.encode(views[i], outputs);
     return encoded;
   }
 
+  /// The generator calls the mask, so after a shape error the mask is tried alone, to tell whose it is.
+  auto generated_views(ModelStep& step) const {
+    try {
+      return generator_(step, mask_);
+    } catch (const ShapeError& error) {
+      if constexpr (!Empty<Mask>) in_policy<Mask>("mask", [&] { mask_(step, step.item_vectors()); });
+      blame("generator", signature_with<Generator>(), error);
+    }
+  }
+
   /// A teacher goes first, so that the generator's draws are the same both times.
-  auto taught_views(ModelStep& step, [[maybe_unused]] Encoded<Tensor>& original) const {
-    if constexpr (requires { objective_.teacher(); }) {
-      const auto taught = step.as_seen_by(objective_.teacher(), [&](ModelStep& slow) {
-        const auto views = encoded_views(slow);
+  auto views_with_teacher_outputs(ModelStep& step, [[maybe_unused]] Encoded<Tensor>& original) const {
+    if constexpr (HasTeacher<const Objective>) {
+      const auto of_teacher = step.as_seen_by(objective_.teacher(), [&](ModelStep& teacher) {
+        const auto views = encoded_views(teacher);
         original.taught =
-            nn::detached(slow.encode({slow.item_vectors(), slow.batch().windows}, nn::Outputs::last).last);
+            nn::detached(teacher.encode({teacher.item_vectors(), teacher.batch().windows}, nn::Outputs::last).last);
         return views;
       });
       auto views = encoded_views(step);
-      for (std::size_t i = 0; i < views.size(); ++i) views[i].taught = nn::detached(taught[i].last);
+      for (std::size_t i = 0; i < views.size(); ++i) views[i].taught = nn::detached(of_teacher[i].last);
       return views;
     } else {
       return encoded_views(step);
@@ -101,8 +143,8 @@ class Network {
   }
 
   void tie_views(ModelStep& step, Encoded<Tensor> original) const {
-    const auto views = taught_views(step, original);
-    objective_(step, original, std::span<const Encoded<Tensor>>(views));
+    const auto views = views_with_teacher_outputs(step, original);
+    in_policy<Objective>("objective", [&] { objective_(step, original, std::span<const Encoded<Tensor>>(views)); });
   }
 
   template <class Policy>
@@ -115,7 +157,7 @@ class Network {
   }
 
   /// Whether no position of a view can know its own target.
-  static constexpr bool views_keep_secrets() {
+  static constexpr bool views_are_causal() {
     if constexpr (Empty<Mask>) {
       return Generator::aligned;
     } else {
@@ -123,12 +165,13 @@ class Network {
     }
   }
 
-  Backbone<Encoder, typename Model::Head> backbone_;
+  BackboneOf<Model> backbone_;
   [[no_unique_address]] typename TaskOf<Encoder>::Type task_;
   [[no_unique_address]] Mask mask_;
   [[no_unique_address]] Generator generator_;
   [[no_unique_address]] Objective objective_;
   std::optional<Lookback> lookback_;
+  bool all_settings_read_ = false;
 };
 
 }  // namespace cdib::detail

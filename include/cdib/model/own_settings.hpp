@@ -4,19 +4,30 @@
 #include <string>
 #include <vector>
 
-#include "cdib/io/settings_json.hpp"
 #include "cdib/model/network.hpp"
 
 namespace cdib::detail {
 
+template <class Model>
+struct WithoutAugmenter {
+  using Type = Model;
+};
+
+template <IsAugmented Model>
+struct WithoutAugmenter<Model> {
+  using Type = typename Model::Unaugmented;
+};
+
 /// The weights and the settings that a model's policies declare. This takes no memory for the weights.
 template <class Model>
 WeightLayout layout_of(const Settings& settings, int items, int users, int item_vector_width = 0) {
-  check(settings);
   WeightLayout layout;
   const nn::Builder builder(layout, settings, items, users, item_vector_width);
-  const Network<Model> network(builder);
-  if constexpr (IsAugmented<Model>) const typename Model::Inventor inventor(builder);
+  const Network<typename WithoutAugmenter<Model>::Type> network(builder);
+  if constexpr (IsAugmented<Model>) {
+    [[maybe_unused]] const typename Model::Augmenter augmenter(builder);
+    if (!DeclaresItself<typename Model::Augmenter>) layout.settings_read.add_all();
+  }
   return layout;
 }
 

@@ -8,8 +8,8 @@
 #include "cdib/backend/bytes.hpp"
 #include "cdib/data/batches.hpp"
 #include "cdib/data/training_events.hpp"
-#include "cdib/nn/attention.hpp"
-#include "cdib/nn/cross_entropy.hpp"
+#include "cdib/nn/layers/attention.hpp"
+#include "cdib/nn/ops/cross_entropy.hpp"
 
 namespace cdib::nn {
 
@@ -22,7 +22,7 @@ struct Batch {
   RowWeights window_weights{};
   Outputs outputs = Outputs::every;  // the positions that have a target
   Targets every{};
-  Targets last{};  // each weighs what it does in `every`, so that a few can't drown the rest in noise
+  Targets last{};  // each keeps its weight in `every`; at a larger one, these few would add much noise
 
   Indices last_events{};  // for each window, its last target's place in `log_items`
   const int* log_items = nullptr;
@@ -65,6 +65,8 @@ struct ExpandWindows {
   float *row_weights, *window_weights;
   TargetArrays every, last;
   int* last_events;
+  ConstMatrix event_columns;
+  Matrix columns;
 
   /// Filler windows share the filler rows evenly.
   CDIB_SHARED int first_row(int w) const {
@@ -91,6 +93,7 @@ struct ExpandWindows {
     window_of[row] = w;
     position_of[row] = position;
     items[row] = event_items[event];
+    for (int c = 0; c < columns.rows; ++c) columns(c, row) = event_columns(c, event);
     row_weights[row] = is_real ? 1 / static_cast<float>(real->rows) : 0;
     set(every, row);
     if (row + 1 < end) return;
@@ -104,6 +107,20 @@ struct ExpandWindows {
   }
 };
 
+/// Each column's value at every event of the log, one column after another. Held-out events get 0.
+inline std::vector<float> column_values(std::span<const nn::ColumnFormula> columns, const TrainingEvents& events) {
+  const EventLog& log = *events.log;
+  std::vector<float> values(columns.size() * log.items.size());
+  for (std::int32_t user = 0; user < log.user_count(); ++user) {
+    for (std::int32_t first = log.offsets[user], e = first; e < events.end[user]; ++e) {
+      nn::EventsSoFar so_far{std::span(log.items).subspan(first, e + 1 - first), {}, ticks_per_day(log.time_unit)};
+      if (log.time_unit != TimeUnit::order) so_far.times = std::span(log.times).subspan(first, e + 1 - first);
+      for (std::size_t c = 0; c < columns.size(); ++c) values[c * log.items.size() + e] = columns[c](so_far);
+    }
+  }
+  return values;
+}
+
 /// Keeps the training log on the device, and makes batches there.
 template <class Device>
 class BatchMaker {
@@ -113,14 +130,17 @@ class BatchMaker {
     int windows = 0;
   };
 
-  BatchMaker(Device& device, const TrainingEvents& events, const Settings& settings)
+  BatchMaker(Device& device, const TrainingEvents& events, const Settings& settings,
+             std::span<const nn::ColumnFormula> columns = {})
       : device_(device),
         log_(events.log),
         longest_(settings.max_length),
         outputs_(settings.positions == Positions::all ? nn::Outputs::every : nn::Outputs::last),
         items_(place_on<int>(device, Bytes::borrowed(std::as_bytes(std::span(log_->items))))),
         counts_(1),
-        placed_(batch_of(settings)) {
+        placed_(batch_of(settings)),
+        column_count_(static_cast<int>(columns.size())) {
+    if (!columns.empty()) columns_ = copy_to(device, column_values(columns, events));
     const SeenIndex seen(*log_, events.invented);
     distinct_ = copy_to(device, seen.distinct);
     seen_before_ = copy_to(device, seen.before);
@@ -153,10 +173,25 @@ class BatchMaker {
     const auto arrays = [&](int n) { return ExpandWindows::TargetArrays{ints(n), floats(n), ints(n), ints(n)}; };
     const int rows = shape.rows;
     const int windows = shape.windows;
-    const ExpandWindows made{
-        counts_.data(),    placed_.data(),  items_.get(), seen_before_.data(), windows,      rows,
-        ints(windows + 1), ints(windows),   ints(rows),   ints(rows),          ints(rows),   ints(windows),
-        floats(rows),      floats(windows), arrays(rows), arrays(windows),     ints(windows)};
+    const ExpandWindows made{counts_.data(),
+                             placed_.data(),
+                             items_.get(),
+                             seen_before_.data(),
+                             windows,
+                             rows,
+                             ints(windows + 1),
+                             ints(windows),
+                             ints(rows),
+                             ints(rows),
+                             ints(rows),
+                             ints(windows),
+                             floats(rows),
+                             floats(windows),
+                             arrays(rows),
+                             arrays(windows),
+                             ints(windows),
+                             {columns_.data(), column_count_, log_->event_count()},
+                             {column_count_ > 0 ? floats(column_count_ * rows) : nullptr, column_count_, rows}};
     for_each(device_, windows, longest_, made);
 
     const auto targets = [&](ExpandWindows::TargetArrays from, int count) {
@@ -168,7 +203,8 @@ class BatchMaker {
                         made.offsets,
                         {made.last_rows, windows},
                         {made.window_of, rows},
-                        {made.position_of, rows}},
+                        {made.position_of, rows},
+                        made.columns},
             .items = {made.items, rows},
             .users = {made.users, windows},
             .row_weights = {made.row_weights, rows},
@@ -190,6 +226,8 @@ class BatchMaker {
   BufferOn<BatchCounts, Device> counts_;
   BufferOn<PlacedWindow, Device> placed_;
   std::vector<PlacedWindow> staged_;
+  int column_count_;
+  BufferOn<float, Device> columns_;
 };
 
 }  // namespace cdib::detail

@@ -2,12 +2,10 @@
 
 #include <span>
 
-#include "cdib/data/item_graphs.hpp"
-#include "cdib/nn/batch.hpp"
-#include "cdib/nn/contrast.hpp"
-#include "cdib/nn/graph.hpp"
+#include "cdib/methods/dcrec/graph.hpp"
+#include "cdib/methods/dcrec/item_graphs.hpp"
+#include "cdib/methods/dcrec/order.hpp"
 #include "cdib/nn/nn.hpp"
-#include "cdib/nn/order.hpp"
 #include "cdib/objective/objective.hpp"
 
 namespace cdib {
@@ -98,9 +96,13 @@ struct SortedDivergence {
 ///   w l(h', G^A_v) + (max w - w) l(G^A_v, G^S_v),   and a loss that spreads w like N(0.5, 0.1^2)
 class GraphContrast {
  public:
+  using Declared = Declaration<GraphContrast>;
+
   explicit GraphContrast(const nn::Builder& builder)
-      : contrast_(builder.setting("graph_contrast", 0.1, {0, 1e9}, "weighs the contrasts with and between the graphs")),
-        spread_(builder.setting("conformity_spread", 0.01, {0, 1e9}, "weighs the loss on the spread of conformity")) {}
+      : contrast_(
+            builder.setting("graph_contrast", 0.1, {0, 1e9}, "weight of the contrasts with and between the graphs")),
+        spread_(
+            builder.setting("conformity_spread", 0.01, {0, 1e9}, "weight of the loss on the spread of conformity")) {}
 
   template <class Step, class Tensor>
   void operator()(Step& step, const Encoded<Tensor>& original, std::span<const Encoded<Tensor>> views) const {
@@ -159,9 +161,9 @@ class GraphContrast {
     const auto made =
         nn::tabulated(*table.pass, batch.items.count, 2,
                       detail::FindOwnEdges{all, batch.items, batch.every.items, batch.row_weights, edges});
-    const nn::Matrix removed = detail::take_matrix(device, all.edges + 1, 1);
+    const nn::Matrix removed = nn::take_matrix(device, all.edges + 1, 1);
     device.zero(removed.data, removed.size());
-    scatter_add(device, nn::Indices{edges, count}, detail::ConstMatrix{made.data, count, 1}, removed);
+    scatter_add(device, nn::Indices{edges, count}, nn::ConstMatrix{made.data, count, 1}, removed);
     return detail::reweighed(*table.pass, all, detail::RemainingWeight{all.weights, removed.data});
   }
 
@@ -170,12 +172,12 @@ class GraphContrast {
   static Tensor mean_neighbour(const Tensor& table, const detail::Graph& remaining, nn::Indices items, bool gone) {
     auto& pass = *table.pass;
     constexpr int most = detail::ListNeighbours::most;
-    const nn::Matrix shares = detail::take_matrix(pass.device(), items.count * most, 1);
+    const nn::Matrix shares = nn::take_matrix(pass.device(), items.count * most, 1);
     const detail::ListNeighbours listed{
         pass.draws(), remaining, items, gone, pass.device().template take<int>(shares.rows), shares.data};
     for_each(pass.device(), items.count, 1, listed);
     const Tensor parts = nn::gather(table, {listed.neighbours, shares.rows}) * nn::per_row(pass.constant(shares));
-    return nn::unit_rows(nn::window_sums(parts, detail::even_windows(pass.device(), items.count, most, most)));
+    return nn::unit_rows(nn::window_sums(parts, nn::even_windows(pass.device(), items.count, most, most)));
   }
 
   double contrast_, spread_;

@@ -2,8 +2,7 @@
 
 #include <span>
 
-#include "cdib/nn/covariance.hpp"
-#include "cdib/nn/teacher.hpp"
+#include "cdib/nn/nn.hpp"
 #include "cdib/objective/objective.hpp"
 
 namespace cdib {
@@ -18,7 +17,7 @@ template <class Tensor>
 Tensor uniformity(const Tensor& p, const Tensor& z, nn::RowWeights weights) {
   constexpr float s = spectrum_shift, log_of_mu = s - s * s / 2 + s * s * s / 3 - s * s * s * s / 4;
   const Tensor columns = nn::transposed(nn::weighed(nn::centred(p, weights), weights)), rows = nn::centred(z, weights);
-  const Tensor c = z.rows < z.cols ? nn::product(rows, columns) : nn::product(columns, rows);
+  const Tensor c = z.rows < z.cols ? nn::matmul(rows, columns) : nn::matmul(columns, rows);
   return -0.5F * (nn::trace(nn::taylor_log1p(nn::shifted(c, s))) + static_cast<float>(z.cols - c.cols) * log_of_mu);
 }
 
@@ -27,7 +26,7 @@ template <class Tensor>
 Tensor alignment(const Tensor& p, const Tensor& z, nn::RowWeights weights, bool with_trace) {
   const Tensor of_p = nn::covariance(p, p, weights), of_z = nn::covariance(z, z, weights);
   const Tensor cross =
-      nn::product(nn::shifted(of_p, 1 + spectrum_shift), nn::taylor_log1p(nn::shifted(of_z, spectrum_shift)));
+      nn::matmul(nn::shifted(of_p, 1 + spectrum_shift), nn::taylor_log1p(nn::shifted(of_z, spectrum_shift)));
   return nn::trace(nn::mix(-1, cross, with_trace ? 1 : 0, of_z));
 }
 
@@ -49,7 +48,7 @@ class ViewPredictor {
   template <class Tensor>
   Tensor operator()(const Tensor& x, nn::RowWeights weights) const {
     auto& pass = *x.pass;
-    const Tensor hidden = nn::centred(nn::product(x, pass[in_]), weights);
+    const Tensor hidden = nn::centred(nn::matmul(x, pass[in_]), weights);
     const Tensor variance = nn::column_means(nn::square(hidden), weights);
     const Tensor gain = nn::repeated(pass[gain_], x.rows), bias = nn::repeated(pass[bias_], x.rows);
     return out_(nn::map(NormalisedTanh{}, hidden, variance, gain, bias));
@@ -67,32 +66,35 @@ class ViewPredictor {
 ///   L = uniformity (U(P1, Z2) + U(P2, Z1)) + alignment (Al(P1, Z2) + Al(P2, Z1))
 class MatrixCrossEntropy {
  public:
+  using Declared = Declaration<MatrixCrossEntropy, Hook::teacher, Hook::on_epoch, Hook::after_step>;
+
   explicit MatrixCrossEntropy(const nn::Builder& builder)
       : teacher_(builder / "teacher"),
         predictor_(builder / "predictor"),
-        uniformity_(builder.setting("uniformity", 0.5, {0, 1e9}, "weighs the loss on the views' cross-covariance")),
-        alignment_(builder.setting("alignment", 0.5, {0, 1e9}, "weighs the loss between the views' own covariances")),
+        uniformity_(builder.setting("uniformity", 0.5, {0, 1e9}, "weight of the loss on the views' cross-covariance")),
+        alignment_(
+            builder.setting("alignment", 0.5, {0, 1e9}, "weight of the loss between the views' own covariances")),
         with_trace_(builder.setting("alignment_trace", 0, {0, 1}, "1: add the trace that the paper prints") == 1),
-        momentum_(builder.setting("teacher_momentum", 0.996, {0, 1}, "the share of the teacher kept at each step")) {}
+        momentum_(builder.setting("teacher_momentum", 0.996, {0, 1}, "EMA decay of the teacher's weights per step")) {}
 
   const nn::Teacher& teacher() const { return teacher_; }
 
   template <class Device, class Tensor>
-  void on_epoch(const nn::Upkeep<Device>& upkeep, const nn::Epoch<Tensor>& epoch) const {
-    if (epoch.number == 1) teacher_.follow(upkeep, 1);
+  void on_epoch(const nn::HookContext<Device>& context, const nn::Epoch<Tensor>& epoch) const {
+    if (epoch.number == 1) teacher_.follow(context, 1);
   }
 
   template <class Device>
-  void after_step(const nn::Upkeep<Device>& upkeep) const {
-    teacher_.follow(upkeep, static_cast<float>(1 - momentum_));
+  void after_step(const nn::HookContext<Device>& context) const {
+    teacher_.follow(context, static_cast<float>(1 - momentum_));
   }
 
   template <class Step, class Tensor>
   void operator()(Step& step, const Encoded<Tensor>& original, std::span<const Encoded<Tensor>> views) const {
     const nn::RowWeights weights = step.batch().window_weights;
     const Encoded<Tensor>& other = views.size() > 1 ? views[1] : original;
-    const Tensor p1 = nn::unit_rows(other.taught), z1 = nn::unit_rows(predictor_(other.last, weights));
-    const Tensor p2 = nn::unit_rows(views[0].taught), z2 = nn::unit_rows(predictor_(views[0].last, weights));
+    const Tensor p1 = nn::unit_rows(other.teacher_output()), z1 = nn::unit_rows(predictor_(other.last, weights));
+    const Tensor p2 = nn::unit_rows(views[0].teacher_output()), z2 = nn::unit_rows(predictor_(views[0].last, weights));
     step.add_loss("uniformity", uniformity_, detail::uniformity(p1, z2, weights) + detail::uniformity(p2, z1, weights));
     step.add_loss("alignment", alignment_,
                   detail::alignment(p1, z2, weights, with_trace_) + detail::alignment(p2, z1, weights, with_trace_));

@@ -3,8 +3,7 @@
 #include <cstddef>
 #include <span>
 
-#include "cdib/nn/contrast.hpp"
-#include "cdib/nn/covariance.hpp"
+#include "cdib/nn/nn.hpp"
 #include "cdib/objective/objective.hpp"
 
 namespace cdib {
@@ -66,9 +65,11 @@ struct FindOtherNegatives {
 /// the batch's negative views are drawn to one another, away from the first pair.
 class SignedContrast {
  public:
+  using Declared = Declaration<SignedContrast>;
+
   explicit SignedContrast(const nn::Builder& builder)
-      : positive_(builder.setting("view_contrast", 0.1, {0, 1e9}, "weighs the InfoNCE between two views")),
-        negative_(builder.setting("negative_contrast", 0.05, {0, 1e9}, "weighs the loss on the negative views")) {}
+      : positive_(builder.setting("view_contrast", 0.1, {0, 1e9}, "weight of the InfoNCE between two views")),
+        negative_(builder.setting("negative_contrast", 0.05, {0, 1e9}, "weight of the loss on the negative views")) {}
 
   template <class Step, class Pass>
   void operator()(Step& step, const Encoded<nn::Tensor<Pass>>& /*original*/,

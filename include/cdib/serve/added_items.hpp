@@ -21,6 +21,7 @@ inline StoredTensor with_rows(const StoredTensor& table, const std::vector<float
 inline std::shared_ptr<const ServedModel> with_items(const ServedModel& model, const ItemVectors& vectors) {
   const int width = model.info.vector_width;
   if (width == 0) throw InputError("only a model that was trained with item vectors can take new items");
+  if (!model.scorers.remake) throw InputError("a model with an item source of its own can't take new items");
   if (vectors.width() != width) {
     throw InputError(
         concat(vectors.source(), ": the width is ", vectors.width(), ", but the model was trained with ", width));

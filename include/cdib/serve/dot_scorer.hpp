@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "cdib/backend/bytes.hpp"
-#include "cdib/nn/cross_entropy.hpp"
+#include "cdib/nn/ops/cross_entropy.hpp"
 #include "cdib/serve/catalogue.hpp"
 #include "cdib/serve/pair_terms.hpp"
 #include "cdib/serve/scorer.hpp"
@@ -28,6 +28,7 @@ struct DotModel {
   std::vector<Bytes> lookups{};
   bool has_own_scores = false;
   std::function<ConstMatrix(Inference<Device>&)> make_table{};  // optional: its values replace those of `table`
+  std::vector<nn::ColumnFormula> columns{};
 };
 
 /// It depends on the backend alone, so a program compiles it once however many variants it has.
@@ -143,7 +144,9 @@ class DotScorer final : public Scorer {
         Inference<Device> pass(device, weights_.data(), lookups_.data(), index_.data());
         const Indices users = packed.users(device, catalogue_->users,
                                            request.users.empty() ? request.users : request.users.subspan(first));
-        const auto logits = model_.logits(pass, packed.items(device), users, packed.windows(device));
+        Windows windows = packed.windows(device);
+        windows.columns = packed.columns(device, model_.columns, request, first);
+        const auto logits = model_.logits(pass, packed.items(device), users, windows);
         const ItemTerms terms{
             lent(device, request.terms),
             lent(device, request.moments.empty() ? request.moments : request.moments.subspan(first, count)),

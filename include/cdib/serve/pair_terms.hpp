@@ -5,10 +5,10 @@
 
 #include "cdib/backend/operations.hpp"
 #include "cdib/data/recent_pairs.hpp"
-#include "cdib/nn/reductions.hpp"
+#include "cdib/nn/ops/reductions.hpp"
 
-// An item with a share of the recent pairs gains  weight log(1 + 5 share / p),  where p is its chance under the softmax
-// of the scores so far. So it gains most where the model least expects it.
+// An item with a share of the recent pairs gains  weight log(1 + 5 share / p),  where p is its probability under the
+// softmax of the scores so far. So it gains most where the model least expects it.
 namespace cdib::detail {
 
 /// Finishes a row's scores as ranking would.

@@ -2,10 +2,12 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
 #include <iterator>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "cdib/data/item_vectors.hpp"
@@ -29,7 +31,14 @@ class Ids {
     user_ = user;
     return *this;
   }
+  /// Gives each item's time, in the unit of the model's log. Only an encoder with an event column reads them.
+  Ids& at_times(std::vector<std::int64_t> times) {
+    times_ = std::move(times);
+    return *this;
+  }
+
   const std::string& user() const { return user_; }
+  const std::vector<std::int64_t>& times() const { return times_; }
 
   auto begin() const { return ids_.begin(); }
   auto end() const { return ids_.end(); }
@@ -38,6 +47,7 @@ class Ids {
  private:
   std::vector<std::string> ids_;
   std::string user_;
+  std::vector<std::int64_t> times_;
 };
 
 struct Hit {

@@ -14,9 +14,9 @@
 #include <vector>
 
 #include "cdib/serve/added_items.hpp"
+#include "cdib/serve/open_model.hpp"
 #include "cdib/serve/options.hpp"
 #include "cdib/serve/query.hpp"
-#include "cdib/serve/served_model.hpp"
 
 namespace cdib {
 
@@ -36,7 +36,7 @@ class Recommender {
   /// one on another backend: `load<Mine>(path)`, `load<Cdib::on<Cuda>>(path)`.
   template <class... Models>
   static Recommender load(const std::filesystem::path& path) {
-    return Recommender(detail::serve<Models...>(detail::read_model_file(false, path.string(), path)));
+    return Recommender(detail::serve<Models...>(detail::read_model(path, false)));
   }
 
   const ModelInfo& info() const { return model_->info; }
@@ -74,9 +74,16 @@ class Recommender {
     const std::vector<int> known = numbers_of(history, unknown), asked = numbers_of(candidates, unknown);
     const detail::History one(known);
     const std::string_view user = history.user();
+    const std::vector<std::int64_t> known_times = times_of(history);
+    const detail::Times times(known_times);
     const Trends::Gains gains = gains_of(trends, {&one, 1});
-    const std::vector<float> found = model_->scorers.pick({!known.empty(), gains.terms != nullptr})
-                                         .scores(with(gains, {.histories = {&one, 1}, .users = {&user, 1}}), asked);
+    const std::vector<float> found =
+        model_->scorers.pick({!known.empty(), gains.terms != nullptr})
+            .scores(
+                with(
+                    gains,
+                    {.histories = {&one, 1}, .users = {&user, 1}, .times = {&times, 1}, .time_unit = info().time_unit}),
+                asked);
     std::vector<float> scores;
     auto next = found.begin();
     for (const std::string& id : candidates)
@@ -99,7 +106,7 @@ class Recommender {
     if (model_->scorers.has_own_scores)
       throw InputError("a " + info().name + " model has no query vectors, since its scores are no dot products");
     const Resolved resolved = resolve(histories, Unknown::skip);
-    const Vectors found = model_->scorers.model->query_vectors({resolved.warm, false, threads, resolved.users});
+    const Vectors found = model_->scorers.model->query_vectors(request_for(resolved, false, threads));
     Vectors vectors{found.width, std::vector<float>(histories.size() * found.width)};
     for (std::size_t i = 0, next = 0; i < histories.size(); ++i) {
       if (resolved.all[i].empty()) continue;
@@ -115,6 +122,8 @@ class Recommender {
     std::vector<std::vector<int>> all;
     std::vector<detail::History> warm;    // those that aren't empty
     std::vector<std::string_view> users;  // theirs
+    std::vector<std::vector<std::int64_t>> all_times;
+    std::vector<detail::Times> times;  // of the warm ones
   };
 
   std::vector<int> numbers_of(const Ids& ids, Unknown unknown) const {
@@ -130,11 +139,38 @@ class Recommender {
     return numbers;
   }
 
+  /// Those of the items that the model knows.
+  std::vector<std::int64_t> times_of(const Ids& history) const {
+    const std::vector<std::int64_t>& given = history.times();
+    if (!given.empty() && given.size() != history.size())
+      throw InputError(detail::concat("a history of ", history.size(), " items has ", given.size(), " times"));
+    std::vector<std::int64_t> known;
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      if (items().find(history.begin()[static_cast<std::ptrdiff_t>(i)])) known.push_back(given[i]);
+    }
+    return known;
+  }
+
+  detail::Request request_for(const Resolved& resolved, bool exclude_seen, int threads) const {
+    return {.histories = resolved.warm,
+            .exclude_seen = exclude_seen,
+            .threads = threads,
+            .users = resolved.users,
+            .times = resolved.times,
+            .time_unit = info().time_unit};
+  }
+
   Resolved resolve(std::span<const Ids> histories, Unknown unknown) const {
-    Resolved resolved{std::vector<std::vector<int>>(histories.size()), {}, {}};
+    Resolved resolved{std::vector<std::vector<int>>(histories.size()),
+                      {},
+                      {},
+                      std::vector<std::vector<std::int64_t>>(histories.size()),
+                      {}};
     for (std::size_t i = 0; i < histories.size(); ++i) {
       resolved.all[i] = numbers_of(histories[i], unknown);
+      resolved.all_times[i] = times_of(histories[i]);
       if (resolved.all[i].empty()) continue;
+      resolved.times.emplace_back(resolved.all_times[i]);
       resolved.warm.emplace_back(resolved.all[i]);
       resolved.users.emplace_back(histories[i].user());
     }
@@ -176,7 +212,7 @@ class Recommender {
     const auto best = [&](bool has_history, const detail::Request& request) {
       return top(model_->scorers.pick({has_history, gains.terms != nullptr}), request, options);
     };
-    auto warm = best(true, with(gains, {resolved.warm, info().excludes(options.seen), threads, resolved.users}));
+    auto warm = best(true, with(gains, request_for(resolved, info().excludes(options.seen), threads)));
     const detail::History empty;
     const bool any_cold = resolved.warm.size() < histories.size();
     const auto popular = any_cold ? best(false, with({gains.terms}, {{&empty, 1}})).front() : std::vector<Hit>();

@@ -8,7 +8,8 @@
 #include <vector>
 
 #include "cdib/data/recent_pairs.hpp"
-#include "cdib/io/tensor_file.hpp"
+#include "cdib/data/time_unit.hpp"
+#include "cdib/model/tensor_file.hpp"
 #include "cdib/serve/catalogue.hpp"
 #include "cdib/serve/query.hpp"
 
@@ -16,6 +17,9 @@ namespace cdib::detail {
 
 /// All of a user's earlier items, oldest first, as numbers in the catalogue.
 using History = std::span<const std::int32_t>;
+
+/// The time of each item of a history; or none.
+using Times = std::span<const std::int64_t>;
 
 struct Request {
   std::span<const History> histories;
@@ -26,6 +30,8 @@ struct Request {
   std::span<const int> moments{};             // each history's; or none, for the first
   std::span<const std::vector<PairedItem>> pair_shares{};  // each history's; or none
   double pair_weight = 0;
+  std::span<const Times> times{};  // each history's; or none
+  TimeUnit time_unit = TimeUnit::order;
 };
 
 /// `k` entries for each history. Where fewer items are eligible, the rest are -1.

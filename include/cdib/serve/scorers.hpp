@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "cdib/backend/compiled.hpp"
-#include "cdib/io/model_file.hpp"
+#include "cdib/core/compiled.hpp"
+#include "cdib/io/model_tensors.hpp"
 #include "cdib/model/backbone.hpp"
 #include "cdib/model/model.hpp"
 #include "cdib/serve/dot_scorer.hpp"
@@ -62,16 +63,12 @@ DotModel<Device> network_model(const TensorFile& file, const Settings& settings,
     throw InputError(concat(file.source, " is damaged: it has no users"));
   DotModel<Device> model{{}, backbone.items, settings.max_length, backbone};
   model.has_own_scores = HasOwnScores<Head>;
-  if constexpr (requires(Inference<Device> pass) { backbone.head.table(pass); })
+  model.columns = layout.columns;
+  if constexpr (MakesTable<const Head, Inference<Device>>)
     model.make_table = [head = backbone.head](Inference<Device>& pass) { return head.table(pass).view(); };
   take_parts(model, layout, file);
   return model;
 }
-
-template <class Model>
-concept Learned = requires {
-  typename Model::Encoder;
-};
 
 /// The model without what only training needs. Variants that differ in nothing else share their serving code.
 template <class Model>
@@ -84,12 +81,16 @@ struct ServedPart<Model> {
   using Type = Plain<typename Model::Encoder, typename Model::Head, typename Model::Backend>;
 };
 
-template <class Model>
-bool can_serve(const ModelInfo& info) {
+/// `network_model` for some policies; null for `Popularity`.
+template <class Device>
+using NetworkLoader = DotModel<Device> (*)(const TensorFile&, const Settings&, const Catalogue&);
+
+template <class Model, class Device = typename Model::Backend::Device>
+constexpr NetworkLoader<Device> loader_of() {
   if constexpr (Learned<Model>) {
-    return info.encoder == Model::Encoder::name && info.head == Model::Head::name;
+    return &network_model<Device, typename Model::Encoder, typename Model::Head>;
   } else {
-    return info.encoder.empty();
+    return nullptr;
   }
 }
 
@@ -97,8 +98,7 @@ bool can_serve(const ModelInfo& info) {
 template <class Device>
 class ScorerMaker {
  public:
-  template <class Model>
-  Scorers make(const TensorFile& file, const Settings& settings,
+  Scorers make(NetworkLoader<Device> loader, const TensorFile& file, const Settings& settings,
                const std::shared_ptr<const Catalogue>& catalogue) const {
     const auto scorer = [workspaces = workspaces_, catalogue](DotModel<Device> model) -> std::shared_ptr<const Scorer> {
       return std::make_shared<DotScorer<Device>>(workspaces, catalogue, std::move(model));
@@ -111,19 +111,19 @@ class ScorerMaker {
                     .log_popularity = scorer(popularity_model<Device>(logs)),
                     .make_similarity = nullptr};
     scorers.model = scorers.popularity;
-    if constexpr (Learned<Model>) {
-      scorers.model =
-          scorer(network_model<Device, typename Model::Encoder, typename Model::Head>(file, settings, *catalogue));
-      scorers.has_own_scores = HasOwnScores<typename Model::Head>;
-      scorers.make_similarity = [scorer, model = scorers.model] {
-        return scorer(similarity_model<Device>(normalised(model->item_vectors())));
+    if (loader == nullptr) return scorers;
+
+    DotModel<Device> network = loader(file, settings, *catalogue);
+    scorers.has_own_scores = network.has_own_scores;
+    scorers.model = scorer(std::move(network));
+    scorers.make_similarity = [scorer, model = scorers.model] {
+      return scorer(similarity_model<Device>(normalised(model->item_vectors())));
+    };
+    if (file.tensors.contains(ItemTable::projection_name)) {
+      scorers.weights = without_training_part(file);
+      scorers.remake = [maker = *this, loader, settings](const TensorFile& weights, const auto& items) {
+        return maker.make(loader, weights, settings, items);
       };
-      if (file.tensors.contains(ItemTable::projection_name)) {
-        scorers.weights = without_training_part(file);
-        scorers.remake = [maker = *this, settings](const TensorFile& weights, const auto& items) {
-          return maker.template make<Model>(weights, settings, items);
-        };
-      }
     }
     return scorers;
   }
@@ -131,5 +131,16 @@ class ScorerMaker {
  private:
   std::shared_ptr<Workspaces<Device>> workspaces_ = std::make_shared<Workspaces<Device>>();
 };
+
+template <class Device>
+Scorers make_scorers(NetworkLoader<Device> loader, const TensorFile& file, const Settings& settings,
+                     const std::shared_ptr<const Catalogue>& catalogue) {
+  return ScorerMaker<Device>().make(loader, file, settings, catalogue);
+}
+
+#if !CDIB_DEFINES_ENGINE && !defined(__CUDACC__)
+extern template Scorers make_scorers<Host::Device>(NetworkLoader<Host::Device>, const TensorFile&, const Settings&,
+                                                   const std::shared_ptr<const Catalogue>&);
+#endif
 
 }  // namespace cdib::detail

@@ -2,14 +2,13 @@
 
 #include <memory>
 #include <mutex>
-#include <tuple>
 #include <utility>
 #include <vector>
 
-#include "cdib/encoder/transformer.hpp"
-#include "cdib/io/model_file.hpp"
+#include "cdib/io/model_info.hpp"
+#include "cdib/io/model_tensors.hpp"
 #include "cdib/serve/catalogue.hpp"
-#include "cdib/serve/scorers.hpp"
+#include "cdib/serve/scorer.hpp"
 
 namespace cdib::detail {
 
@@ -64,32 +63,6 @@ inline std::shared_ptr<const Catalogue> catalogue_in(const TensorFile& file) {
   if (file.tensors.contains(concat(served_user_ids_name, ".ends")))
     catalogue->users = ids_in(file, served_user_ids_name);
   return catalogue;
-}
-
-template <class Model, class... Others>
-Scorers scorers_of_first_match(const TensorFile& file, const ModelInfo& info,
-                               const std::shared_ptr<const Catalogue>& catalogue) {
-  if (can_serve<Model>(info)) {
-    return ScorerMaker<typename Model::Backend::Device>().template make<Model>(file, info.settings, catalogue);
-  }
-  if constexpr (sizeof...(Others) > 0) {
-    return scorers_of_first_match<Others...>(file, info, catalogue);
-  } else {
-    throw InputError(concat(file.source, " holds a '", info.name, "' model with the encoder '", info.encoder,
-                            "' and the head '", info.head, "': name its type, as in load<ThatModel>(path)"));
-  }
-}
-
-/// Tries `Models`, and then the library's defaults on the first one's backend.
-template <class... Models>
-std::shared_ptr<const ServedModel> serve(const TensorFile& file) {
-  using Backend = typename std::tuple_element_t<0, std::tuple<Models..., Popularity>>::Backend;
-  ModelInfo info = read_description(file, model_info_from_json);
-  auto catalogue = catalogue_in(file);
-  Scorers scorers = scorers_of_first_match<Models..., Plain<Transformer, Softmax, Backend>, PopularityOn<Backend>>(
-      file, info, catalogue);
-  return std::make_shared<const ServedModel>(std::move(info), catalogue, std::move(scorers),
-                                             trends_in(file, *catalogue));
 }
 
 }  // namespace cdib::detail

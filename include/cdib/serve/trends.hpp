@@ -13,13 +13,18 @@
 #include <utility>
 #include <vector>
 
+#include "cdib/core/compiled.hpp"
 #include "cdib/data/decayed_counts.hpp"
 #include "cdib/data/event_log.hpp"
-#include "cdib/io/model_file.hpp"
-#include "cdib/io/pairs_file.hpp"
+#include "cdib/io/model_info.hpp"
 #include "cdib/serve/catalogue.hpp"
 #include "cdib/serve/query.hpp"
 #include "cdib/serve/scorer.hpp"
+
+#if CDIB_DEFINES_ENGINE
+#include "cdib/io/model_file.hpp"
+#include "cdib/io/pairs_file.hpp"
+#endif
 
 namespace cdib {
 
@@ -90,35 +95,8 @@ class Trends {
   }
 
   /// Writes the file whole, or leaves the previous one.
-  void save(const std::filesystem::path& path) const {
-    detail::TensorFile file;
-    std::unique_lock lock(shared_->mutex);
-    std::vector<float> counts(shared_->ids.size());
-    shared_->counts.read(std::span(counts));
-    detail::put_ids(file, "ids", shared_->ids);
-    detail::put_pairs(file, shared_->pairs);
-    const nlohmann::json description{{"half_life", shared_->half_life},
-                                     {"time_unit", name_of(shared_->unit)},
-                                     {"now", shared_->counts.now().value_or(0)}};
-    lock.unlock();
-    detail::put_list<float>(file, "counts", counts);
-    detail::trends_format.stamp(file, description.dump());
-    detail::write_tensor_file(path, file);
-  }
-
-  static Trends load(const std::filesystem::path& path) {
-    const detail::TensorFile file = detail::read_tensor_file(
-        path, {.check_metadata = [&](const auto& found) { detail::trends_format.require(found, path.string()); }});
-    const auto [trends, now] = detail::read_description(file, [](const nlohmann::json& json) {
-      return std::pair(
-          Trends(json.at("half_life").get<double>(), time_unit_named(json.at("time_unit").get<std::string>())),
-          detail::integer_at<std::int64_t>(json, "now"));
-    });
-    const Vocabulary ids = detail::ids_in(file, "ids");
-    trends.start_from(ids, detail::counts_in(file, "counts", ids.size()), now);
-    trends.shared_->pairs.rows = detail::pairs_in(file, ids.size(), now);
-    return trends;
-  }
+  void save(const std::filesystem::path& path) const;
+  static Trends load(const std::filesystem::path& path);
 
  private:
   friend class Recommender;
@@ -221,5 +199,39 @@ class Trends {
 
   std::shared_ptr<Shared> shared_;
 };
+
+#if CDIB_DEFINES_ENGINE
+
+CDIB_ENGINE void Trends::save(const std::filesystem::path& path) const {
+  detail::TensorFile file;
+  std::unique_lock lock(shared_->mutex);
+  std::vector<float> counts(shared_->ids.size());
+  shared_->counts.read(std::span(counts));
+  detail::put_ids(file, "ids", shared_->ids);
+  detail::put_pairs(file, shared_->pairs);
+  const nlohmann::json description{{"half_life", shared_->half_life},
+                                   {"time_unit", name_of(shared_->unit)},
+                                   {"now", shared_->counts.now().value_or(0)}};
+  lock.unlock();
+  detail::put_list<float>(file, "counts", counts);
+  detail::trends_format.stamp(file, description.dump());
+  detail::write_tensor_file(path, file);
+}
+
+CDIB_ENGINE Trends Trends::load(const std::filesystem::path& path) {
+  const detail::TensorFile file = detail::read_tensor_file(
+      path, {.check_metadata = [&](const auto& found) { detail::trends_format.require(found, path.string()); }});
+  const auto [trends, now] = detail::read_description(file, [](const nlohmann::json& json) {
+    return std::pair(
+        Trends(json.at("half_life").get<double>(), time_unit_named(json.at("time_unit").get<std::string>())),
+        detail::integer_at<std::int64_t>(json, "now"));
+  });
+  const Vocabulary ids = detail::ids_in(file, "ids");
+  trends.start_from(ids, detail::counts_in(file, "counts", ids.size()), now);
+  trends.shared_->pairs.rows = detail::pairs_in(file, ids.size(), now);
+  return trends;
+}
+
+#endif
 
 }  // namespace cdib

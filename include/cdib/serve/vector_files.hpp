@@ -5,15 +5,24 @@
 #include <ostream>
 #include <string_view>
 
+#include "cdib/core/compiled.hpp"
 #include "cdib/data/vocabulary.hpp"
+#include "cdib/io/ids_path.hpp"
+#include "cdib/serve/query.hpp"
+
+#if CDIB_DEFINES_ENGINE
 #include "cdib/io/npy.hpp"
 #include "cdib/io/whole_file.hpp"
-#include "cdib/serve/query.hpp"
+#endif
 
 namespace cdib {
 
 /// Writes vectors as NAME.npy, and their ids, one a line, as NAME.ids.txt.
-inline void save_vectors(const std::filesystem::path& path, const Vectors& vectors, const Vocabulary& ids) {
+CDIB_ENGINE void save_vectors(const std::filesystem::path& path, const Vectors& vectors, const Vocabulary& ids);
+
+#if CDIB_DEFINES_ENGINE
+
+CDIB_ENGINE void save_vectors(const std::filesystem::path& path, const Vectors& vectors, const Vocabulary& ids) {
   for (std::int32_t i = 0; i < ids.size(); ++i) {
     if (ids[i].find_first_of("\r\n") == std::string_view::npos) continue;
     throw InputError(detail::concat("cannot write ", path.string(), ": id number ", i + 1, " holds a line break"));
@@ -25,5 +34,7 @@ inline void save_vectors(const std::filesystem::path& path, const Vectors& vecto
     for (std::int32_t i = 0; i < ids.size(); ++i) out << ids[i] << '\n';
   });
 }
+
+#endif
 
 }  // namespace cdib

@@ -11,6 +11,7 @@
 #include "cdib/backend/backends.hpp"
 #include "cdib/backend/operations.hpp"
 #include "cdib/data/vocabulary.hpp"
+#include "cdib/nn/weights.hpp"
 #include "cdib/serve/scorer.hpp"
 
 namespace cdib::detail {
@@ -47,6 +48,25 @@ class PackedHistories {
             lent(device, last_),
             lent(device, window_of_),
             lent(device, position_of_)};
+  }
+
+  /// The event columns of the packed rows. `first` is the number of the first packed history in the request.
+  template <class Device>
+  ConstMatrix columns(Device& device, std::span<const nn::ColumnFormula> formulas, const Request& request,
+                      std::size_t first) {
+    if (formulas.empty()) return {};
+    columns_.clear();
+    for (const nn::ColumnFormula& formula : formulas) {
+      for (std::size_t w = 0; w < last_.size(); ++w) {
+        const History history = request.histories[first + w];
+        const Times times =
+            request.times.empty() || request.time_unit == TimeUnit::order ? Times() : request.times[first + w];
+        for (std::size_t end = history.size() - (offsets_[w + 1] - offsets_[w]) + 1; end <= history.size(); ++end)
+          columns_.push_back(
+              formula({history.first(end), times.first(times.empty() ? 0 : end), ticks_per_day(request.time_unit)}));
+      }
+    }
+    return {device.lend(columns_.data(), columns_.size()), static_cast<int>(formulas.size()), size(items_)};
   }
 
   /// Empty for a model that knows no users. `ids` start with that of the first packed history.
@@ -95,6 +115,7 @@ class PackedHistories {
 
   int longest_ = 0;
   std::vector<int> offsets_, last_, window_of_, position_of_, items_, seen_, seen_begin_, seen_count_, users_;
+  std::vector<float> columns_;
   std::vector<bool> marked_;
 };
 

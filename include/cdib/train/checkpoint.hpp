@@ -79,6 +79,7 @@ class Checkpoint {
     require_same("", identity(job_.info, job_.events.targets(), job_.origin),
                  read_description(file, [&](const nlohmann::json& json) {
                    ModelInfo earlier = model_info_from_json(json.at("model"));
+                   if (!json["model"].contains("policies")) earlier.policies = job_.info.policies;  // the first release
                    // A policy may have gained settings since.
                    earlier.settings.own.insert(job_.info.settings.own.begin(), job_.info.settings.own.end());
                    return identity(std::move(earlier), position.report.targets,
@@ -132,6 +133,7 @@ class Checkpoint {
               {"item_vectors", info.vector_fingerprint}}},
             {"from", {{"checksum", origin}}},
             {"model", info.name},
+            {"policies", info.policies},
             {"settings", detail::to_json(info.settings)}};
   }
 

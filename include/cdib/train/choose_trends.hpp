@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "cdib/eval/evaluate.hpp"
+#include "cdib/eval/ranking.hpp"
 #include "cdib/train/job.hpp"
 
 namespace cdib::detail {
@@ -39,7 +39,7 @@ inline double recent_span(const Job& job) {
 }
 
 /// Fills in the trends' half-life and weights where they are open: one after another, by NDCG@50 on the validation
-/// cases, which is steadier than at 10. With too few cases, or no leave to `search`, each keeps its first guess. A
+/// cases, which is steadier than at 10. With too few cases, or without `search`, each keeps its first guess. A
 /// given `trend_weight` of 0 turns an open `pair_weight` off too.
 inline void choose_trends(Settings& settings, const Job& job, const Scorers& scorers, bool search,
                           const Cluster* cluster) {

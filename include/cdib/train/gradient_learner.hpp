@@ -13,44 +13,16 @@
 #include <vector>
 
 #include "cdib/core/cluster.hpp"
-#include "cdib/io/model_file.hpp"
-#include "cdib/model/network.hpp"
+#include "cdib/core/compiled.hpp"
+#include "cdib/io/model_tensors.hpp"
+#include "cdib/nn/autograd/tape.hpp"
 #include "cdib/nn/batch.hpp"
-#include "cdib/nn/losses.hpp"
-#include "cdib/nn/tape.hpp"
+#include "cdib/nn/optim/losses.hpp"
 #include "cdib/train/learner.hpp"
+#include "cdib/train/model_spec.hpp"
 #include "cdib/train/parameters.hpp"
 
 namespace cdib::detail {
-
-/// All that a gradient learner knows of its model's type.
-template <class Device>
-struct Blueprint {
-  WeightLayout layout;
-  std::function<void(const Workbench<Device>&)> add_losses;
-  std::optional<NegativeSampler> sampler;
-  Scorers (ScorerMaker<Device>::*make_scorers)(const TensorFile&, const Settings&,
-                                               const std::shared_ptr<const Catalogue>&) const;
-  int warm_up = 0;
-  std::function<void(const nn::Upkeep<Device>&, int epoch, const TrainingEvents&)> on_epoch{};
-  std::function<void(const nn::Upkeep<Device>&)> after_step{};
-};
-
-template <class Model, class Device = typename Model::Backend::Device>
-Blueprint<Device> blueprint_of(const Settings& settings, const TrainingEvents& events) {
-  Blueprint<Device> blueprint{{}, {}, {}, &ScorerMaker<Device>::template make<typename ServedPart<Model>::Type>};
-  const nn::Builder builder(blueprint.layout, settings, events.log->item_count(), events.log->user_count(),
-                            events.vectors.width);
-  const Network<Model> network(builder);
-  blueprint.add_losses = network;
-  if constexpr (Network<Model>::has_hooks) {
-    blueprint.on_epoch = [network](const auto&... given) { network.on_epoch(given...); };
-    blueprint.after_step = [network](const nn::Upkeep<Device>& upkeep) { network.after_step(upkeep); };
-  }
-  blueprint.warm_up = network.warm_up();
-  if (builder.negatives() > 0) blueprint.sampler.emplace(builder / "training");
-  return blueprint;
-}
 
 struct CopyIndex {
   Indices from;
@@ -59,7 +31,7 @@ struct CopyIndex {
   CDIB_SHARED void operator()(int r, int /*c*/) const { to[r] = from[r]; }
 };
 
-struct Shrink {
+struct WeightDecay {
   Matrix weights;
   float kept;
 
@@ -71,17 +43,17 @@ struct Shrink {
 template <class Device>
 class GradientLearner final : public Learner {
  public:
-  GradientLearner(Blueprint<Device> blueprint, const TrainingEvents& events, const Settings& settings,
+  GradientLearner(ModelSpec<Device> spec, const TrainingEvents& events, const Settings& settings,
                   const Cluster* cluster = nullptr)
-      : blueprint_(std::move(blueprint)),
+      : spec_(std::move(spec)),
         settings_(settings),
         epoch_steps_(steps_an_epoch(settings, events)),
         items_kept_(std::exp(-settings.item_decay / epoch_steps_)),
         cluster_(cluster),
         link_(size_of(cluster) > 1 ? std::make_unique<typename Device::Link>(*cluster) : nullptr),
         device_(DeviceOptions{settings.threads, settings.tf32}),
-        parameters_(device_, blueprint_.layout, events),
-        batches_(device_, events, settings),
+        parameters_(device_, spec_.layout, events),
+        batches_(device_, events, settings, spec_.layout.columns),
         clock_(1),
         tape_(device_, parameters_.places(), &clock_.data()->key, parameters_.lookups()),
         losses_(device_, &clock_.data()->step) {
@@ -94,14 +66,14 @@ class GradientLearner final : public Learner {
   }
 
   bool takes_steps() const override { return true; }
-  int warm_up() const override { return blueprint_.warm_up; }
+  int warm_up() const override { return spec_.warm_up; }
 
   void start_epoch(int number, const TrainingEvents& events, bool midway) override {
     const bool warming_up = number <= warm_up();
     if (std::exchange(warming_up_, warming_up) != warming_up) device_.forget_steps();
-    if (warming_up || midway || !blueprint_.on_epoch) return;
+    if (warming_up || midway || !spec_.on_epoch) return;
     tape_.restart();
-    blueprint_.on_epoch({tape_, parameters_.writable_states()}, number - warm_up(), events);
+    spec_.on_epoch({tape_, parameters_.writable_states()}, number - warm_up(), events);
   }
 
   void step(std::span<const Window> batch, std::int64_t number) override {
@@ -109,14 +81,14 @@ class GradientLearner final : public Learner {
     const auto work = [&] {
       differentiate(shape, parameters_.writable_states());
       const Clock* clock = clock_.data();
-      shrink_dense_items();
+      decay_dense_items();
       parameters_.dense().update(device_, &clock->rates);
       for (const auto& [weight, table] : parameters_.tables()) {
         const RowGradients touched = touched_rows(weight, table.cols);
         if (touched.indices.count > 0)
           table.update(device_, touched, settings_, kept_of(weight), &clock->step, &clock->rates);
       }
-      if (blueprint_.after_step && !warming_up_) blueprint_.after_step({tape_, parameters_.writable_states()});
+      if (spec_.after_step && !warming_up_) spec_.after_step({tape_, parameters_.writable_states()});
     };
     // A rank's step also depends on the others' shards, so it can't be replayed.
     if (link_) return work();
@@ -141,19 +113,19 @@ class GradientLearner final : public Learner {
     const Viewer viewer = [&](std::string_view name, ConstMatrix values) {
       all.push_back({std::string(name), values.cols, copy_from(device_, values.data, values.size())});
     };
-    with_batch(batch, number, [&](Workbench<Device> bench) {
-      bench.viewer = &viewer;
-      blueprint_.add_losses(bench);
+    with_batch(batch, number, [&](StepContext<Device> context) {
+      context.viewer = &viewer;
+      spec_.add_losses(context);
     });
     return all;
   }
 
-  /// Calls `look(workbench)` for a batch. The learner must take no step afterwards.
+  /// Calls `look(context)` for a batch. The learner must take no step afterwards.
   template <class Look>
   void with_batch(std::span<const Window> batch, std::int64_t number, const Look& look) {
     const Shape shape = load(batch, number);
     tape_.restart();
-    look(Workbench<Device>{tape_, losses_, batches_.expand(shape), settings_, blueprint_.sampler});
+    look(StepContext<Device>{tape_, losses_, batches_.expand(shape), settings_, spec_.sampler});
   }
 
   std::vector<LossTerm> losses() override { return losses_.means(); }
@@ -162,7 +134,11 @@ class GradientLearner final : public Learner {
   TensorFile averaged_weights() override {
     TensorFile file{.source = "the model in training"};
     parameters_.add_averaged(file, settings_.averaging, steps_);
-    ItemTable::finish(file, settings_);
+    if (spec_.item_vectors) {
+      put_item_vectors(file);
+    } else {
+      ItemTable::finish(file, settings_);
+    }
     return file;
   }
 
@@ -173,7 +149,7 @@ class GradientLearner final : public Learner {
     for (const auto& [name, tensor] : model.tensors) {
       const bool is_weight =
           tensor.dtype == dtype_of<float>() && !name.starts_with(training_part) && name != item_trends_name;
-      if (is_weight && blueprint_.layout.find(name) == nullptr)
+      if (is_weight && spec_.layout.find(name) == nullptr)
         throw InputError(
             concat("cannot go on from ", model.source, ": these settings have no place for its '", name, "'"));
     }
@@ -192,7 +168,7 @@ class GradientLearner final : public Learner {
   }
 
   Scorers scorers(const TensorFile& weights, const std::shared_ptr<const Catalogue>& catalogue) const override {
-    return (scorer_maker_.*blueprint_.make_scorers)(weights, settings_, catalogue);
+    return scorer_maker_.make(spec_.loader, weights, settings_, catalogue);
   }
 
  private:
@@ -205,23 +181,41 @@ class GradientLearner final : public Learner {
     AdamRates rates;
   };
 
-  const std::vector<WeightLayout::Entry>& entries() const { return blueprint_.layout.entries(); }
+  const std::vector<WeightLayout::Entry>& entries() const { return spec_.layout.entries(); }
 
   /// Rates of decay are given for an epoch, so that they mean the same on a small log and on a large one.
   static double steps_an_epoch(const Settings& settings, const TrainingEvents& events) {
-    constexpr double fewest = 50;  // or a tiny log would be forgotten as fast as it is learned
+    constexpr double fewest = 50;  // or weight decay would undo each step on a tiny log
     return std::max(static_cast<double>(events.targets()) / batch_of(settings), fewest);
   }
 
-  double kept_of(int weight) const { return ItemTable::is_learned(entries()[weight]) ? items_kept_ : 1; }
+  double kept_of(int weight) const { return entries()[weight].decays ? items_kept_ : 1; }
 
-  void shrink_dense_items() {
+  void decay_dense_items() {
     for (const WeightLayout::Entry& entry : entries()) {
       const auto [number, rows, cols] = entry.weight;
       if (entry.learning != Learning::dense || kept_of(number) == 1) continue;
       for_each(device_, rows, cols,
-               Shrink{{parameters_.places()[number].values, rows, cols}, static_cast<float>(items_kept_)});
+               WeightDecay{{parameters_.places()[number].values, rows, cols}, static_cast<float>(items_kept_)});
     }
+  }
+
+  /// Runs the item source on a file's weights, and on the tables that have no average.
+  void put_item_vectors(TensorFile& file) {
+    std::vector<std::shared_ptr<const float>> owners;
+    std::vector<const float*> weights;
+    for (const WeightLayout::Entry& entry : entries()) {
+      weights.push_back(file.tensors.contains(entry.name)
+                            ? owners.emplace_back(place_on<float>(device_, file.at(entry.name).bytes)).get()
+                            : parameters_.places()[entry.weight.number].values);
+    }
+    tape_.restart();
+    Inference<Device> pass(device_, weights.data(), parameters_.lookups());
+    const ConstMatrix vectors = spec_.item_vectors(pass);
+    StoredTensor& table = file.tensors.at(ItemTable::finished_name);
+    if (vectors.rows != table.shape[0])
+      throw Error(concat("the item source gave ", vectors.rows, " vectors for ", table.shape[0], " items"));
+    table.bytes = snapshot(device_, vectors.data, vectors.size());
   }
 
   Shape load(std::span<const Window> batch, std::int64_t number) {
@@ -238,12 +232,12 @@ class GradientLearner final : public Learner {
     tape_.restart();
     nn::Batch batch = batches_.expand(shape);
     batch.share = static_cast<float>(share_);
-    Workbench<Device> bench{
-        tape_, losses_, batch, settings_, blueprint_.sampler, states, link_ ? &sum_over_ranks_ : nullptr};
-    bench.warming_up = warming_up_;
+    StepContext<Device> context{
+        tape_, losses_, batch, settings_, spec_.sampler, states, link_ ? &sum_over_ranks_ : nullptr};
+    context.warming_up = warming_up_;
     const auto& gradients = parameters_.dense().gradients;
     with_late_sums(device_, {gradients.data(), gradients.size()}, [&] {
-      blueprint_.add_losses(bench);
+      spec_.add_losses(context);
       tape_.backward();
     });
     if (link_) link_->sum(device_, gradients.data(), gradients.size());
@@ -277,7 +271,7 @@ class GradientLearner final : public Learner {
     return {{all_indices, all_rows.rows}, all_rows};
   }
 
-  Blueprint<Device> blueprint_;
+  ModelSpec<Device> spec_;
   Settings settings_;
   double epoch_steps_, items_kept_;
   const Cluster* cluster_;
@@ -296,5 +290,16 @@ class GradientLearner final : public Learner {
     link_->sum(device_, values.data, values.size());
   };
 };
+
+template <class Device>
+std::unique_ptr<Learner> make_learner(ModelSpec<Device> spec, const TrainingEvents& events, const Settings& settings,
+                                      const Cluster* cluster) {
+  return std::make_unique<GradientLearner<Device>>(std::move(spec), events, settings, cluster);
+}
+
+#if !CDIB_DEFINES_ENGINE && !defined(__CUDACC__)
+extern template std::unique_ptr<Learner> make_learner<Host::Device>(ModelSpec<Host::Device>, const TrainingEvents&,
+                                                                    const Settings&, const Cluster*);
+#endif
 
 }  // namespace cdib::detail

@@ -15,20 +15,11 @@
 #include "cdib/data/training_events.hpp"
 #include "cdib/eval/affordable.hpp"
 #include "cdib/io/crc32.hpp"
+#include "cdib/io/settings_json.hpp"
 #include "cdib/train/recipe.hpp"
 #include "cdib/train/trained.hpp"
 
-namespace cdib {
-
-/// The cases whose targets are later than `time`.
-inline Cases cases_after(Cases cases, std::int64_t time) {
-  std::erase_if(cases.warm, [&](const Case& warm) { return cases.log->times[warm.target] <= time; });
-  std::erase_if(cases.cold, [&](const ColdCase& cold) { return cold.time <= time; });
-  cases.protocol += detail::concat(", after time ", time);
-  return cases;
-}
-
-namespace detail {
+namespace cdib::detail {
 
 /// What is to be learned, and from which events, whatever the model's type.
 struct Job {
@@ -41,6 +32,8 @@ struct Job {
   double seconds_to_prepare = 0;
   std::vector<std::int32_t> known_end{};  // of each user's events that validation may replay
   std::vector<float> earlier_trends{};    // those of the model that an update starts from, if it has any
+  Servable served{};
+  std::vector<std::string> warnings{};
 
   /// The time up to which `earlier_trends` stand for the log's events.
   std::optional<std::int64_t> counted_until() const {
@@ -118,10 +111,10 @@ inline void require_same_architecture(const ModelInfo& wanted, const ModelInfo& 
   require("model", wanted.name, previous.name);
   require("item vectors' width", wanted.vector_width, previous.vector_width);
   const nlohmann::json here = detail::to_json(wanted.settings), there = detail::to_json(previous.settings);
-  for (const char* key : {"width", "layers", "heads", "feed_forward", "max_length", "order", "item_vectors",
-                          "temperature", "smoothing", "repeat_bias", "equations", "denoiser_width"}) {
-    require(key, here.at(key), there.at(key));
-  }
+  for_each_setting(wanted.settings, [&](const auto& /*value*/, const SettingInfo& setting) {
+    const std::string key(setting.name);
+    if (setting.shapes_weights) require(key.c_str(), here.at(key), there.at(key));
+  });
   if (previous.settings.lookback == 0) require("lookback", +wanted.settings.lookback, 0.0);
 }
 
@@ -157,7 +150,7 @@ inline Job update_job(const Split& data, const ModelInfo& info, const Trained& p
   return job;
 }
 
-inline Job plan_job(const Split& data, ModelInfo info, const std::optional<Trained>& previous) {
+inline Job plan_job(const Split& data, ModelInfo info, const std::optional<Trained>& previous, RecipeFit suits = {}) {
   check(info.settings);
   if (!data.log) throw InputError("the data is empty: make it with cdib::split");
   if (!info.encoder.empty() && info.settings.item_vectors != UseOfVectors::none)
@@ -166,12 +159,11 @@ inline Job plan_job(const Split& data, ModelInfo info, const std::optional<Train
     throw InputError("the setting item_vectors is alone, but the data has no item vectors");
   if (previous) info.settings = settled(info.settings, previous->info().settings);
   Job job = previous ? update_job(data, info, *previous) : first_job(data, info);
-  job.info.settings = with_recipe(job.info, job.events);
+  job.info.settings = with_recipe(job.info, job.events, suits);
   job.info.excludes_seen = job.info.excludes(info.settings.seen);
   job.valid = affordable(std::move(job.valid), data, job.info.settings);
   job.epochs = info.settings.epochs.value_or(job.epochs);
   return job;
 }
 
-}  // namespace detail
-}  // namespace cdib
+}  // namespace cdib::detail

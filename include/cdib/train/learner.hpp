@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "cdib/data/batches.hpp"
-#include "cdib/io/tensor_file.hpp"
-#include "cdib/nn/losses.hpp"
+#include "cdib/model/tensor_file.hpp"
+#include "cdib/nn/optim/losses.hpp"
 #include "cdib/serve/catalogue.hpp"
 #include "cdib/serve/scorers.hpp"
 
@@ -76,7 +76,7 @@ template <class Backend>
 class PopularityLearner final : public Learner {
  public:
   Scorers scorers(const TensorFile& weights, const std::shared_ptr<const Catalogue>& catalogue) const override {
-    return ScorerMaker<typename Backend::Device>().template make<PopularityOn<Backend>>(weights, {}, catalogue);
+    return make_scorers<typename Backend::Device>(nullptr, weights, {}, catalogue);
   }
 };
 

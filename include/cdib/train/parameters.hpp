@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "cdib/backend/bytes.hpp"
-#include "cdib/io/model_file.hpp"
-#include "cdib/nn/lazy_table.hpp"
-#include "cdib/nn/optimiser.hpp"
-#include "cdib/nn/tape.hpp"
+#include "cdib/io/model_tensors.hpp"
+#include "cdib/nn/autograd/tape.hpp"
+#include "cdib/nn/optim/lazy_table.hpp"
+#include "cdib/nn/optim/optimiser.hpp"
 
 namespace cdib::detail {
 

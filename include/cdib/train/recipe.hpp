@@ -4,9 +4,8 @@
 #include <cmath>
 
 #include "cdib/data/training_events.hpp"
-#include "cdib/encoder/transformer.hpp"
-#include "cdib/head/softmax.hpp"
-#include "cdib/io/model_file.hpp"
+#include "cdib/io/model_info.hpp"
+#include "cdib/train/introspection.hpp"
 
 // The `auto` preset's rules. They were tuned on validation cases; docs/auto.md has what each part earns.
 namespace cdib::detail {
@@ -47,15 +46,14 @@ inline Settings tuned_recipe(const Traits& data, int batch) {
 /// The model's settings with none left open, but for the trends', which are chosen after training. The rules are for
 /// the Transformer and the softmax at every position, and for a catalogue whose table may be twice as wide;
 /// anything else gets `fast`'s values.
-inline Settings with_recipe(const ModelInfo& model, const TrainingEvents& events) {
+inline Settings with_recipe(const ModelInfo& model, const TrainingEvents& events, RecipeFit suits) {
   Settings settings = model.settings;
   const Traits data{events.log->item_count(), static_cast<double>(events.targets()), events.log->user_count()};
-  const bool has_logits = model.head == Softmax::name || model.head.empty();
   const bool is_tuned =
-      model.encoder == Transformer::name && has_logits && settings.positions == Positions::all && data.items < 100'000;
+      suits.tuned_encoder && suits.gives_logits && settings.positions == Positions::all && data.items < 100'000;
   const Settings recipe = is_tuned ? tuned_recipe(data, batch_of(settings)) : Settings{};
   if (!settings.negatives) settings.negatives = negatives_of(recipe, data.items);
-  if (model.time_unit == TimeUnit::order || (!has_logits && !settings.trend_weight)) settings.trend_weight = 0;
+  if (model.time_unit == TimeUnit::order || (!suits.gives_logits && !settings.trend_weight)) settings.trend_weight = 0;
   if (model.time_unit == TimeUnit::order && settings.pair_weight) settings.pair_weight = 0;
   return settled(settings, recipe);
 }

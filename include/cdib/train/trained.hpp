@@ -4,11 +4,11 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
-#include "cdib/io/model_file.hpp"
-#include "cdib/nn/losses.hpp"
+#include "cdib/nn/optim/losses.hpp"
 #include "cdib/serve/recommender.hpp"
 
 namespace cdib {
@@ -25,9 +25,10 @@ struct TrainingReport {
   std::vector<EpochResult> epochs{};
   int best_epoch = 0;  ///< The one whose weights were kept.
   double seconds = 0;
-  double targets_per_second = 0;  ///< Of the steps alone, without validation and checkpoints.
-  bool stopped = false;           ///< On request, before the end.
-  bool out_of_time = false;       ///< The time limit ended it, and so its last epoch may be a part of one.
+  double targets_per_second = 0;        ///< Of the steps alone, without validation and checkpoints.
+  bool stopped = false;                 ///< On request, before the end.
+  bool out_of_time = false;             ///< The time limit ended it, and so its last epoch may be a part of one.
+  std::vector<std::string> warnings{};  ///< Such as of a setting that this model ignores.
 };
 
 class Trained;
@@ -47,24 +48,24 @@ class Trained : public Recommender {
   /// As `Recommender::load`, with the training part. The report is empty.
   template <class... Models>
   static Trained load(const std::filesystem::path& path) {
-    detail::TensorFile file = detail::read_model_file(true, path.string(), path);
+    detail::TensorFile file = detail::read_model(path, true);
     auto model = detail::serve<Models...>(file);
     return {std::move(model), std::move(file), {}};
   }
 
   /// Writes the file whole, or leaves the previous one.
-  void save(const std::filesystem::path& path) const { detail::write_tensor_file(path, *file_); }
+  void save(const std::filesystem::path& path) const { detail::write_model(path, *file_); }
 
   /// Leaves out what only training needs, which includes every user's id and vector.
   void save_for_serving(const std::filesystem::path& path) const {
-    detail::write_tensor_file(path, detail::without_training_part(*file_));
+    detail::write_model(path, detail::without_training_part(*file_));
   }
 
   /// As `Recommender::with_items`, and it can be saved.
   Trained with_items(const ItemVectors& vectors) const {
     auto larger = detail::with_items(detail::served(*this), vectors);
     detail::TensorFile file = *file_;
-    file.tensors[detail::ItemTable::finished_name] = larger->scorers.weights.at(detail::ItemTable::finished_name);
+    file.tensors[ItemTable::finished_name] = larger->scorers.weights.at(ItemTable::finished_name);
     detail::put_items(file, *larger);
     return {std::move(larger), std::move(file), report_};
   }

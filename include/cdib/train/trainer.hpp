@@ -3,53 +3,22 @@
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <optional>
-#include <stop_token>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "cdib/eval/evaluate.hpp"
+#include "cdib/eval/ranking.hpp"
+#include "cdib/serve/probe.hpp"
 #include "cdib/train/checkpoint.hpp"
 #include "cdib/train/choose_trends.hpp"
 #include "cdib/train/job.hpp"
 #include "cdib/train/learner.hpp"
+#include "cdib/train/options.hpp"
 #include "cdib/train/trained.hpp"
 
-namespace cdib {
-
-/// Reported after each step, and once more when an epoch has been validated. An `Augmented` model's first
-/// stages report their epochs too.
-struct Progress {
-  int epoch = 0;   ///< From 1.
-  int epochs = 0;  ///< At most.
-  int batch = 0;   ///< How many of the epoch's are done.
-  int batches = 0;
-  int best_epoch = 0;
-  double seconds = 0;
-  const EpochResult* result = nullptr;  ///< Only at the end of an epoch.
-  const Settings* settings = nullptr;   ///< With `negatives` as it was chosen.
-  const Cases* valid = nullptr;         ///< Those that choose the epoch, which may be a sample.
-};
-
-/// How a run is watched and kept. Only `from`, `time_limit` and `cluster` change what is learned.
-struct FitOptions {
-  std::function<void(const Progress&)> on_progress{};
-  std::stop_token stop{};              ///< On request, `fit` writes the checkpoint and returns the best model so far.
-  std::filesystem::path checkpoint{};  ///< Written after each epoch, each minute, on a stop and at the time limit.
-  bool checkpoint_only_on_stop = false;
-  bool resume = false;            ///< Go on from the checkpoint, if there is one yet.
-  std::optional<Trained> from{};  ///< Go on from this model, with the events that are newer than it as targets.
-  std::string row_filter{};       ///< How the log's rows were chosen, in words, for the model file to keep.
-  /// In seconds from this call; 0: none. Training then ends as if the epoch had, and the checkpoint can go on later.
-  double time_limit = 0;
-  /// A `cdib::Mpi`. Every rank makes the same call and gets the same model; rank 0 alone writes the checkpoint.
-  const detail::Cluster* cluster = nullptr;
-};
-
-namespace detail {
+namespace cdib::detail {
 
 /// Epochs, validation, early stopping and checkpoints, for any learner.
 class Trainer {
@@ -208,7 +177,8 @@ class Trainer {
     if (serves_users) put_ids(file, served_user_ids_name, job_.catalogue->users);
     if (serves_users || file.tensors.contains(std::string(user_table_name)))
       put_ids(file, user_ids_name, job_.events.log->user_ids);
-    model_format.stamp(file, detail::to_json(info).dump());
+    describe(file, *model, job_.served);
+    report().warnings = job_.warnings;
 
     report().seconds = seconds();
     if (position_.step_seconds > 0)
@@ -228,5 +198,4 @@ class Trainer {
   Stopwatch since_saved_;
 };
 
-}  // namespace detail
-}  // namespace cdib
+}  // namespace cdib::detail

@@ -23,7 +23,7 @@ struct AdamUpdate {
     op.means[i] = mean;
     op.squares[i] = square;
     op.weights[i] = weight;
-    op.averages[i] = average + rates.average_share * (weight - average);
+    op.averages[i] = average + rates.ema_rate * (weight - average);
   }
 };
 

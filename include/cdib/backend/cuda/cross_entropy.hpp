@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "cdib/backend/cuda/loops.hpp"
-#include "cdib/backend/cuda/product.hpp"
+#include "cdib/backend/cuda/matmul.hpp"
 
 namespace cdib::detail::cuda {
 

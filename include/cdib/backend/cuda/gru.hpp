@@ -19,7 +19,7 @@ struct GruForward {
     const int width = op.width();
     for (int row = first; row < op.windows.offsets[block_x() + 1]; ++row) {
       for (int c = thread(); c < width; c += threads()) {
-        // A thread needs only its own three columns of the product, but all of the state before.
+        // A thread needs only its own three columns of the matmul, but all of the state before.
         float sums[3] = {};
         for (int k = 0; k < width && row > first; ++k) {
           CDIB_UNROLL

@@ -4,15 +4,15 @@
 #include <cstddef>
 
 #include "cdib/backend/cuda/column_sums.hpp"
-#include "cdib/backend/cuda/product.hpp"
+#include "cdib/backend/cuda/matmul.hpp"
 
-// A small layer is one kernel each way. A large one has cuBLAS's products, and kernels around them.
+// A small layer is one kernel each way. A large one has cuBLAS's matmuls, and kernels around them.
 namespace cdib::detail::cuda {
 
 struct Activate {
   LinearOp op;
   Matrix out;
-  float* slopes;
+  float* derivatives;
 
   CDIB_SHARED void operator()(int r, int c) const { (*this)(r, c, out(r, c)); }
 
@@ -23,9 +23,9 @@ struct Activate {
       return;
     }
     const float keep = op.dropout.active() ? op.dropout.row(r)(c) : 1;
-    const math::ValueAndSlope gelu = math::gelu(x);
+    const math::ValueAndDerivative gelu = math::gelu(x);
     out(r, c) = gelu.value * keep;
-    if (slopes != nullptr) slopes[out.index(r, c)] = gelu.slope * keep;
+    if (derivatives != nullptr) derivatives[out.index(r, c)] = gelu.derivative * keep;
   }
 };
 
@@ -34,19 +34,19 @@ inline bool is_small(const LinearOp& op) {
   return op.weight.size() * std::max(op.input.rows, fewest_rows) <= Device::limits.small_layer;
 }
 
-inline void linear(Device& device, const LinearOp& op, Matrix out, float* slopes) {
-  if (is_small(op)) return multiply_small<true, false>(device, op.input, op.weight, Activate{op, out, slopes});
+inline void linear(Device& device, const LinearOp& op, Matrix out, float* derivatives) {
+  if (is_small(op)) return multiply_small<true, false>(device, op.input, op.weight, Activate{op, out, derivatives});
   multiply(device, {op.input}, {op.weight}, {out.data});
-  for_each(device, out.rows, out.cols, Activate{op, out, slopes});
+  for_each(device, out.rows, out.cols, Activate{op, out, derivatives});
 }
 
 /// An element of the gradient before the activation.
 struct Deactivated {
   Matrix gradient;
-  const float* slopes;  // optional
+  const float* derivatives;  // optional
 
   CDIB_SHARED float operator()(int r, int c) const {
-    return gradient(r, c) * (slopes != nullptr ? slopes[gradient.index(r, c)] : 1);
+    return gradient(r, c) * (derivatives != nullptr ? derivatives[gradient.index(r, c)] : 1);
   }
 };
 
@@ -57,7 +57,7 @@ struct Deactivate {
 
   CDIB_SHARED float operator()(int r, int c) const {
     const float value = of(r, c);
-    if (of.slopes != nullptr) of.gradient(r, c) = value;
+    if (of.derivatives != nullptr) of.gradient(r, c) = value;
     if (addend.data != nullptr) addend.put(of.gradient.index(r, c), value);
     return value;
   }
@@ -103,7 +103,7 @@ inline void small_layer_backward(Device& device, const LinearOp& op, Deactivated
   const bool has_bias = to.addend.data != nullptr && op.addend.rows < op.input.rows;
   if (to.addend.data != nullptr && !has_bias) {
     for_each(device, op.input.rows, op.weight.cols, Deactivate{above, to.addend});
-    above.slopes = nullptr;
+    above.derivatives = nullptr;
   }
   SmallLayerBackward kernel{op.input, op.weight, above, op.weight.rows + (has_bias ? 1 : 0), nullptr, to.input};
   kernel.parts = device.take<float>(static_cast<std::size_t>(kernel.strips()) * kernel.part_size());
@@ -115,9 +115,9 @@ inline void small_layer_backward(Device& device, const LinearOp& op, Deactivated
   put_sum(device, {kernel.parts, kernel.strips(), size, kernel.part_size()}, {to.weight, true});
 }
 
-inline void linear_backward(Device& device, const LinearOp& op, const float* slopes, Matrix out_gradient,
+inline void linear_backward(Device& device, const LinearOp& op, const float* derivatives, Matrix out_gradient,
                             const LinearGradients& to) {
-  const Deactivated above{out_gradient, op.gelu ? slopes : nullptr};
+  const Deactivated above{out_gradient, op.gelu ? derivatives : nullptr};
   if (is_small(op)) return small_layer_backward(device, op, above, to);
   if (op.addend.rows == 1 && to.addend.data != nullptr) {
     sum_columns(device, out_gradient.rows, out_gradient.cols, Deactivate{above, {}}, to.addend);

@@ -5,7 +5,7 @@
 #include <cstddef>
 
 #include "cdib/backend/cuda/loops.hpp"
-#include "cdib/backend/cuda/product.hpp"
+#include "cdib/backend/cuda/matmul.hpp"
 
 // A score is one chain of fused multiply-adds in the order of depth, wherever it is computed. cuBLAS promises no
 // order, so it has no part here. The index is the table transposed, so that neighbouring threads read neighbours.

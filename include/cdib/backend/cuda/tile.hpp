@@ -4,7 +4,7 @@
 
 #include "cdib/backend/cuda/block.hpp"
 
-// Small products within one block. A tile is 32 by 32: each of 8 warps has 4 of its rows, and each lane a column.
+// Small matmuls within one block. A tile is 32 by 32: each of 8 warps has 4 of its rows, and each lane a column.
 namespace cdib::detail::cuda {
 
 inline constexpr int tile_size = warp_size;
@@ -31,7 +31,7 @@ struct Strip {
   __device__ T& operator()(int r, int c) const { return data[r * stride + c]; }
 };
 
-/// Shared memory for products. All of the block calls each of them, and each ends with a barrier.
+/// Shared memory for matmuls. All of the block calls each of them, and each ends with a barrier.
 struct Tiles {
   alignas(16) float left[tile_size][tile_size];  // a warp reads one address at a time, so four floats a load
   float right[tile_size][tile_size + 1];         // a column's floats are in different banks

@@ -13,7 +13,7 @@
 namespace cdib::detail::cuda {
 
 struct Finalist {
-  std::uint64_t key;  // 0 for a blank
+  std::uint64_t key;  // 0 for an empty entry
   int item;
 };
 

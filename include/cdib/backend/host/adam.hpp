@@ -4,6 +4,7 @@
 
 #include "cdib/backend/host/device.hpp"
 #include "cdib/backend/host/lanes.hpp"
+#include "cdib/core/compiled.hpp"
 
 namespace cdib::detail::host::inline CDIB_HOST_BUILD {
 
@@ -20,10 +21,10 @@ CDIB_INLINE void adam_run(const AdamOp& op, const AdamRates& rates, std::ptrdiff
   mean.store(op.means + i);
   square.store(op.squares + i);
   weight.store(op.weights + i);
-  average.plus(rates.average_share, weight - average).store(op.averages + i);
+  average.plus(rates.ema_rate, weight - average).store(op.averages + i);
 }
 
-[[gnu::noinline]] inline void adam(Device& device, const AdamOp& shared_op) {
+[[gnu::noinline]] CDIB_ENGINE void adam(Device& device, const AdamOp& shared_op) {
   as_team(device.team_for(shared_op.size), [&](Member member) {
     const AdamOp op = shared_op;
     const AdamRates rates = *op.rates;

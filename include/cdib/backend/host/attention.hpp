@@ -5,7 +5,8 @@
 #include <cstddef>
 
 #include "cdib/backend/host/device.hpp"
-#include "cdib/backend/host/product.hpp"
+#include "cdib/backend/host/matmul.hpp"
+#include "cdib/core/compiled.hpp"
 
 namespace cdib::detail::host::inline CDIB_HOST_BUILD {
 
@@ -170,7 +171,7 @@ class AttentionTiles {
   float* biases_;
 };
 
-[[gnu::noinline]] inline void attention(Device& device, const AttentionOp& op, Matrix out) {
+[[gnu::noinline]] CDIB_ENGINE void attention(Device& device, const AttentionOp& op, Matrix out) {
   const int team = device.team_for(op.keys_values.size());
   const TeamScratch scratch(device, team, AttentionTiles::scratch_size(op));
   as_team(team, [&](Member member) {
@@ -180,8 +181,8 @@ class AttentionTiles {
   });
 }
 
-[[gnu::noinline]] inline void attention_backward(Device& device, const AttentionOp& op, ConstMatrix out_gradient,
-                                                 const AttentionGradients& to) {
+[[gnu::noinline]] CDIB_ENGINE void attention_backward(Device& device, const AttentionOp& op, ConstMatrix out_gradient,
+                                                      const AttentionGradients& to) {
   const int team = device.team_for(op.keys_values.size());
   const int table_size = AttentionTiles::table_size(op);
   const TeamScratch scratch(device, team, AttentionTiles::scratch_size(op));

@@ -6,13 +6,14 @@
 #include <limits>
 
 #include "cdib/backend/host/device.hpp"
-#include "cdib/backend/host/product.hpp"
+#include "cdib/backend/host/matmul.hpp"
+#include "cdib/core/compiled.hpp"
 
 namespace cdib::detail::host::inline CDIB_HOST_BUILD {
 
 /// The team goes through the states in blocks, and each thread owns a share of the items. So the table's gradient has
 /// one writer a row, and only three numbers a state cross between threads. A thread's tile has a row for each item
-/// and a lane for each state, which lets all three products read the table where it lies.
+/// and a lane for each state, which lets all three matmuls read the table where it lies.
 class CrossEntropyTeam {
  public:
   CrossEntropyTeam(Device& device, int team, const CrossEntropyOp& op, float* losses, const CrossEntropyGradients& to)
@@ -48,8 +49,8 @@ class CrossEntropyTeam {
   }
 
  private:
-  static constexpr int block = 96;  // states; a multiple of the lanes and of a product's tile
-  static constexpr int chunk = 48;  // items whose part of the tile stays in the nearest cache for two products
+  static constexpr int block = 96;  // states; a multiple of the lanes and of a matmul's tile
+  static constexpr int chunk = 48;  // items whose part of the tile stays in the nearest cache for two matmuls
 
   struct Part {
     Member member;
@@ -187,8 +188,8 @@ class CrossEntropyTeam {
   TeamScratch packed_states_, packed_items_, scaled_, tops_, totals_, state_sums_, seen_sums_;
 };
 
-[[gnu::noinline]] inline void cross_entropy(Device& device, const CrossEntropyOp& op, float* losses,
-                                            const CrossEntropyGradients& to) {
+[[gnu::noinline]] CDIB_ENGINE void cross_entropy(Device& device, const CrossEntropyOp& op, float* losses,
+                                                 const CrossEntropyGradients& to) {
   const int team = device.team_for(std::int64_t{op.states.rows} * op.table.rows);
   const CrossEntropyTeam job(device, team, op, losses, to);
   as_team(team, [&](Member member) { job.work(member); });

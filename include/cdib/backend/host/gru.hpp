@@ -6,7 +6,8 @@
 
 #include "cdib/backend/gru_cell.hpp"
 #include "cdib/backend/host/device.hpp"
-#include "cdib/backend/host/product.hpp"
+#include "cdib/backend/host/matmul.hpp"
+#include "cdib/core/compiled.hpp"
 
 namespace cdib::detail::host::inline CDIB_HOST_BUILD {
 
@@ -84,13 +85,13 @@ class GruTeam {
   TeamScratch packed_;
 };
 
-inline void gru(Device& device, const GruOp& op, Matrix states) {
+CDIB_ENGINE void gru(Device& device, const GruOp& op, Matrix states) {
   const GruTeam job(device, op);
   as_team(job.team, [&](Member member) { job.forward(member, states); });
 }
 
-inline void gru_backward(Device& device, const GruOp& op, ConstMatrix out_gradient, Matrix to_inputs,
-                         Matrix to_recalled) {
+CDIB_ENGINE void gru_backward(Device& device, const GruOp& op, ConstMatrix out_gradient, Matrix to_inputs,
+                              Matrix to_recalled) {
   const GruTeam job(device, op);
   as_team(job.team, [&](Member member) { job.backward(member, out_gradient, to_inputs, to_recalled); });
 }

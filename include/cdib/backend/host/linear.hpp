@@ -4,13 +4,14 @@
 #include <cstdint>
 
 #include "cdib/backend/host/device.hpp"
-#include "cdib/backend/host/product.hpp"
+#include "cdib/backend/host/matmul.hpp"
+#include "cdib/core/compiled.hpp"
 
 namespace cdib::detail::host::inline CDIB_HOST_BUILD {
 
-inline void activate_row(const Dropout& dropout, int row, int width, float* values, float* slopes) {
+inline void activate_row(const Dropout& dropout, int row, int width, float* values, float* derivatives) {
   with_dropout(dropout, row, [=](auto keep) {
-    if (slopes == nullptr) {
+    if (derivatives == nullptr) {
       CDIB_SIMD
       for (int c = 0; c < width; ++c) values[c] = math::gelu(values[c]).value * keep(c);
       return;
@@ -20,12 +21,12 @@ inline void activate_row(const Dropout& dropout, int row, int width, float* valu
       const float factor = keep(c);
       const float x = values[c];
       values[c] = math::gelu(x).value * factor;
-      slopes[c] = math::gelu(x).slope * factor;
+      derivatives[c] = math::gelu(x).derivative * factor;
     }
   });
 }
 
-[[gnu::noinline]] inline void linear(Device& device, const LinearOp& op, Matrix out, float* slopes) {
+[[gnu::noinline]] CDIB_ENGINE void linear(Device& device, const LinearOp& op, Matrix out, float* derivatives) {
   const int depth = op.input.cols;
   const int team = device.team_for(op.input.size() + out.size());
   const TeamScratch packed(device, team, packed_size(depth, out.cols));
@@ -41,21 +42,23 @@ inline void activate_row(const Dropout& dropout, int row, int width, float* valu
       const int end = std::min(first + block, mine.end);
       multiply(strided(op.input).from(first, 0), end - first, weight, result.from(first, 0));
       for (int r = first; op.gelu && r < end; ++r) {
-        activate_row(op.dropout, r, out.cols, out.row(r), slopes != nullptr ? slopes + out.index(r, 0) : nullptr);
+        activate_row(op.dropout, r, out.cols, out.row(r),
+                     derivatives != nullptr ? derivatives + out.index(r, 0) : nullptr);
       }
     }
   });
 }
 
 /// Takes some rows of the gradient back through the activation, and hands them on to the addend.
-inline void deactivate_rows(Matrix gradient, Range rows, const float* slopes, Gradient addend, float* column_sums) {
+inline void deactivate_rows(Matrix gradient, Range rows, const float* derivatives, Gradient addend,
+                            float* column_sums) {
   const int width = gradient.cols;
   for (int r = rows.begin; r < rows.end; ++r) {
     float* row = gradient.row(r);
     const std::ptrdiff_t start = gradient.index(r, 0);
-    if (slopes != nullptr) {
+    if (derivatives != nullptr) {
       CDIB_SIMD
-      for (int c = 0; c < width; ++c) row[c] *= slopes[start + c];
+      for (int c = 0; c < width; ++c) row[c] *= derivatives[start + c];
     }
     if (column_sums != nullptr) {
       CDIB_SIMD
@@ -67,8 +70,8 @@ inline void deactivate_rows(Matrix gradient, Range rows, const float* slopes, Gr
   }
 }
 
-[[gnu::noinline]] inline void linear_backward(Device& device, const LinearOp& op, const float* slopes,
-                                              Matrix out_gradient, const LinearGradients& to) {
+[[gnu::noinline]] CDIB_ENGINE void linear_backward(Device& device, const LinearOp& op, const float* derivatives,
+                                                   Matrix out_gradient, const LinearGradients& to) {
   constexpr int block = 16 * tile_rows;
   const int inputs = op.input.cols;
   const int outputs = out_gradient.cols;
@@ -87,13 +90,13 @@ inline void deactivate_rows(Matrix gradient, Range rows, const float* slopes, Gr
 
     for (int first = mine.begin; first < mine.end; first += block) {
       const Range rows{first, std::min(first + block, mine.end)};
-      // A tile at a time, so that its product hides the wait for what comes next.
+      // A tile at a time, so that its matmul hides the wait for what comes next.
       for (int r = first; r < rows.end; r += tile_rows) {
         const Range tile{r, std::min(r + tile_rows, rows.end)};
-        deactivate_rows(out_gradient, tile, op.gelu ? slopes : nullptr, to.addend,
+        deactivate_rows(out_gradient, tile, op.gelu ? derivatives : nullptr, to.addend,
                         sums_bias ? bias_sums.of(member) : nullptr);
         prefetch(op.input.data, op.input.index(r, 0), tile_rows * inputs);
-        if (op.gelu) prefetch(slopes, out_gradient.index(tile.end, 0), tile_rows * outputs);
+        if (op.gelu) prefetch(derivatives, out_gradient.index(tile.end, 0), tile_rows * outputs);
         if (to.input.data == nullptr) continue;
         multiply(strided(out_gradient).from(r, 0), tile.size(), weight,
                  into(to.input.data, inputs, to.input.adds).from(r, 0));

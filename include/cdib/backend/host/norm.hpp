@@ -4,6 +4,7 @@
 
 #include "cdib/backend/host/device.hpp"
 #include "cdib/backend/host/lanes.hpp"
+#include "cdib/core/compiled.hpp"
 
 namespace cdib::detail::host::inline CDIB_HOST_BUILD {
 
@@ -20,7 +21,7 @@ CDIB_INLINE const float* residual_row(const NormOp& op, int r, float* scratch) {
   return scratch;
 }
 
-[[gnu::noinline]] inline void norm(Device& device, const NormOp& op, Matrix out, float* moments) {
+[[gnu::noinline]] CDIB_ENGINE void norm(Device& device, const NormOp& op, Matrix out, float* moments) {
   as_team(device.team_for(out.size()), [&](Member member) {
     const int width = out.cols;
     const float share = 1 / static_cast<float>(width);
@@ -45,8 +46,8 @@ CDIB_INLINE const float* residual_row(const NormOp& op, int r, float* scratch) {
   });
 }
 
-[[gnu::noinline]] inline void norm_backward(Device& device, const NormOp& op, const float* moments,
-                                            ConstMatrix out_gradient, const NormGradients& to) {
+[[gnu::noinline]] CDIB_ENGINE void norm_backward(Device& device, const NormOp& op, const float* moments,
+                                                 ConstMatrix out_gradient, const NormGradients& to) {
   const int team = device.team_for(out_gradient.size());
   const TeamScratch gain_sums(device, team, out_gradient.cols);
   const TeamScratch bias_sums(device, team, out_gradient.cols);

@@ -7,13 +7,14 @@
 #include <limits>
 
 #include "cdib/backend/host/device.hpp"
-#include "cdib/backend/host/product.hpp"
+#include "cdib/backend/host/matmul.hpp"
+#include "cdib/core/compiled.hpp"
 
 namespace cdib::detail::host::inline CDIB_HOST_BUILD {
 
 constexpr float excluded_score = -std::numeric_limits<float>::infinity();
 
-inline Buffer<float, HostMemory> index_items(Device& /*device*/, ConstMatrix table) {
+CDIB_ENGINE Buffer<float, HostMemory> index_items(Device& /*device*/, ConstMatrix table) {
   Buffer<float, HostMemory> index(packed_size(table.cols, table.rows));
   pack(strided(table).transposed(), table.cols, table.rows, index.data());
   return index;
@@ -24,7 +25,7 @@ inline Panels item_panels(const ScoringOp& op, int first, int count) {
   return Panels{op.index, width, op.items, lanes, std::ptrdiff_t{width} * lanes}.columns(first, round_up(count, lanes));
 }
 
-inline void all_dots(Device& device, const ScoringOp& op, Matrix dots) {
+CDIB_ENGINE void all_dots(Device& device, const ScoringOp& op, Matrix dots) {
   as_team(device.team_for(dots.rows > 1 ? dots.size() : 0), [&](Member member) {
     constexpr int stretch = 512;  // items that stay in cache for all rows
     const Range mine = member.share(dots.rows);
@@ -103,14 +104,14 @@ CDIB_INLINE int count_reaching(const float* scores, int count, float bar) {
   return count - below;
 }
 
-inline void score_pairs(Device& device, const ScoringOp& op, Indices rows, Indices items, float* scores) {
+CDIB_ENGINE void score_pairs(Device& device, const ScoringOp& op, Indices rows, Indices items, float* scores) {
   as_team(device.team_for(std::int64_t{items.count} * op.queries.cols), [&](Member member) {
     const Range mine = member.share(items.count);
     for (int i = mine.begin; i < mine.end; ++i) scores[i] = score_pair(op, rows[i], items[i]);
   });
 }
 
-inline void rank_targets(Device& device, const ScoringOp& op, const int* targets, int* ranks) {
+CDIB_ENGINE void rank_targets(Device& device, const ScoringOp& op, const int* targets, int* ranks) {
   auto* bars = device.take<float>(op.queries.rows);
   stream_scores(
       device, op,
@@ -125,7 +126,7 @@ inline void rank_targets(Device& device, const ScoringOp& op, const int* targets
       });
 }
 
-inline void top_items(Device& device, const ScoringOp& op, const Shortlist& list, int* items, float* scores) {
+CDIB_ENGINE void top_items(Device& device, const ScoringOp& op, const Shortlist& list, int* items, float* scores) {
   struct Entry {
     float score;
     int item;
@@ -133,7 +134,7 @@ inline void top_items(Device& device, const ScoringOp& op, const Shortlist& list
   const auto better = [&](Entry a, Entry b) {
     return a.score != b.score ? a.score > b.score : a.item >= 0 && list.tie_order[a.item] < list.tie_order[b.item];
   };
-  // Each row keeps a heap with its worst entry on top, which starts full of blanks.
+  // Each row keeps a heap with its worst entry on top, which starts full of empty entries.
   const MatrixView<Entry> heaps{device.take<Entry>(static_cast<std::size_t>(op.queries.rows) * list.k), op.queries.rows,
                                 list.k};
   const auto offer = [&](int row, int item, float score) {

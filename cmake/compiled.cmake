@@ -1,0 +1,46 @@
+# The targets with compiled code. An installed package has their sources, so they are built with the project's own
+# compiler and flags: once, and only if a program links them.
+#   cdib::compiled   the engine (see cdib/core/compiled.hpp), and the subcommands where their dependencies are found
+#   cdib::cli        the subcommands alone, for a program that compiles the engine itself
+
+# Only headers are needed, and importing their packages' targets could clash with the project's own.
+function(cdib_add_subcommands target folder)
+  foreach(header CLI/CLI.hpp fmt/core.h boost/math/distributions/students_t.hpp)
+    string(REGEX REPLACE "/.*" "" name ${header})
+    find_path(CDIB_${name}_INCLUDE_DIR ${header})
+    if(CDIB_${name}_INCLUDE_DIR)
+      target_include_directories(${target} SYSTEM PRIVATE ${CDIB_${name}_INCLUDE_DIR})
+    elseif(CDIB_BUILD_CLI)
+      message(FATAL_ERROR "The cdib command needs ${header}: install CLI11, fmt and Boost, or set CDIB_BUILD_CLI=OFF")
+    elseif(target STREQUAL cdib_compiled)
+      return()
+    endif()
+  endforeach()
+  target_sources(${target} PRIVATE ${folder}/command.cpp ${folder}/comparison.cpp)
+  target_compile_definitions(${target} PUBLIC CDIB_COMPILED_COMMAND)
+  set_source_files_properties(${folder}/comparison.cpp PROPERTIES
+    COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-Og>")
+endfunction()
+
+function(cdib_add_compiled_libraries folder)
+  if(TARGET cdib_compiled)
+    return()
+  endif()
+  add_library(cdib_compiled STATIC EXCLUDE_FROM_ALL ${folder}/engine.cpp)
+  add_library(cdib::compiled ALIAS cdib_compiled)
+  target_compile_definitions(cdib_compiled PUBLIC CDIB_COMPILED)
+  if(CDIB_NATIVE OR NOT DEFINED CDIB_NATIVE)
+    target_link_libraries(cdib_compiled PUBLIC cdib::native)
+  else()
+    target_link_libraries(cdib_compiled PUBLIC cdib::cdib)
+  endif()
+  if(CDIB_SANITIZE)
+    return()
+  endif()
+  cdib_add_subcommands(cdib_compiled ${folder})
+
+  add_library(cdib_cli STATIC EXCLUDE_FROM_ALL)
+  add_library(cdib::cli ALIAS cdib_cli)
+  target_link_libraries(cdib_cli PUBLIC cdib::cdib)
+  cdib_add_subcommands(cdib_cli ${folder})
+endfunction()

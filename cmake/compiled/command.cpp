@@ -1,0 +1,2 @@
+// The subcommands of cdib::compiled and cdib::cli.
+#include "cdib/cli/run_command.hpp"

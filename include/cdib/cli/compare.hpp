@@ -1,0 +1,153 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <filesystem>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cdib/cli/backends.hpp"
+#include "cdib/cli/commands.hpp"
+#include "cdib/cli/data_options.hpp"
+#include "cdib/cli/format.hpp"
+#include "cdib/cli/model_options.hpp"
+#include "cdib/cli/outputs.hpp"
+#include "cdib/cli/results.hpp"
+#include "cdib/cli/watched_fit.hpp"
+#include "cdib/compare.hpp"
+#include "cdib/compare/options.hpp"
+
+namespace cdib::detail::cli {
+
+/// Compares the named models on that backend, with progress on standard error.
+inline Comparison watched_compare(const std::string& backend_name, const std::vector<std::string>& models,
+                                  const std::vector<DataSet>& data, CompareOptions options) {
+  const Backend backend = backend_named(backend_name);
+  for (const std::string& model : models) {
+    options.methods.push_back(backend.method(model));
+    options.methods.back().fit = [&](const Split& split, const Settings& settings, const FitOptions& fit) {
+      return watched_fit(backend, model, split, settings, fit, options.jobs == 1);
+    };
+  }
+  if (backend_name != "host") {
+    const auto program = std::filesystem::read_symlink(detail::comparing::this_program);
+    options.build = "cuda-" + detail::comparing::build_of({program, program.parent_path() / "cdib-cuda.so"});
+  }
+  options.on_note = [](const std::string& note) { fmt::print(stderr, "{}\n", note); };
+  return compare(data, options);
+}
+
+/// A file's name and its folder's, since many data sets' files are named alike.
+inline std::string short_name(const std::string& path) {
+  if (path == "-") return "standard input";
+  const std::filesystem::path normal = std::filesystem::path(path).lexically_normal();
+  const std::filesystem::path file = normal.has_filename() ? normal : normal.parent_path();
+  return (file.parent_path().filename() / file.filename()).string();
+}
+
+inline Sweep sweep_in(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos) throw InputError(fmt::format("--grid takes KEY=VALUE,VALUE,..., not '{}'", text));
+  return {text.substr(0, equals), CLI::detail::split(text.substr(equals + 1), ',')};
+}
+
+class CompareCommand {
+ public:
+  void add_to(CLI::App& command) {
+    command.add_option("DATA", paths_, "The data sets: each a file, or a folder that is one log")->required();
+    const auto add_list = [&](const char* name, std::vector<std::string>& list, const char* type, const char* help) {
+      return command.add_option(name, list, help)->type_name(type)->allow_extra_args(false);
+    };
+    add_list("--models", models_, "A,B,...", "The variants to compare")->delimiter(',')->required();
+    command.add_option("--seeds", options_.seeds, "How many runs of each, from --seed up")
+        ->check(CLI::Range(1, 1000).description(""))
+        ->capture_default_str();
+    command.add_option("--jobs", options_.jobs, "How many runs train at once, each with one thread by default")
+        ->check(CLI::Range(1, 256).description(""))
+        ->capture_default_str();
+    command.add_option("--out", out_, "The folder for the tables and report.html")
+        ->type_name("DIR")
+        ->check(not_empty())
+        ->required();
+    add_list("--grid", grid_, "KEY=A,B,...", "Values of a setting, chosen on validation cases; may be repeated");
+    command.add_option("--baseline", options_.baseline, "What to test the others against: sasrec, or else the first");
+    add_list("--names", names_, "A,B,...", "What the report calls the data sets")->delimiter(',');
+    add_list("--item-vectors", vectors_, "NAME.npy", "A vector for each item; once for each data set, in their order");
+    command.add_option("--runs", runs_, "Where runs are kept, by default DIR/runs; comparisons may share it")
+        ->type_name("DIR")
+        ->check(not_empty());
+    command.add_flag("--reuse-other-builds", options_.reuse_other_builds, "Also take the runs of another build");
+    command.add_flag("--no-training", no_training_, "Report on the runs that have finished");
+    add_time_limit_option(command, options_.fit.time_limit);
+    model_.add_settings_to(command);
+    results_.add_to(command);
+    split_.add_to(command);
+    data_.add_to(command);
+  }
+
+  void run() {
+    options_.out = out_;
+    options_.runs = runs_;
+    options_.settings = model_.settings();
+    options_.at = results_.at;
+    options_.train = !no_training_;
+    options_.fit.row_filter = data_.row_filter();
+    for (const std::string& text : grid_) options_.grid.push_back(sweep_in(text));
+    refuse_before_reading();
+
+    const std::vector<std::string> names = data_names();
+    std::vector<DataSet> data;
+    for (std::size_t i = 0; i < paths_.size(); ++i) {
+      Data one = data_.load(paths_[i]);
+      if (!vectors_.empty()) one.item_vectors = load_item_vectors(vectors_[i]);
+      data.push_back({names[i], split_.apply(std::move(one))});
+    }
+    const Comparison comparison = watched_compare(model_.backend, models_, data, options_);
+    fmt::print("{}", results_.json ? comparison.json + '\n' : comparison.summary);
+    fmt::print(stderr, "The report: {}\n", (options_.out / "report.html").string());
+    if (comparison.failures > 0)
+      throw Error(fmt::format("{} of the runs failed; the same command tries them again", comparison.failures));
+  }
+
+ private:
+  void refuse_before_reading() const {
+    if (!vectors_.empty() && vectors_.size() != paths_.size())
+      throw InputError(
+          fmt::format("--item-vectors is given {} times for {} data sets", vectors_.size(), paths_.size()));
+    const Backend backend = backend_named(model_.backend);
+    CompareOptions trial = options_;
+    for (const std::string& model : models_) trial.methods.push_back(backend.method(model));
+    detail::comparing::planned_runs(trial);
+    detail::comparing::make_folder(options_.out);
+    for (const std::string& path : paths_) {
+      for (const char* file : {"results.json", "results.csv", "runs.csv"})
+        require_output("the result", (options_.out / file).string(), {path, model_.config});
+    }
+  }
+
+  std::vector<std::string> data_names() const {
+    if (names_.size() == paths_.size()) return names_;
+    if (!names_.empty())
+      throw InputError(fmt::format("--names has {} names for {} data sets", names_.size(), paths_.size()));
+    std::vector<std::string> names(paths_.size());
+    std::transform(paths_.begin(), paths_.end(), names.begin(), short_name);
+    return std::set(names.begin(), names.end()).size() == names.size() ? names : paths_;
+  }
+
+  std::vector<std::string> paths_, models_, grid_, names_, vectors_;
+  std::string out_, runs_;
+  bool no_training_ = false;
+  CompareOptions options_;
+  ModelOptions model_;
+  ResultOptions results_;
+  SplitOptions split_;
+  DataOptions data_;
+};
+
+CDIB_COMMAND void add_compare(CLI::App& app) {
+  add_command<CompareCommand>(app, "compare", "Train several models with several seeds, and write a report");
+}
+
+}  // namespace cdib::detail::cli

@@ -1,0 +1,299 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "cdib/cli/commands.hpp"
+#include "cdib/cli/format.hpp"
+#include "cdib/data/split.hpp"
+#include "cdib/io/log/text.hpp"
+#include "cdib/io/model_file.hpp"
+#include "cdib/io/read_events.hpp"
+#include "cdib/io/read_item_vectors.hpp"
+#include "cdib/io/read_options.hpp"
+#include "cdib/io/time_text.hpp"
+
+namespace cdib::detail::cli {
+
+/// A log as read, before any filter.
+struct Data {
+  EventLog log{};
+  std::optional<GivenSplit> given{};
+  Filters filters{};
+  ItemVectors item_vectors{};
+};
+
+/// The options of every subcommand that reads DATA. It must stay in place from `add_to` until parsing is over.
+struct DataOptions {
+  ReadOptions read{};
+  Filters filters{};
+
+  /// Adds the options, but not DATA itself, which subcommands take in different ways.
+  void add_to(CLI::App& app);
+
+  /// Reads a file, a folder or "-", and says on standard error how.
+  Data load(const std::string& path) const;
+
+  /// --where and --min-rating, as they would be typed.
+  std::string row_filter() const;
+
+  /// Warns if a model was trained on a log that was filtered in another way.
+  void compare_filters(const ModelInfo& model) const;
+};
+
+/// --split and its options. It must stay in place from `add_to` until parsing is over.
+struct SplitOptions {
+  std::string name{};
+  std::optional<double> valid_share{}, test_share{};
+  std::string valid_from{}, test_from{};
+  std::optional<std::int64_t> shuffle{};
+
+  void add_to(CLI::App& app);
+
+  /// Whether the user asked for any particular split.
+  bool chosen() const;
+
+  /// Splits as asked. The default is the split that came with the data, or else `ratio`.
+  Split apply(Data data) const;
+};
+
+/// Splits by `data.filters` and a rule, such as a model's recorded one, and prints the counts on standard error.
+/// A given split takes its parts from `data`.
+inline Split split_and_report(Data data, SplitRule rule);
+
+/// Reads item vectors, if there is a path, and says so on standard error.
+inline ItemVectors load_item_vectors(const std::string& path);
+
+template <class Model>
+Model with_new_items(const Model& model, const std::string& path) {
+  if (path.empty()) return model;
+  Model larger = model.with_items(load_item_vectors(path));
+  fmt::print(stderr, "  {} of them are new to the model.\n", larger.items().size() - model.items().size());
+  return larger;
+}
+
+/// An option that takes one of a few names.
+template <class Value, class Target>
+void add_choice(CLI::App& app, const std::string& option, Target& target,
+                const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
+  std::vector<std::string> names;
+  names.reserve(choices.size());
+  for (const auto& choice : choices) names.push_back(choice.first);
+  const auto choose = [&target, choices](const std::string& chosen) {
+    for (const auto& [name, value] : choices) {
+      if (name == chosen) target = value;
+    }
+  };
+  app.add_option_function<std::string>(option, choose, help)->check(CLI::IsMember(names));
+}
+
+inline Condition condition_in(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos || equals == 0) throw InputError("--where takes COLUMN=VALUE, not '" + text + "'");
+  const std::string_view view = text;
+  if (view[equals - 1] == '!') throw InputError("--where has no !=; repeat it for each value to keep");
+  return {std::string(detail::trimmed(view.substr(0, equals))), std::string(detail::trimmed(view.substr(equals + 1)))};
+}
+
+inline void add_reading_options(CLI::App& app, ReadOptions& read) {
+  app.add_option("--user", read.user, "The user's column: a name, or a number from 1")->type_name("COLUMN");
+  app.add_option("--item", read.item, "The item's column")->type_name("COLUMN");
+  app.add_option("--time", read.time, "The time's column, or none for the order of the rows")->type_name("COLUMN");
+  app.add_option("--rating", read.rating, "The column that --min-rating reads")->type_name("COLUMN");
+  add_choice<LogFormat>(app, "--format", read.format,
+                        {{"auto", LogFormat::automatic},
+                         {"table", LogFormat::table},
+                         {"csv", LogFormat::csv},
+                         {"tsv", LogFormat::tsv},
+                         {"jsonl", LogFormat::json_lines},
+                         {"sequences", LogFormat::sequences}},
+                        "The format, where the guess is wrong");
+  add_choice<std::string>(app, "--separator", read.separator,
+                          {{",", ","}, {";", ";"}, {"|", "|"}, {"::", "::"}, {"tab", "\t"}, {"space", " "}},
+                          "What stands between fields");
+  app.add_flag_callback(
+      "--header", [&read] { read.header = true; }, "The first row names the columns");
+  app.add_flag_callback(
+      "--no-header", [&read] { read.header = false; }, "The first row is an event");
+  app.add_option_function<std::string>(
+         "--time-unit", [&read](const std::string& name) { read.time_unit = time_unit_named(name); },
+         "s, ms, us, ns or order; by default judged by the size of the times")
+      ->type_name("UNIT");
+  add_choice<DateOrder>(app, "--date-order", read.date_order,
+                        {{"day-first", DateOrder::day_first}, {"month-first", DateOrder::month_first}},
+                        "How to read 01/02/2024");
+  app.add_flag("--skip-bad-rows", read.skip_bad_rows, "Skip and count bad rows instead of stopping");
+}
+
+inline void add_filter_options(CLI::App& app, ReadOptions& read, Filters& filters) {
+  const auto set_conditions = [&read](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) read.where.push_back(condition_in(text));
+  };
+  app.add_option_function<std::vector<std::string>>("--where", set_conditions, "Keep only such rows; may be repeated")
+      ->type_name("COLUMN=VALUE")
+      ->allow_extra_args(false);
+  app.add_option("--min-rating", read.min_rating, "Keep only rows rated at least this");
+  app.add_flag("--drop-repeats", filters.drop_repeats, "Keep only a user's first event on each item");
+  const auto add_count = [&](const char* option, std::int32_t& count, const char* help) {
+    app.add_option(option, count, help)
+        ->type_name("N")
+        ->check(CLI::Range(0, std::numeric_limits<std::int32_t>::max()).description(""));
+  };
+  add_count("--max-user-events", filters.max_user_events, "Drop users with more events, such as bots");
+  add_count("--min-user-events", filters.min_user_events, "Drop users with fewer events, until none is left");
+  add_count("--min-item-events", filters.min_item_events, "Drop items with fewer events, until none is left");
+}
+
+inline void print_steps(const std::vector<FilterStep>& steps, std::size_t first) {
+  for (std::size_t i = first; i < steps.size(); ++i) fmt::print(stderr, "  {}\n", detail::describe(steps[i]));
+}
+
+inline void DataOptions::add_to(CLI::App& app) {
+  const std::string outer = app.option_defaults()->get_group();
+  app.option_defaults()->group("Reading");
+  add_reading_options(app, read);
+  app.option_defaults()->group("Filtering");
+  add_filter_options(app, read, filters);
+  app.option_defaults()->group(outer);
+}
+
+inline Data DataOptions::load(const std::string& path) const {
+  auto [log, given, report] = read_log(path, read);
+  fmt::print(stderr, "Read {}{}{}\n", path == "-" ? "standard input" : path,
+             report.files > 1 ? fmt::format(", {} files", report.files) : "", given ? ", already split" : "");
+  for (const std::string& layout : report.layouts) fmt::print(stderr, "  {}\n", layout);
+  if (log.time_unit != TimeUnit::order) fmt::print(stderr, "  times in {}\n", name_of(log.time_unit));
+  print_steps(report.steps, 0);
+  if (report.skipped_rows > 0)
+    fmt::print(stderr, "warning: bad rows skipped: {}, starting with\n", report.skipped_rows);
+  for (const std::string& row : report.first_skipped) fmt::print(stderr, "  {}\n", row);
+  for (const std::string& warning : report.warnings) fmt::print(stderr, "warning: {}\n", warning);
+  return {std::move(log), std::move(given), filters};
+}
+
+inline std::string DataOptions::row_filter() const {
+  std::string options;
+  for (const auto& [column, value] : read.where) options += fmt::format(" --where {}={}", column, value);
+  if (read.min_rating) options += fmt::format(" --min-rating {}", *read.min_rating);
+  return options.empty() ? options : options.substr(1);
+}
+
+inline void DataOptions::compare_filters(const ModelInfo& model) const {
+  if (model.row_filter == row_filter() && model.filters == filters) return;
+  std::string options = model.row_filter.empty() ? "" : " " + model.row_filter;
+  if (model.filters.drop_repeats) options += " --drop-repeats";
+  for (const auto& [name, count] :
+       {std::pair("max-user", model.filters.max_user_events), std::pair("min-user", model.filters.min_user_events),
+        std::pair("min-item", model.filters.min_item_events)}) {
+    if (count > 0) options += fmt::format(" --{}-events {}", name, count);
+  }
+  fmt::print(stderr, "warning: this log is filtered differently from the model's, which had{}\n",
+             options.empty() ? " no filters" : options);
+}
+
+inline void SplitOptions::add_to(CLI::App& app) {
+  const std::string group = "Splitting";
+  app.add_option("--split", name, "What to hold out; by default ratio, or a folder's own train, valid and test files")
+      ->check(CLI::IsMember({"ratio", "leave-one-out", "time", "users", "none", "given"}))
+      ->group(group);
+  app.add_option("--valid-share", valid_share, "Held out for validation: 0.1, or 0.05 under time")->group(group);
+  app.add_option("--test-share", test_share, "Held out for the test: 0.1, or 0.25 under time")->group(group);
+  app.add_option("--valid-from", valid_from, "Under time, when validation starts")->type_name("TIME")->group(group);
+  app.add_option("--test-from", test_from, "Under time, when the test starts")->type_name("TIME")->group(group);
+  app.add_option("--shuffle-users", shuffle, "Under users, draw them at random")->type_name("SEED")->group(group);
+}
+
+inline bool SplitOptions::chosen() const {
+  return !name.empty() || valid_share || test_share || !valid_from.empty() || !test_from.empty() || shuffle;
+}
+
+inline Split SplitOptions::apply(Data data) const {
+  const bool dated = !valid_from.empty() || !test_from.empty();
+  SplitRule rule = PerUserRatio{};
+  if (data.given) rule = GivenSplit{};
+  if (dated) rule = AtTime{};
+  if (!name.empty()) rule = split_rule_named(name);
+
+  const auto set_shares = [&](auto& with_shares) {
+    if constexpr (requires { with_shares.test; }) {
+      with_shares.valid = valid_share.value_or(with_shares.valid);
+      with_shares.test = test_share.value_or(with_shares.test);
+    } else if (valid_share || test_share) {
+      throw InputError("--valid-share and --test-share need --split ratio, users or time");
+    }
+  };
+  std::visit(set_shares, rule);
+  if (auto* at_time = std::get_if<AtTime>(&rule)) {
+    if (!valid_from.empty()) at_time->valid_from = parse_time(valid_from, data.log.time_unit);
+    if (!test_from.empty()) at_time->test_from = parse_time(test_from, data.log.time_unit);
+  } else if (dated) {
+    throw InputError("--valid-from and --test-from need --split time");
+  }
+  if (auto* of_users = std::get_if<HeldOutUsers>(&rule)) {
+    of_users->shuffle = shuffle;
+  } else if (shuffle) {
+    throw InputError("--shuffle-users needs --split users");
+  }
+  return split_and_report(std::move(data), std::move(rule));
+}
+
+inline Split split_and_report(Data data, SplitRule rule) {
+  if (std::holds_alternative<GivenSplit>(rule)) {
+    if (!data.given) throw InputError("a given split needs a folder with a train file and a valid or test file");
+    rule = std::move(*data.given);
+  }
+  Split result = split(std::move(data.log), rule, data.filters, data.item_vectors);
+  const auto* at_time = std::get_if<AtTime>(&result.rule);
+  print_steps(result.steps, at_time != nullptr ? 0 : 1);
+  fmt::print(stderr, "Split ({}): {} training targets, {} validation and {} test cases\n", name_of(rule),
+             result.train_targets(), result.valid.warm.size(), result.test.warm.size());
+  if (at_time != nullptr) {
+    fmt::print(stderr, "  validation from {}, test from {}\n",
+               format_time(at_time->valid_from.value(), result.log->time_unit),
+               format_time(at_time->test_from.value(), result.log->time_unit));
+  }
+  if (!result.valid.cold.empty() || !result.test.cold.empty()) {
+    fmt::print(stderr, "  and cold cases, with a new target or no history: {} in validation, {} in the test\n",
+               result.valid.cold.size(), result.test.cold.size());
+  }
+  return result;
+}
+
+inline ItemVectors load_item_vectors(const std::string& path) {
+  if (path.empty()) return {};
+  ItemVectors vectors = read_item_vectors(path);
+  fmt::print(stderr, "Read {}: {} item vectors of width {}\n", path, vectors.ids().size(), vectors.width());
+  return vectors;
+}
+
+/// --new-items, for the subcommands that open a model.
+inline void add_new_items_option(CLI::App& app, std::string& path) {
+  app.add_option("--new-items", path, "Item vectors, as in training: the model gains the items that it lacks")
+      ->type_name("NAME.npy")
+      ->check(not_empty());
+}
+
+/// The log after `data.filters`, for subcommands that don't split it. Prints the counts on standard error.
+inline EventLog filter_and_report(Data data) {
+  if (data.filters == Filters{}) return std::move(data.log);
+  Filtered filtered = filter(data.log, data.filters);
+  print_steps(filtered.steps, 1);
+  return std::move(filtered.log);
+}
+
+/// The "data" object of --json.
+inline nlohmann::json counts_json(const EventLog& log) {
+  return {{"users", log.user_count()}, {"items", log.item_count()}, {"events", log.event_count()}};
+}
+
+}  // namespace cdib::detail::cli

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "cdib/cli/backends.hpp"
+#include "cdib/cli/commands.hpp"
+#include "cdib/cli/data_options.hpp"
+#include "cdib/cli/format.hpp"
+#include "cdib/cli/ranks.hpp"
+#include "cdib/cli/results.hpp"
+#include "cdib/eval/affordable.hpp"
+#include "cdib/io/time_text.hpp"
+
+namespace cdib::detail::cli {
+
+class EvaluateCommand {
+ public:
+  void add_to(CLI::App& command) {
+    command.add_option("MODEL", model_path_, "A saved model")->required();
+    command.add_option("DATA", path_, "A file, a folder that is one log, or - for standard input")->required();
+    command.add_option("--since", since_, "Score every event from this time on: a date, or a number in the log's unit")
+        ->type_name("TIME");
+    command
+        .add_option("--cases", most_cases_,
+                    "Score a fixed sample of this many, or with 0 all; by default as in training")
+        ->check(CLI::NonNegativeNumber.description(""));
+    add_seen_option(command, options_.seen);
+    command.add_flag_callback(
+        "--no-trends", [this] { options_.trends = false; }, "Leave recent popularity and pairs out of the scores");
+    add_new_items_option(command, new_items_);
+    add_threads_option(command, options_.threads);
+    add_backend_option(command, backend_);
+    results_.add_to(command);
+    split_.add_to(command);
+    data_.add_to(command);
+  }
+
+  void run() {
+    run_as_rank([this](const Rank& rank) {
+      options_.cluster = rank.cluster;
+      score();
+    });
+  }
+
+ private:
+  void score() const {
+    if (!since_.empty() && split_.chosen())
+      throw InputError("--since and --split each choose the cases: give one of them");
+    const Backend backend = backend_named(backend_);
+    if (options_.cluster != nullptr) backend.claim_processor(*options_.cluster);
+    const Recommender model = with_new_items(backend.load(model_path_), new_items_);
+    const ModelInfo& info = model.info();
+    const auto [kind, cases] = choose_cases(info, data_.load(path_));
+    const Metrics test = evaluate(model, cases, options_);
+    if (!results_.json) return results_.print_table({{"test", test}});
+
+    print_json({{"data", counts_json(*cases.log)},
+                {"model", info.name},
+                {"protocol", protocol_json(kind, info, info.excludes(options_.seen), test)},
+                {"test", results_.to_json(test)}});
+  }
+
+  std::pair<std::string_view, Cases> choose_cases(const ModelInfo& info, Data data) const {
+    Settings settings = info.settings;
+    if (most_cases_) settings.eval_cases = most_cases_;
+    if (!since_.empty() || split_.chosen() || info.row_filter != data_.row_filter()) data_.compare_filters(info);
+    if (!since_.empty()) {
+      const std::int64_t since = parse_time(since_, data.log.time_unit);
+      Cases cases = cases_since(filter_and_report(std::move(data)), since);
+      warn_of_old_cases(info, cases);
+      return {"since", sample(std::move(cases), settings.eval_cases.value_or(0))};
+    }
+    if (split_.chosen()) {
+      const Split split = split_.apply(std::move(data));
+      if (split.fingerprint != info.fingerprint) {
+        warn_of_old_cases(info, split.test);
+      } else if (name_of(split.rule) != name_of(info.split) || split.filters != info.filters ||
+                 (!std::holds_alternative<GivenSplit>(split.rule) && split.rule != info.split)) {
+        fmt::print(stderr,
+                   "warning: the model was trained on another split of this log, so it may have learned these cases\n");
+      }
+      return {name_of(split.rule), affordable(split.test, split, settings)};
+    }
+    if (fingerprint(data.log) != info.fingerprint) {
+      throw InputError(
+          fmt::format("{} is not the log that {} was trained on, or was read with other options; say which cases to "
+                      "score: --since TIME or --split NAME",
+                      path_, model_path_));
+    }
+    if (std::holds_alternative<NoSplit>(info.split)) {
+      throw InputError(fmt::format(
+          "{} was trained on all of this log; score newer events with --since TIME, or give --split", model_path_));
+    }
+    if (data.filters != Filters{} && data.filters != info.filters) {
+      throw InputError("the stored split has other filters; leave the filters out, or give --split");
+    }
+    data.filters = info.filters;
+    const Split split = split_and_report(std::move(data), info.split);
+    const Cases test = info.updated_after ? cases_after(split.test, *info.updated_after) : split.test;
+    return {name_of(info.split), affordable(test, split, settings)};
+  }
+
+  static void warn_of_old_cases(const ModelInfo& info, const Cases& cases) {
+    const TimeUnit unit = cases.log->time_unit;
+    if (unit == TimeUnit::order || info.time_unit == TimeUnit::order) return;
+    const std::string last = format_time(info.last_time, info.time_unit);
+    const std::int64_t last_time = unit == info.time_unit ? info.last_time : parse_time(last, unit);
+    if (const auto old = cases.warm.size() - cases_after(cases, last_time).warm.size(); old > 0) {
+      fmt::print(
+          stderr,
+          "warning: {} cases are no later than the model's last training event, at {}, so it may have learned them\n",
+          old, last);
+    }
+  }
+
+  std::string model_path_, path_, since_, new_items_;
+  std::string backend_ = "host";
+  std::optional<int> most_cases_;
+  EvaluateOptions options_;
+  ResultOptions results_;
+  SplitOptions split_;
+  DataOptions data_;
+};
+
+inline void add_evaluate(CLI::App& app) {
+  add_command<EvaluateCommand>(app, "evaluate", "Score a saved model on a log");
+}
+
+}  // namespace cdib::detail::cli

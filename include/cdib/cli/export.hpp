@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include "cdib/cli/backends.hpp"
+#include "cdib/cli/commands.hpp"
+#include "cdib/cli/data_options.hpp"
+#include "cdib/cli/format.hpp"
+#include "cdib/cli/histories.hpp"
+#include "cdib/cli/outputs.hpp"
+#include "cdib/io/read_item_vectors.hpp"
+#include "cdib/serve/vector_files.hpp"
+
+namespace cdib::detail::cli {
+
+class ExportCommand {
+ public:
+  void add_to(CLI::App& command) {
+    command.add_option("MODEL", model_path_, "A saved model")->required();
+    command.add_option("--out", out_, "The model without its training part, and so without any user's id")
+        ->type_name("MODEL");
+    command.add_option("--item-vectors", items_, "The items' vectors; their ids go to NAME.ids.txt")
+        ->type_name("NAME.npy");
+    CLI::Option* queries =
+        command.add_option("--query-vectors", queries_, "A vector for each user of --histories, likewise")
+            ->type_name("NAME.npy");
+    CLI::Option* histories = command.add_option("--histories", histories_, "A log")->type_name("DATA");
+    queries->needs(histories);
+    histories->needs(queries);
+    add_new_items_option(command, new_items_);
+    add_threads_option(command, threads_);
+    data_.add_to(command);
+  }
+
+  void run() const {
+    if (out_.empty() && items_.empty() && queries_.empty())
+      throw InputError("say what to export: --out, --item-vectors or --query-vectors");
+    require_output(
+        "--out", out_,
+        {model_path_, new_items_, ids_of(new_items_), histories_, items_, queries_, ids_of(items_), ids_of(queries_)});
+    require_output("--item-vectors", items_, {model_path_, new_items_, ids_of(new_items_), histories_, queries_});
+    require_output("--query-vectors", queries_, {model_path_, new_items_, ids_of(new_items_), histories_});
+    require_output("the items' ids in", ids_of(items_),
+                   {model_path_, new_items_, ids_of(new_items_), histories_, ids_of(queries_)});
+    require_output("the users' ids in", ids_of(queries_), {model_path_, new_items_, ids_of(new_items_), histories_});
+    const Trained model = with_new_items(backend_named("host").load_whole(model_path_), new_items_);
+    // What `train` reads under the same flag may have taken hours to make.
+    if (model.info().vector_width > 0 && std::filesystem::exists(items_) &&
+        read_item_vectors(items_).width() != model.info().settings.width) {
+      throw InputError(
+          fmt::format("--item-vectors would overwrite {}, which holds other vectors than a model's own; to "
+                      "add its items, give it as --new-items",
+                      items_));
+    }
+
+    if (!queries_.empty()) save_queries(model, filter_and_report(data_.load(histories_)));
+    if (!items_.empty()) save_vectors(items_, model.item_vectors(), model.items());
+    if (!out_.empty()) model.save_for_serving(out_);
+    for (const std::string& path : {out_, items_, queries_}) {
+      if (!path.empty()) fmt::print(stderr, "Saved {}\n", path);
+    }
+  }
+
+ private:
+  void save_queries(const Recommender& model, const EventLog& log) const {
+    Vectors all;
+    for_each_group_of_users(log, [&](std::int32_t /*first*/, std::span<const Ids> histories) {
+      const Vectors some = model.query_vectors(histories, threads_);
+      all.width = some.width;
+      all.values.insert(all.values.end(), some.values.begin(), some.values.end());
+    });
+    save_vectors(queries_, all, log.user_ids);
+  }
+
+  std::string model_path_, out_, items_, queries_, histories_, new_items_;
+  int threads_ = 0;
+  DataOptions data_;
+};
+
+inline void add_export(CLI::App& app) {
+  add_command<ExportCommand>(app, "export", "Write a model for serving alone, or its vectors");
+}
+
+}  // namespace cdib::detail::cli

@@ -1,0 +1,159 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cdib/cli/backends.hpp"
+#include "cdib/cli/commands.hpp"
+#include "cdib/cli/data_options.hpp"
+#include "cdib/cli/format.hpp"
+#include "cdib/cli/histories.hpp"
+#include "cdib/cli/results.hpp"
+#include "cdib/io/csv_field.hpp"
+#include "cdib/io/read_ids.hpp"
+
+namespace cdib::detail::cli {
+
+inline nlohmann::json hits_json(const Recommendations& result) {
+  nlohmann::json items = nlohmann::json::array();
+  for (const Hit& hit : result) items.push_back({{"id", hit.id}, {"score", hit.score}});
+  return {{"items", items}, {"fell_back", result.fell_back}, {"unknown", result.unknown}};
+}
+
+class RecommendCommand {
+ public:
+  void add_to(CLI::App& command) {
+    command.add_option("MODEL", model_path_, "A saved model")->required();
+    CLI::App& query = *command.add_option_group("Query")->require_option(1);
+    // With no upper bound, the parser would read an id in square brackets as a list.
+    query.add_option("--history", history_, "Item ids, oldest first")
+        ->type_name("ID")
+        ->expected(0, 1 << 20)
+        ->allow_extra_args(false);
+    query.add_option("--histories", histories_path_, "A log, for all of whose users to recommend")->type_name("DATA");
+    query.add_option("--similar-to", similar_to_, "An item, to find those most like it")->type_name("ID");
+    command.add_option("-k", options_.k, "How many items")
+        ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""))
+        ->capture_default_str();
+    add_seen_option(command, options_.seen);
+    command.add_option("--allow", allow_path_, "Recommend only these ids, one a line")->type_name("FILE");
+    command.add_option("--deny", deny_path_, "Never recommend these")->type_name("FILE");
+    command.add_option("--unknown", unknown_, "What to do with an id that the model doesn't know")
+        ->check(CLI::IsMember({"skip", "fail"}))
+        ->capture_default_str();
+    command.add_option("--recent", recent_path_, "A log of the latest events, whose trends the scores then follow")
+        ->type_name("DATA")
+        ->excludes("--similar-to");
+    add_new_items_option(command, new_items_);
+    add_threads_option(command, options_.threads);
+    add_backend_option(command, backend_);
+    command.add_flag("--json", json_, "Print JSON: one object, or one a line for --histories");
+    data_.add_to(command);
+  }
+
+  void run() {
+    const Recommender model = with_new_items(backend_named(backend_).load(model_path_), new_items_);
+    options_.allow = item_set(model, allow_path_);
+    options_.deny = item_set(model, deny_path_);
+    options_.unknown = unknown_ == "fail" ? Unknown::fail : Unknown::skip;
+    if (recent_path_) options_.trends = trends_for(model, data_.load(*recent_path_).log);
+    if (histories_path_) return print_for_each_user(model, filter_and_report(data_.load(*histories_path_)));
+
+    std::erase(history_, "");
+    const Recommendations result =
+        similar_to_ ? model.similar(*similar_to_, options_) : model.recommend(history_, options_);
+    if (result.unknown > 0)
+      fmt::print(stderr, "warning: the model doesn't know {} of the {} ids\n", result.unknown, history_.size());
+    if (result.fell_back) fmt::print(stderr, "warning: with no known history, these are the most popular items\n");
+    if (json_) return print_json(hits_json(result));
+    for (const Hit& hit : result) fmt::print("{}\t{}\n", hit.id, hit.score);
+  }
+
+ private:
+  static std::optional<ItemSet> item_set(const Recommender& model, const std::optional<std::string>& path) {
+    if (!path) return std::nullopt;
+    const std::vector<std::string> ids = read_ids(*path);
+    const auto unknown =
+        std::count_if(ids.begin(), ids.end(), [&](const std::string& id) { return !model.items().find(id); });
+    if (ids.empty()) fmt::print(stderr, "warning: {} holds no ids\n", *path);
+    // Unknown ids are normal, but a line with separators in it is a table's row, which would match nothing.
+    if (unknown > 0 && unknown == std::ssize(ids) && ids.back().find_first_of(",;\t") != std::string::npos) {
+      throw InputError(
+          fmt::format("{} must have one id a line and no other columns, not '{}'", *path, ids.back().substr(0, 80)));
+    }
+    if (unknown > 0)
+      fmt::print(stderr, "warning: the model doesn't know {} of the {} ids in {}\n", unknown, ids.size(), *path);
+    return ItemSet(ids);
+  }
+
+  static Trends trends_for(const Recommender& model, const EventLog& log) {
+    Trends trends = model.trends();
+    const std::int64_t before = trends.now().value_or(0);
+    trends.catch_up(log);
+    const ModelInfo& info = model.info();
+    const double days = static_cast<double>(trends.now().value_or(0) - before) / detail::ticks_per_day(info.time_unit);
+    const double half_life = info.settings.trend_half_life.value_or(days);
+    if (days > 10 * half_life) {
+      const double slowest = info.pair_weight() > 0 ? detail::RecentPairs::memory * half_life : half_life;
+      fmt::print(
+          stderr,
+          "warning: --recent ends {:.1f} days after training, so the model's own counts have faded; it must hold "
+          "all events of its last {:.1f} days, and no wrong date\n",
+          days, std::min(days, 3 * slowest));
+    }
+    if (!info.follows_trends())
+      fmt::print(stderr,
+                 "warning: trends didn't help this model on its validation cases, so --recent changes nothing\n");
+    return trends;
+  }
+
+  void print_for_each_user(const Recommender& model, const EventLog& log) const {
+    std::int64_t unknown = 0;
+    std::int64_t fell_back = 0;
+    if (!json_) fmt::print("user,rank,item,score\n");
+    for_each_group_of_users(log, [&](std::int32_t user, std::span<const Ids> histories) {
+      for (const Recommendations& result : model.recommend_many(histories, options_)) {
+        print_user(log.user_ids[user++], result);
+        unknown += result.unknown;
+        fell_back += result.fell_back ? 1 : 0;
+      }
+    });
+    if (unknown > 0) {
+      fmt::print(stderr,
+                 "warning: skipped {} events on items that the model doesn't know; {} users had no others, and got the "
+                 "most popular\n",
+                 unknown, fell_back);
+    }
+  }
+
+  void print_user(std::string_view user, const Recommendations& result) const {
+    if (json_) {
+      nlohmann::json line = hits_json(result);
+      line["user"] = user;
+      return print_json(line);
+    }
+    int rank = 0;
+    for (const Hit& hit : result)
+      fmt::print("{},{},{},{}\n", detail::csv_field(user), ++rank, detail::csv_field(hit.id), hit.score);
+  }
+
+  std::string model_path_, new_items_;
+  std::vector<std::string> history_;
+  std::optional<std::string> histories_path_, recent_path_, similar_to_, allow_path_, deny_path_;
+  std::string unknown_ = "skip";
+  std::string backend_ = "host";
+  RecommendOptions options_{.threads = 0};
+  bool json_ = false;
+  DataOptions data_;
+};
+
+inline void add_recommend(CLI::App& app) {
+  add_command<RecommendCommand>(app, "recommend", "Recommend items with a saved model");
+}
+
+}  // namespace cdib::detail::cli

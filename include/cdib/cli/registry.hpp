@@ -1,0 +1,36 @@
+#pragma once
+
+#include <tuple>
+#include <vector>
+
+#include "cdib/train/method.hpp"
+
+// cdib::cli and cdib::compiled define CDIB_COMPILED_COMMAND, and hold the functions that have this mark.
+#ifdef CDIB_COMPILED_COMMAND
+#define CDIB_COMMAND
+#else
+#define CDIB_COMMAND inline
+#endif
+
+namespace cdib::detail {
+
+/// All that the command knows of its variants' types.
+struct Registry {
+  std::vector<Method> methods;
+  std::vector<Servable> types;  // that a model file may have
+  void (*claim_processor)(const Cluster&);
+};
+
+template <class... Models>
+Registry registry_of() {
+  return {{method_of<Models>()...},
+          servables<typename ServedPart<Models>::Type...>(),
+          &std::tuple_element_t<0, std::tuple<Models...>>::Backend::Device::Link::claim};
+}
+
+template <class Backend, class... Models>
+Registry registry_on(const std::tuple<Variant<Models>...>& /*variants*/) {
+  return registry_of<typename Models::template on<Backend>...>();
+}
+
+}  // namespace cdib::detail

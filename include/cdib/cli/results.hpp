@@ -1,0 +1,105 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cdib/cli/format.hpp"
+#include "cdib/eval/metrics.hpp"
+#include "cdib/io/model_file.hpp"
+
+namespace cdib::detail::cli {
+
+/// How metrics are printed. It must stay in place from `add_to` until parsing is over.
+struct ResultOptions {
+  std::vector<int> at{5, 10, 20};
+  bool json = false;
+
+  void add_to(CLI::App& app);
+
+  nlohmann::json to_json(const Metrics& metrics) const;
+
+  /// A row for each of the named results that has cases, and further rows for cold cases.
+  void print_table(const std::vector<std::pair<std::string, Metrics>>& rows) const;
+};
+
+inline void ResultOptions::add_to(CLI::App& app) {
+  app.add_option("--at", at, "The cut-offs of HR, NDCG and MRR")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""))
+      ->type_name("K,K,...")
+      ->default_str("5,10,20");
+  app.add_flag("--json", json, "Print one JSON object");
+}
+
+inline nlohmann::json ResultOptions::to_json(const Metrics& metrics) const {
+  const auto accuracy = [&](const Ranks& ranks) {
+    nlohmann::json values{{"cases", ranks.cases()}, {"unreachable", ranks.unreachable()}};
+    std::vector<int> cutoffs = at;
+    cutoffs.push_back(10);  // scripts rely on it
+    for (const int k : cutoffs) {
+      values[fmt::format("hr@{}", k)] = ranks.hr(k);
+      values[fmt::format("ndcg@{}", k)] = ranks.ndcg(k);
+      values[fmt::format("mrr@{}", k)] = ranks.mrr(k);
+    }
+    return values;
+  };
+  nlohmann::json values = accuracy(metrics);
+  values["seconds"] = metrics.seconds;
+  values["cold"] = accuracy(metrics.cold);
+  values["all"] = accuracy(metrics.all());
+  return values;
+}
+
+inline void ResultOptions::print_table(const std::vector<std::pair<std::string, Metrics>>& rows) const {
+  const auto print_row = [&](const std::string& name, const Ranks& ranks) {
+    if (ranks.cases() == 0) return;
+    fmt::print("{:<18}{:>8}", name, ranks.cases());
+    for (const int k : at) fmt::print("{:>9.4f}{:>9.4f}{:>9.4f}", ranks.hr(k), ranks.ndcg(k), ranks.mrr(k));
+    fmt::print("\n");
+  };
+
+  const Metrics& last = rows.back().second;
+  if (std::all_of(rows.begin(), rows.end(), [](const auto& row) { return row.second.all().cases() == 0; })) {
+    fmt::print("No held-out cases, so no metrics.\n");
+    return;
+  }
+  fmt::print("{:<18}{:>8}", "", "cases");
+  for (const int k : at) {
+    for (const char* metric : {"HR", "NDCG", "MRR"}) fmt::print("{:>9}", fmt::format("{}@{}", metric, k));
+  }
+  fmt::print("\n");
+  for (const auto& [name, metrics] : rows) {
+    print_row(name, metrics);
+    if (metrics.cold.cases() == 0) continue;
+    print_row(name + ", cold", metrics.cold);
+    print_row(name + ", all", metrics.all());
+  }
+  fmt::print("Protocol: {}.\n", last.protocol);
+  if (last.unreachable() > 0)
+    fmt::print("Targets that were excluded as seen, and so count as misses: {}.\n", last.unreachable());
+}
+
+/// The "protocol" object. `cases` is a split's name, or "since".
+inline nlohmann::json protocol_json(std::string_view cases, const ModelInfo& model, bool excludes_seen,
+                                    const Metrics& test) {
+  return {{"split", cases},
+          {"ranking", "full"},
+          {"seen", excludes_seen ? "exclude" : "keep"},
+          {"repeat_bias", model.has_repeat_bias()},
+          {"positions", model.settings.positions == Positions::all ? "all" : "last"},
+          {"negatives", model.encoder.empty() ? 0 : model.settings.negatives.value_or(0)},
+          {"trends", test.with_trends},
+          {"text", test.protocol}};
+}
+
+/// One line. Ids that a program stored need not be UTF-8; their stray bytes are replaced.
+inline void print_json(const nlohmann::json& json) {
+  fmt::print("{}\n", json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+}
+
+}  // namespace cdib::detail::cli

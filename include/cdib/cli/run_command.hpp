@@ -1,0 +1,94 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <exception>
+#include <filesystem>
+#include <new>
+#include <nlohmann/json.hpp>
+#include <string_view>
+#include <utility>
+
+#include "cdib/cli/backends.hpp"
+#include "cdib/cli/commands.hpp"
+#include "cdib/cli/evaluate.hpp"
+#include "cdib/cli/export.hpp"
+#include "cdib/cli/format.hpp"
+#include "cdib/cli/inspect.hpp"
+#include "cdib/cli/recommend.hpp"
+#include "cdib/cli/train.hpp"
+#include "cdib/core/version.hpp"
+
+// The comparison's code is compiled apart, without optimisation, wherever the command is compiled.
+#ifndef CDIB_COMPILED_COMMAND
+#include "cdib/cli/compare.hpp"
+#include "cdib/cli/demo.hpp"
+#endif
+
+namespace cdib::detail::cli {
+
+#ifdef CDIB_COMPILED_COMMAND
+void add_compare(CLI::App& app);
+void add_demo(CLI::App& app);
+#endif
+
+inline void add_models(CLI::App& app) {
+  CLI::App& command = *app.add_subcommand("models", "List the variants that --model takes");
+  const CLI::Option* json = command.add_flag("--json")->description("Print one JSON object");
+  command.callback([json] {
+    nlohmann::json models;
+    for (const Method& variant : backend_named("host").methods) {
+      models.push_back({{"name", variant.name}, {"summary", variant.summary}});
+      if (json->empty()) fmt::print("{:<21} {}\n", variant.name, variant.summary);
+    }
+    if (!json->empty()) fmt::print("{}\n", nlohmann::json{{"models", models}}.dump());
+  });
+}
+
+inline int parse_and_run(int argc, char** argv) {
+  CLI::App app("Next-item recommendation that holds up when popularity shifts");
+  if (argc > 0) app.name(std::filesystem::path(argv[0]).filename().string());
+  app.set_version_flag("--version", version);
+  app.require_subcommand(0, 1);
+  for (const auto add :
+       {add_models, add_inspect, add_train, add_evaluate, add_compare, add_recommend, add_export, add_demo})
+    add(app);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  if (app.get_subcommands().empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return 2;
+  }
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw Error("cannot write to standard output");
+  return 0;
+}
+
+inline int fail(int code, std::string_view message) {
+  fmt::print(stderr, "error: {}\n", message);
+  return code;
+}
+
+}  // namespace cdib::detail::cli
+
+namespace cdib::detail {
+
+/// `on_cuda` gives the same variants for `--backend cuda`, or throws. It may be null.
+CDIB_COMMAND int run_command(int argc, char** argv, Registry registry, Registry (*on_cuda)()) {
+  try {
+    cli::set_backends(std::move(registry), on_cuda);
+    return cli::parse_and_run(argc, argv);
+  } catch (const cli::Interrupted& interrupted) {
+    return 128 + interrupted.signal;
+  } catch (const InputError& error) {
+    return cli::fail(2, error.what());
+  } catch (const std::bad_alloc&) {
+    return cli::fail(1, "out of memory");
+  } catch (const std::exception& error) {
+    return cli::fail(1, error.what());
+  }
+}
+
+}  // namespace cdib::detail

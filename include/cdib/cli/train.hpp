@@ -1,0 +1,219 @@
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "cdib/cli/backends.hpp"
+#include "cdib/cli/commands.hpp"
+#include "cdib/cli/data_options.hpp"
+#include "cdib/cli/format.hpp"
+#include "cdib/cli/model_options.hpp"
+#include "cdib/cli/outputs.hpp"
+#include "cdib/cli/ranks.hpp"
+#include "cdib/cli/results.hpp"
+#include "cdib/cli/watched_fit.hpp"
+#include "cdib/eval/affordable.hpp"
+#include "cdib/eval/evaluate.hpp"
+#include "cdib/io/settings_text.hpp"
+
+namespace cdib::detail::cli {
+
+class TrainCommand {
+ public:
+  void add_to(CLI::App& command) {
+    command.add_option("DATA", path_, "A file, a folder that is one log, or - for standard input")->required();
+    model_.add_to(command);
+    command.add_option("--out", out_, "Where to save the model")->type_name("MODEL")->check(not_empty());
+    command.add_flag("--refit", refit_, "Then train again on all events, for the epochs that validation chose")
+        ->needs("--out");
+    command.add_option("--checkpoint", checkpoint_, "Save the run here after each epoch and each minute")
+        ->type_name("FILE")
+        ->check(not_empty());
+    command.add_flag("--resume", resume_, "Go on from the checkpoint, or from where Ctrl-C stopped a run with --out");
+    command.add_option("--from", from_, "Go on from this model, learning the events that are newer than it")
+        ->type_name("MODEL")
+        ->check(not_empty());
+    command
+        .add_option("--item-vectors", vectors_, "A vector for each item, as .npy or .safetensors, with NAME.ids.txt")
+        ->type_name("NAME.npy")
+        ->check(not_empty());
+    add_time_limit_option(command, time_limit_)->excludes("--refit");
+    results_.add_to(command);
+    split_.add_to(command);
+    data_.add_to(command);
+  }
+
+  void run() {
+    run_as_rank([this](const Rank& rank) {
+      rank_ = rank;
+      train();
+    });
+  }
+
+ private:
+  void train() {
+    if (rank_.cluster != nullptr && path_ == "-")
+      throw InputError("every rank must read the log, so it can't be standard input");
+    const Backend backend = backend_named(model_.backend);
+    if (rank_.cluster != nullptr) backend.claim_processor(*rank_.cluster);
+    const FitOptions options = fit_options(backend);
+    const std::string name = !model_.model.empty() ? model_.model
+                             : options.from        ? options.from->info().name
+                                                   : backend.methods.front().name;
+    const Settings given = model_.settings(inherited_settings(options.from));
+    const Settings settings = detail::completed(given, backend.method(name).anatomy.own_settings(given));
+
+    Data data = data_.load(path_);
+    data.item_vectors = load_item_vectors(vectors_);
+    const std::optional<Data> everything = refit_ ? std::optional(data) : std::nullopt;
+    // An update is there to learn the newest events, which any other split would hold out.
+    if (options.from && !split_.chosen()) split_.name = "none";
+    const Split split = split_.apply(std::move(data));
+
+    const Trained model = watched_fit(backend, name, split, settings, options);
+    const bool held_out = !std::holds_alternative<NoSplit>(split.rule);
+    if (everything && held_out) {
+      save(refitted(backend, model, *everything, options));
+      fmt::print(stderr, "  The metrics are those of the first model, which had not seen their cases.\n");
+    } else {
+      save(model);
+      if (held_out && !out_.empty())
+        fmt::print(stderr, "  It has not learned the newest events, which were held out; --refit adds them.\n");
+    }
+    if (rank_.leads && checkpoint_.empty() && !out_.empty() && !model.report().out_of_time &&
+        (resume_ || !options.checkpoint_only_on_stop)) {
+      for (const std::string& stale : {stop_file(), stop_file() + ".refit"}) std::filesystem::remove(stale);
+    }
+    if (const int others = split.item_vectors.ids().size() - split.log->item_count(); others > 0 && !out_.empty())
+      fmt::print(stderr, "  {} more items have a vector; recommend and export add them with --new-items.\n", others);
+    print(model, split);
+  }
+
+  std::string stop_file() const { return out_ + ".checkpoint"; }
+
+  FitOptions fit_options(const Backend& backend) const {
+    if (rank_.leads) require_output("--out", out_, {path_, checkpoint_, model_.config, vectors_, ids_of(vectors_)});
+
+    FitOptions options{.checkpoint = checkpoint_,
+                       .resume = resume_,
+                       .row_filter = data_.row_filter(),
+                       .time_limit = time_limit_,
+                       .cluster = rank_.cluster,
+                       .on_warning = [](const std::string& warning) { fmt::print(stderr, "warning: {}\n", warning); }};
+    if (checkpoint_.empty() && !out_.empty()) {
+      options.checkpoint = stop_file();
+      // A stop during the refit must not lose the first stage, and mpirun leaves a second to stop in.
+      options.checkpoint_only_on_stop = !refit_ && rank_.cluster == nullptr;
+    }
+    if (resume_ && options.checkpoint.empty()) throw InputError("--resume needs --checkpoint FILE");
+    const std::string checkpoint = options.checkpoint.string();
+    if (rank_.leads)
+      require_output("the checkpoint", checkpoint, {path_, from_, model_.config, vectors_, ids_of(vectors_)});
+    if (rank_.leads && refit_)
+      require_output("the refit's checkpoint", checkpoint + ".refit", {path_, from_, model_.config, out_});
+    const bool goes_on = resume_ && std::filesystem::exists(checkpoint);
+    if (resume_) fmt::print(stderr, "{} {}\n", goes_on ? "Resuming from" : "Starting afresh: there is no", checkpoint);
+    if (rank_.leads && refit_ && !goes_on)
+      std::filesystem::remove(checkpoint + ".refit");  // it belongs to an earlier run
+    if (from_.empty()) return options;
+
+    options.from = backend.load_whole(from_);
+    data_.compare_filters(options.from->info());
+    const SplitRule& earlier = options.from->info().split;
+    if (!std::holds_alternative<NoSplit>(earlier) && !std::holds_alternative<AtTime>(earlier)) {
+      fmt::print(stderr,
+                 "warning: {} never learned the events that its split held out, and an update takes only newer ones; "
+                 "train it with --refit to include them\n",
+                 from_);
+    }
+    return options;
+  }
+
+  static std::optional<Settings> inherited_settings(const std::optional<Trained>& previous) {
+    if (!previous) return std::nullopt;
+    Settings settings = previous->info().settings;
+    settings.epochs.reset();
+    settings.trend_weight = settings.pair_weight = std::nullopt;  // the library passes these on, as a pair
+    settings.threads = 0;
+    return settings;
+  }
+
+  static Trained refitted(const Backend& backend, const Trained& first, const Data& everything, FitOptions options) {
+    Settings settings = first.info().settings;
+    settings.epochs = std::max(first.info().epochs, 1);
+    fmt::print(stderr, "Training again on all events, for {} epochs\n", *settings.epochs);
+    if (!options.checkpoint.empty()) options.checkpoint += ".refit";
+    options.on_warning = nullptr;  // they would be the first stage's again
+    return watched_fit(backend, first.info().name, split_and_report(everything, NoSplit{}), settings,
+                       std::move(options));
+  }
+
+  void save(const Trained& model) const {
+    if (out_.empty() || !rank_.leads) return;
+    model.save(out_);
+    fmt::print(stderr, "Saved {}\n", out_);
+  }
+
+  void print(const Trained& model, const Split& split) const {
+    const ModelInfo& info = model.info();
+    const TrainingReport& report = model.report();
+    const auto score = [&](const Cases& cases) {
+      const Cases newer = info.updated_after ? cases_after(cases, *info.updated_after) : cases;
+      return evaluate(model, affordable(newer, split, info.settings),
+                      {.threads = info.settings.threads, .cluster = rank_.cluster});
+    };
+    const Metrics valid = score(split.valid);
+    const Metrics test = score(split.test);
+    if (!results_.json) {
+      if (!report.epochs.empty()) {
+        fmt::print("Trained {} for {} epochs of {} targets in {:.1f} s, at {:.0f} a second, and kept epoch {}.\n",
+                   info.name, report.epochs.size(), report.targets, report.seconds, report.targets_per_second,
+                   report.best_epoch);
+      }
+      results_.print_table({{"validation", valid}, {"test", test}});
+      return;
+    }
+    nlohmann::json history = nlohmann::json::array();
+    for (const EpochResult& epoch : report.epochs) {
+      nlohmann::json losses;
+      for (const LossTerm& term : epoch.losses) losses[term.name] = term.value;
+      history.push_back({{"epoch", epoch.epoch},
+                         {"losses", losses},
+                         {"valid_ndcg@10", epoch.valid_ndcg ? nlohmann::json(*epoch.valid_ndcg) : nullptr}});
+    }
+    print_json({{"data", counts_json(*split.log)},
+                {"model", info.name},
+                {"protocol", protocol_json(name_of(split.rule), info, info.excludes_seen, test)},
+                {"settings", detail::to_json(info.settings)},
+                {"train",
+                 {{"targets", report.targets},
+                  {"epochs", report.epochs.size()},
+                  {"best_epoch", report.best_epoch},
+                  {"seconds", report.seconds},
+                  {"out_of_time", report.out_of_time},
+                  {"targets_per_second", report.targets_per_second},
+                  {"history", history}}},
+                {"valid", results_.to_json(valid)},
+                {"test", results_.to_json(test)}});
+  }
+
+  std::string path_, out_, checkpoint_, from_, vectors_;
+  bool refit_ = false;
+  bool resume_ = false;
+  double time_limit_ = 0;
+  Rank rank_;
+  ModelOptions model_;
+  ResultOptions results_;
+  SplitOptions split_;
+  DataOptions data_;
+};
+
+inline void add_train(CLI::App& app) {
+  add_command<TrainCommand>(app, "train", "Train a model, and score it on held-out events");
+}
+
+}  // namespace cdib::detail::cli

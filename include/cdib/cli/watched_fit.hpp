@@ -1,0 +1,132 @@
+#pragma once
+
+#include <unistd.h>
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <utility>
+
+#include "cdib/cli/backends.hpp"
+#include "cdib/cli/commands.hpp"
+#include "cdib/cli/format.hpp"
+
+namespace cdib::detail::cli {
+
+/// Notes SIGINT and SIGTERM while any lives. A second one ends the program at once.
+class SignalWatch {
+ public:
+  SignalWatch() {
+    const std::lock_guard lock(mutex_);
+    if (watches_++ == 0) handle_with(note);
+  }
+  ~SignalWatch() {
+    const std::lock_guard lock(mutex_);
+    if (--watches_ == 0) handle_with(SIG_DFL);
+  }
+  SignalWatch(const SignalWatch&) = delete;
+  SignalWatch& operator=(const SignalWatch&) = delete;
+
+  static int received() { return received_; }
+
+ private:
+  static void handle_with(void (*handler)(int)) {
+    std::signal(SIGINT, handler);
+    std::signal(SIGTERM, handler);
+  }
+
+  static void note(int signal) {
+    received_ = signal;
+    std::signal(signal, SIG_DFL);
+  }
+
+  static inline std::atomic<int> received_ = 0;
+  static inline std::mutex mutex_;
+  static inline int watches_ = 0;
+};
+
+class ProgressDisplay {
+ public:
+  ProgressDisplay() = default;
+  ~ProgressDisplay() { clear(); }
+  ProgressDisplay(const ProgressDisplay&) = delete;
+  ProgressDisplay& operator=(const ProgressDisplay&) = delete;
+
+  void show(const Progress& progress) {
+    if (!std::exchange(introduced_, true)) introduce(progress);
+    if (progress.result != nullptr) summary_ = summary(progress);
+    // Without a terminal, a long epoch still shows signs of life.
+    if (progress.result == nullptr && progress.seconds < shown_at_ + (terminal_ ? 0.1 : 60)) return;
+    shown_at_ = progress.seconds;
+    if (terminal_) {
+      constexpr int width = 12;
+      const int done = width * progress.batch / progress.batches;
+      fmt::print(stderr, "\r\033[Kepoch {} [{:#<{}}{:.<{}}] {:.0f} s  {}", progress.epoch, "", done, "", width - done,
+                 progress.seconds, summary_);
+    } else if (progress.result != nullptr) {
+      fmt::print(stderr, "epoch {:>3}  {:>6.1f} s  {}\n", progress.epoch, progress.seconds, summary_);
+    } else {
+      fmt::print(stderr, "epoch {:>3}  {:>6.1f} s  step {} of {}\n", progress.epoch, progress.seconds, progress.batch,
+                 progress.batches);
+    }
+  }
+
+  void clear() const {
+    if (terminal_) std::fputs("\r\033[K", stderr);
+  }
+
+ private:
+  static void introduce(const Progress& progress) {
+    if (const int negatives = progress.settings->negatives.value_or(0); negatives > 0) {
+      fmt::print(stderr,
+                 "Training with a sampled softmax: each batch's targets and {} uniform draws (--set negatives=0 for "
+                 "all items)\n",
+                 negatives);
+    }
+    if (!progress.valid->warm.empty()) fmt::print(stderr, "Choosing the epoch on the {}\n", progress.valid->protocol);
+  }
+
+  static std::string summary(const Progress& progress) {
+    const EpochResult& result = *progress.result;
+    std::string text = result.losses.empty() ? "" : fmt::format("loss {:.3f}", result.losses.front().value);
+    if (!result.valid_ndcg) return text;
+    return fmt::format("{}  valid NDCG@10 {:.4f}  best: {}", text, *result.valid_ndcg, progress.best_epoch);
+  }
+
+  bool terminal_ = isatty(STDERR_FILENO) != 0;
+  bool introduced_ = false;
+  double shown_at_ = 0;
+  std::string summary_;
+};
+
+/// Trains with progress on standard error: a bar on a terminal, a line an epoch elsewhere. On SIGINT or SIGTERM it
+/// lets the trainer write its checkpoint, and throws Interrupted. Several threads may call it.
+inline Trained watched_fit(const Backend& backend, const std::string& model, const Split& data,
+                           const Settings& settings, FitOptions options = {}, bool shows_progress = true) {
+  const SignalWatch signals;
+  ProgressDisplay display;
+  std::stop_source stop;
+  options.stop = stop.get_token();
+  options.on_progress = [&](const Progress& progress) {
+    if (shows_progress) display.show(progress);
+    if (SignalWatch::received() != 0) stop.request_stop();
+  };
+  Trained trained = backend.method(model).fit(data, settings, options);
+  display.clear();
+  if (trained.report().out_of_time)
+    fmt::print(stderr, "The time limit ended training; the model is that of epoch {}.\n", trained.report().best_epoch);
+  if (trained.report().out_of_time && !options.checkpoint.empty())
+    fmt::print(stderr, "With --resume, training goes on from {}.\n", options.checkpoint.string());
+  if (!trained.report().stopped) return trained;
+  if (options.checkpoint.empty()) {
+    fmt::print(stderr, "Stopped. Nothing was saved, since there is neither --checkpoint nor --out.\n");
+  } else {
+    fmt::print(stderr, "Stopped, and saved {}. {} to go on.\n", options.checkpoint.string(),
+               options.resume ? "Run the same command again" : "Add --resume to the same command");
+  }
+  throw Interrupted{SignalWatch::received() != 0 ? SignalWatch::received() : SIGTERM};  // or another rank got it
+}
+
+}  // namespace cdib::detail::cli

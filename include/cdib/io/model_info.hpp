@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "cdib/core/settings.hpp"
+#include "cdib/data/filters.hpp"
+#include "cdib/data/split_rule.hpp"
+#include "cdib/data/time_unit.hpp"
+
+namespace cdib {
+
+/// What a model file says about its model.
+struct ModelInfo {
+  std::string name{};     ///< The variant's, or "custom".
+  std::string encoder{};  ///< The names of the two policies that serving needs; empty for `popularity`.
+  std::string head{};
+  Settings settings{};
+  bool excludes_seen = false;  ///< What `Seen::automatic` means for this model.
+  int epochs = 0;              ///< How many its weights were trained for.
+
+  std::string fingerprint{};  ///< Of the log that it was trained on, before filters.
+  SplitRule split{};
+  Filters filters{};
+  std::string row_filter{};  ///< As `FitOptions` gave it.
+  TimeUnit time_unit = TimeUnit::order;
+  std::int64_t last_time = 0;                   ///< Of the newest event that it was trained on.
+  std::optional<std::int64_t> updated_after{};  ///< The `last_time` of the model that it went on from.
+
+  int vector_width = 0;  ///< Of the item vectors that it was trained with, if any.
+  std::string vector_fingerprint{};
+
+  std::string policies{};  ///< The classes that a variant of your own is made of; empty for a published one.
+
+  bool excludes(Seen seen) const { return seen == Seen::automatic ? excludes_seen : seen == Seen::exclude; }
+  double trend_weight() const { return settings.trend_half_life ? settings.trend_weight.value_or(0) : 0; }
+  double pair_weight() const { return settings.trend_half_life ? settings.pair_weight.value_or(0) : 0; }
+  bool follows_trends() const { return trend_weight() > 0 || pair_weight() > 0; }
+  bool has_repeat_bias() const { return !encoder.empty() && settings.repeat_bias; }
+};
+
+}  // namespace cdib

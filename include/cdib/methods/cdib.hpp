@@ -1,0 +1,44 @@
+#pragma once
+
+// CDIB: a learned mask, a diffusion generator and a conditional information bottleneck. Its formulas, in all three
+// forms, are in cdib/equations.hpp; docs/method.md describes it.
+
+#include "cdib/encoder/transformer.hpp"
+#include "cdib/generator/crop_mask_reorder.hpp"
+#include "cdib/generator/diffusion.hpp"
+#include "cdib/generator/gaussian.hpp"
+#include "cdib/mask/full_mask.hpp"
+#include "cdib/mask/learnable_mask.hpp"
+#include "cdib/model/model.hpp"
+#include "cdib/objective/conditional_ib.hpp"
+#include "cdib/objective/info_nce.hpp"
+
+namespace cdib {
+
+using Cdib = Model<Transformer, LearnableMask, Diffusion, ConditionalIB>;
+using WithoutLM = Cdib::with_mask<FullMask>;
+using WithoutDG = Cdib::with_generator<Gaussian>;
+using WithoutIB = Cdib::with_objective<InfoNce>;
+using RandomViews = Cdib::with_mask<None>::with_generator<CropMaskReorder>;
+
+template <>
+inline constexpr Variant<Cdib> published<Cdib>{
+    "cdib", "a learned mask, a diffusion generator and a conditional information bottleneck", "CDIB"};
+
+template <>
+inline constexpr Variant<WithoutLM> published<WithoutLM>{
+    "cdib-no-lm", "CDIB without the learned mask: every position is regenerated", "CDIB w/o LM"};
+
+template <>
+inline constexpr Variant<WithoutDG> published<WithoutDG>{
+    "cdib-no-dg", "CDIB without the diffusion generator: Gaussian noise in its place", "CDIB w/o DG"};
+
+template <>
+inline constexpr Variant<WithoutIB> published<WithoutIB>{
+    "cdib-no-ib", "CDIB without the bottleneck: InfoNCE pulls the views together", "CDIB w/o IB"};
+
+template <>
+inline constexpr Variant<RandomViews> published<RandomViews>{
+    "cdib-random", "CDIB's bottleneck on views made by cropping, masking or reordering", "CDIB, random views"};
+
+}  // namespace cdib

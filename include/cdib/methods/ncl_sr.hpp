@@ -1,0 +1,30 @@
+#pragma once
+
+// NCL-SR, which docs/ncl-sr.md describes.
+
+#include "cdib/encoder/transformer.hpp"
+#include "cdib/generator/crop_mask_reorder.hpp"
+#include "cdib/generator/synonyms.hpp"
+#include "cdib/model/model.hpp"
+#include "cdib/objective/matrix_cross_entropy.hpp"
+#include "cdib/objective/view_contrast.hpp"
+
+namespace cdib {
+
+using NclSr = Model<Transformer, None, Synonyms, MatrixCrossEntropy>;
+using NclSrRandom = NclSr::with_generator<CropMaskReorderPair>;
+using NclSrNce = NclSr::with_objective<ViewContrast>;
+
+template <>
+inline constexpr Variant<NclSr> published<NclSr>{
+    "ncl-sr", "SASRec with synonyms in a second view, tied to the first without negatives", "NCL-SR"};
+
+template <>
+inline constexpr Variant<NclSrRandom> published<NclSrRandom>{
+    "ncl-sr-random", "NCL-SR's losses on two cropped, masked or reordered views", "NCL-SR, random views"};
+
+template <>
+inline constexpr Variant<NclSrNce> published<NclSrNce>{"ncl-sr-nce", "NCL-SR's synonym views under InfoNCE",
+                                                       "NCL-SR, InfoNCE"};
+
+}  // namespace cdib

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string_view>
+
+#include "cdib/nn/declaration.hpp"
+
+// The one adapter for policies without a declaration of their own, as all were in the first release. Their hooks are
+// whichever members can be called as such, they may read any setting at any time, and their names say what they are.
+
+namespace cdib::detail::undeclared {
+
+/// Outside an encoder, a member named add_losses may be a helper that the policy calls itself.
+constexpr bool may_have(Hook hook, bool is_encoder) { return hook != Hook::add_losses || is_encoder; }
+
+template <class Encoder>
+constexpr bool has_tuned_recipe = std::string_view(Encoder::name) == "transformer";
+
+template <class Head>
+constexpr bool gives_logits = std::string_view(Head::name) == "softmax";
+
+}  // namespace cdib::detail::undeclared

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <algorithm>
+#include <bitset>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cdib/backend/memory.hpp"
+#include "cdib/nn/autograd/tape.hpp"
+#include "cdib/nn/ops/cross_entropy.hpp"
+
+namespace cdib {
+
+/// One term of a model's loss: its weight, and its unweighted mean over some steps.
+struct LossTerm {
+  std::string name{};
+  double weight = 0;
+  double value = 0;
+};
+
+namespace detail {
+
+/// Kept in the device's memory, so that a step never waits to report its losses.
+struct LossTotals {
+  static constexpr int most_terms = 32;
+
+  double sums[most_terms];
+  std::int64_t counts[most_terms];
+  std::int64_t failed_step;  // the first with a loss that isn't finite, from 1; or 0
+  int failed_term;
+};
+
+struct NoteLoss {
+  LossTotals* totals;
+  const std::int64_t* step;
+  int term;
+  bool is_first;  // in its step: a term that is added again, as by a head for each view, is their sum
+  const float* value;
+  float weight;
+  Gradient to;
+
+  CDIB_SHARED void operator()(int /*r*/, int /*c*/) const {
+    totals->sums[term] += static_cast<double>(*value);
+    if (is_first) ++totals->counts[term];
+    if (!math::is_finite(*value) && totals->failed_step == 0) {
+      totals->failed_step = *step;
+      totals->failed_term = term;
+    }
+    if (to.data != nullptr) to.put(0, weight);
+  }
+};
+
+/// The named terms whose weighted sum training minimises.
+template <class Device>
+class Losses {
+ public:
+  using Tensor = nn::Tensor<Tape<Device>>;
+
+  Losses(Device& device, const std::int64_t* step)
+      : device_(device), step_(step), totals_(zeros_on<LossTotals>(device, 1)) {}
+
+  void start_step() { added_.reset(); }
+
+  void add(std::string_view name, double weight, const Tensor& loss) {
+    require_shape("a loss", loss, 1, 1);
+    const int term = term_named(name, weight);
+    for_each(device_, 1, 1,
+             NoteLoss{totals_.data(), step_, term, !added_[term], loss.data, static_cast<float>(share_ * weight),
+                      loss.pass->gradient(loss)});
+    added_.set(term);
+  }
+
+  /// For a loss that makes some of its gradient at once, given its weight, as a cross-entropy does.
+  template <class Loss>
+  void add(std::string_view name, double weight, const Loss& loss) {
+    add(name, weight, loss.minimise(static_cast<float>(share_ * weight)));
+  }
+
+  /// The means since the last `clear`. This waits for the device, and throws if a loss was not finite.
+  std::vector<LossTerm> means() const {
+    const LossTotals totals = copy_from(device_, totals_.data(), 1).front();
+    if (totals.failed_step != 0) {
+      throw Error(concat("the loss '", terms_[totals.failed_term].name, "' is no longer finite at step ",
+                         totals.failed_step, "; try a lower learning_rate"));
+    }
+    std::vector<LossTerm> terms = terms_;
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+      terms[i].value = totals.sums[i] / static_cast<double>(std::max<std::int64_t>(totals.counts[i], 1));
+    }
+    return terms;
+  }
+
+  /// Scales the gradients of later terms, for a rank that has only this fraction of a batch.
+  void scale_by(double share) { share_ = share; }
+
+  void clear() { device_.zero(totals_.data(), 1); }
+
+ private:
+  int term_named(std::string_view name, double weight) {
+    const auto found =
+        std::find_if(terms_.begin(), terms_.end(), [&](const LossTerm& term) { return term.name == name; });
+    if (found != terms_.end()) return static_cast<int>(found - terms_.begin());
+    if (terms_.size() == LossTotals::most_terms) throw Error(concat("a model has at most ", terms_.size(), " losses"));
+    terms_.push_back({std::string(name), weight});
+    return static_cast<int>(terms_.size()) - 1;
+  }
+
+  Device& device_;
+  const std::int64_t* step_;
+  BufferOn<LossTotals, Device> totals_;
+  std::vector<LossTerm> terms_;
+  std::bitset<LossTotals::most_terms> added_;  // in this step
+  double share_ = 1;
+};
+
+}  // namespace detail
+}  // namespace cdib

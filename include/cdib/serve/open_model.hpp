@@ -1,0 +1,68 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "cdib/core/compiled.hpp"
+#include "cdib/serve/servable.hpp"
+#include "cdib/serve/served_model.hpp"
+
+#if CDIB_DEFINES_ENGINE
+#include "cdib/io/model_file.hpp"
+#include "cdib/serve/probe.hpp"
+#endif
+
+namespace cdib::detail {
+
+CDIB_ENGINE TensorFile read_model(const std::filesystem::path& path, bool with_training_part);
+CDIB_ENGINE void write_model(const std::filesystem::path& path, const TensorFile& file);
+
+/// Serves a file as the first of these types that has its policies' names and gives its probe's scores.
+CDIB_ENGINE std::shared_ptr<const ServedModel> serve(const TensorFile& file, std::span<const Servable> types);
+
+template <class... Models>
+std::shared_ptr<const ServedModel> serve(const TensorFile& file) {
+  return serve(file, servables<Models...>());
+}
+
+#if CDIB_DEFINES_ENGINE
+
+CDIB_ENGINE TensorFile read_model(const std::filesystem::path& path, bool with_training_part) {
+  return read_model_file(with_training_part, path.string(), path);
+}
+
+CDIB_ENGINE void write_model(const std::filesystem::path& path, const TensorFile& file) {
+  write_tensor_file(path, file);
+}
+
+CDIB_ENGINE std::shared_ptr<const ServedModel> serve(const TensorFile& file, std::span<const Servable> types) {
+  const ModelInfo info = read_description(file, model_info_from_json);
+  const auto catalogue = catalogue_in(file);
+  const Probe probe =
+      read_description(file, [&](const nlohmann::json& json) { return Probe(json, catalogue->ids.size()); });
+
+  std::string refusal;
+  for (const Servable& type : types) {
+    if (type.encoder != info.encoder || (!info.encoder.empty() && type.head != info.head)) continue;
+    try {
+      Scorers scorers = type.scorers(file, info.settings, catalogue);
+      if (probe.agrees_with(scorers, type))
+        return std::make_shared<const ServedModel>(info, catalogue, std::move(scorers), trends_in(file, *catalogue));
+      throw InputError(concat(file.source, " was trained with the encoder and head '", probe.classes(), "', and '",
+                              type.classes,
+                              "' doesn't give its scores: name its type, as in load<ThatModel>(path), and keep that "
+                              "type's code as it was"));
+    } catch (const InputError& error) {
+      if (refusal.empty() || type.classes == probe.classes()) refusal = error.what();
+    }
+  }
+  if (!refusal.empty()) throw InputError(refusal);
+  throw InputError(concat(file.source, " holds a '", info.name, "' model with the encoder '", info.encoder,
+                          "' and the head '", info.head, "': name its type, as in load<ThatModel>(path)"));
+}
+
+#endif
+
+}  // namespace cdib::detail

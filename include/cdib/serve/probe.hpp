@@ -1,0 +1,88 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "cdib/io/model_file.hpp"
+#include "cdib/serve/servable.hpp"
+#include "cdib/serve/served_model.hpp"
+
+namespace cdib::detail {
+
+/// A few scores that a model file keeps. Code that doesn't give them again is not the code that was trained.
+class Probe {
+ public:
+  /// None, as in a file of the first release.
+  Probe() = default;
+
+  /// The shortest history and a long one, against items from all over the catalogue.
+  Probe(const Scorer& scorer, const Servable& type, int items, int max_length) : classes_(type.classes) {
+    constexpr int longest = 200, most_items = 16;
+    for (int i = 0; i < std::min(max_length, longest); ++i) history_.push_back(RandomRow(1, 0).below(i, items));
+    for (int i = 0, count = std::min(items, most_items); i < count; ++i)
+      items_.push_back(static_cast<int>(std::int64_t{i} * items / count));
+    scores_ = scores_by(scorer);
+  }
+
+  Probe(const nlohmann::json& description, int items) {
+    if (!description.contains("probe")) return;
+    const nlohmann::json& json = description["probe"];
+    classes_ = json.at("classes").get<std::string>();
+    history_ = items_in(json.at("history"), items);
+    items_ = items_in(json.at("items"), items);
+    scores_ = json.at("scores").get<std::vector<float>>();
+    if (scores_.size() != 2 * items_.size()) throw InputError("its probe lacks two scores for each item");
+  }
+
+  void add_to(nlohmann::json& description) const {
+    if (!all_finite(scores_)) return;  // JSON has no such numbers
+    description["probe"] = {{"classes", classes_}, {"history", history_}, {"items", items_}, {"scores", scores_}};
+  }
+
+  const std::string& classes() const { return classes_; }
+
+  bool agrees_with(const Scorers& scorers, const Servable& type) const {
+    // A head with scores of its own may sample, and another processor's rounding can change a draw.
+    if (scores_.empty() || (scorers.has_own_scores && type.classes == classes_)) return true;
+    const std::vector<float> found = scores_by(*scorers.model);
+    float largest = 0;
+    for (const float score : scores_) largest = std::max(largest, std::abs(score));
+    const auto close = [&](float a, float b) { return std::abs(a - b) <= 1e-3F * largest + 1e-6F; };
+    return std::equal(found.begin(), found.end(), scores_.begin(), close);
+  }
+
+ private:
+  static std::vector<int> items_in(const nlohmann::json& list, int items) {
+    const auto is_item = [&](const nlohmann::json& x) { return x.is_number_integer() && x >= 0 && x < items; };
+    if (!list.is_array() || list.empty() || !std::all_of(list.begin(), list.end(), is_item))
+      throw InputError("its probe names no item, or one that it lacks");
+    return list.get<std::vector<int>>();
+  }
+
+  std::vector<float> scores_by(const Scorer& scorer) const {
+    std::vector<float> all;
+    for (const History history : {History(history_).first(1), History(history_)}) {
+      const std::vector<float> some = scorer.scores({{&history, 1}}, items_);
+      all.insert(all.end(), some.begin(), some.end());
+    }
+    return all;
+  }
+
+  std::string classes_;
+  std::vector<int> history_, items_;
+  std::vector<float> scores_;
+};
+
+/// Writes a model's description into its file, with a probe if it has a network.
+inline void describe(TensorFile& file, const ServedModel& model, const Servable& type) {
+  nlohmann::json description = detail::to_json(model.info);
+  if (!model.info.encoder.empty())
+    Probe(*model.scorers.model, type, model.catalogue->ids.size(), model.info.settings.max_length).add_to(description);
+  model_format.stamp(file, description.dump());
+}
+
+}  // namespace cdib::detail

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cdib/core/type_name.hpp"
+#include "cdib/model/own_settings.hpp"
+#include "cdib/serve/servable.hpp"
+#include "cdib/train/augmenter.hpp"
+#include "cdib/train/gradient_learner.hpp"
+
+namespace cdib::detail {
+
+/// Which of the `auto` preset's rules suit a model.
+struct RecipeFit {
+  bool tuned_encoder = false;
+  bool gives_logits = true;
+};
+
+/// Of a model that is made of no policies, and so may read any setting.
+inline WeightLayout unknown_layout(const Settings& /*settings*/, int /*items*/, int /*users*/, int /*vector_width*/) {
+  WeightLayout layout;
+  layout.settings_read.add_all();
+  return layout;
+}
+
+/// All that the engine knows of a model's type.
+struct Introspection {
+  bool learns = true;
+  bool has_second_view = true;
+  bool trains_at_every_position = true;
+  bool has_repeat_bias = true;
+  RecipeFit recipe{};
+  std::string policies{};  // as in ModelInfo
+  Servable served{};
+  WeightLayout (*layout)(const Settings&, int items, int users, int item_vector_width) = &unknown_layout;
+  std::unique_ptr<Learner> (*learner)(const TrainingEvents&, const Settings&, const Cluster*) = nullptr;
+  TrainingEvents (*augment)(const AugmenterContext&) = nullptr;
+  /// `builder` declares the weights anew, and so tells `context` their names.
+  std::vector<nn::Diagnosis> (*diagnose)(const nn::Builder& builder, const nn::DiagnosisContext& context) = nullptr;
+
+  WeightLayout declarations(const Settings& settings) const {
+    check(settings);
+    return layout(settings, any_size, any_size, 0);
+  }
+  std::vector<OwnSetting> own_settings(const Settings& settings) const { return declarations(settings).own_settings; }
+  bool only_ranks(const Settings& settings, const std::string& name) const {
+    return declarations(settings).ranking_settings.contains(name);
+  }
+};
+
+template <class Model>
+std::unique_ptr<Learner> learner_of(const TrainingEvents& events, const Settings& settings, const Cluster* cluster) {
+  if constexpr (Learned<Model>) {
+    return make_learner(spec_of<Model>(settings, events), events, settings, cluster);
+  } else {
+    return std::make_unique<PopularityLearner<typename Model::Backend>>();
+  }
+}
+
+template <class Model>
+TrainingEvents augmented_events(const AugmenterContext& context) {
+  WeightLayout layout;
+  const EventLog& log = *context.events.log;
+  const typename Model::Augmenter augmenter(nn::Builder(layout, context.settings, log.item_count(), log.user_count()));
+  return augmenter(context, Model{});
+}
+
+template <class Model>
+std::vector<nn::Diagnosis> diagnoses_of(const nn::Builder& builder, const nn::DiagnosisContext& context) {
+  return Network<Model>(builder).diagnose(context);
+}
+
+/// Without the backend, which a resumed run may change.
+template <class M>
+std::string policies_of() {
+  std::string names = concat(type_name<typename M::Encoder>(), ' ', type_name<typename M::Mask>(), ' ',
+                             type_name<typename M::Generator>(), ' ', type_name<typename M::Objective>(), ' ',
+                             type_name<typename M::Head>());
+  if (!std::is_same_v<typename M::Items, ItemTable>) names += ' ' + type_name<typename M::Items>();
+  if (IsAugmented<M>) names += ' ' + type_name<typename M::Augmenter>();
+  return names;
+}
+
+template <class Model>
+Introspection introspection_of() {
+  if constexpr (!Learned<Model>) {
+    return {.learns = false,
+            .has_second_view = false,
+            .served = servable_of<Model>(),
+            .layout = [](const Settings&, int, int, int) { return WeightLayout(); },
+            .learner = &learner_of<Model>};
+  } else if constexpr (policies_fit<Model>()) {
+    // Variants that differ in their name or their augmenter alone share their code.
+    using Core = typename cdib::Model<typename Model::Encoder, typename Model::Mask, typename Model::Generator,
+                                      typename Model::Objective, typename Model::Head,
+                                      typename Model::Backend>::template with_items<typename Model::Items>;
+    using Whole = typename Core::template with_augmenter<typename Model::Augmenter>;
+    Introspection model{.has_second_view = !Empty<typename Model::Generator>,
+                        .trains_at_every_position = TrainsAtEveryPosition<typename Model::Encoder>,
+                        .has_repeat_bias = HasRepeatBias<typename Model::Head>,
+                        .recipe = {HasTunedRecipe<typename Model::Encoder>, GivesLogits<typename Model::Head>},
+                        .served = servable_of<Model>(),
+                        .layout = &layout_of<Whole>,
+                        .learner = &learner_of<Core>,
+                        .diagnose = &diagnoses_of<Core>};
+    if (published<typename Whole::template on<Host>>.name != variant_of<Model>().name)
+      model.policies = policies_of<Model>();
+    if constexpr (IsAugmented<Model>) {
+      constexpr bool fits = AugmenterPolicy<typename Model::Augmenter, Model>;
+      static_assert(
+          fits,
+          "cdib: the Augmenter slot needs an AugmenterPolicy, with `TrainingEvents operator()(context, model) const`");
+      if constexpr (fits) model.augment = &augmented_events<Model>;
+    }
+    return model;
+  } else {
+    return {};
+  }
+}
+
+}  // namespace cdib::detail

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "cdib/model/unread_settings.hpp"
+#include "cdib/train/introspection.hpp"
+#include "cdib/train/job.hpp"
+#include "cdib/train/trainer.hpp"
+
+// From a model's introspection to its trainer.
+
+namespace cdib::detail {
+
+inline std::vector<std::string> warnings_of_unread(const Settings& given, const Job& job, const Introspection& model,
+                                                   const WeightLayout& layout, const FitOptions& options) {
+  ModelInfo untouched = job.info;
+  untouched.settings = {};
+  std::vector<Settings> origins{with_recipe(untouched, job.events, model.recipe)};
+  if (options.from) origins.push_back(options.from->info().settings);
+  std::vector<std::string> unread = unread_settings(layout, model.learns);
+  // `fit` itself overrides these, so a trained model's settings have them so.
+  if (given.positions == Positions::last && !model.trains_at_every_position) std::erase(unread, "positions");
+  if (!given.repeat_bias && !model.has_repeat_bias) std::erase(unread, "repeat_bias");
+
+  std::vector<std::string> warnings;
+  for (const std::string& name : set_in_vain(given, unread, origins))
+    warnings.push_back(concat("the setting ", name, " has no effect, since ", job.info.name, " doesn't read it"));
+  return warnings;
+}
+
+inline Trained run_fit(const Introspection& model, std::string_view name, const Split& data, const Settings& settings,
+                       const FitOptions& options);
+
+inline void augment(Job& job, const Introspection& model, const Split& data, const FitOptions& options) {
+  if (!options.checkpoint.empty() && rank_in(options.cluster) == 0) require_writable(options.checkpoint);
+  const Stopwatch clock;
+  const Settings& settings = job.info.settings;
+  const auto go_on = [&](int epoch, int epochs) {
+    if (options.on_progress)
+      options.on_progress({epoch, epochs, 0, 1, 0, clock.seconds(), nullptr, &settings, &job.valid});
+    return !options.stop.stop_requested();
+  };
+  const auto trained_without = [&](int epochs) {
+    if (options.from) return file_of(*options.from);
+    Introspection plain = model;
+    plain.augment = nullptr;
+    Settings brief = settings;
+    brief.epochs = std::min(epochs, usual_epochs(job));  // not the setting epochs, which a resumed run may raise
+    brief.trend_weight = brief.pair_weight = 0;
+    return file_of(
+        run_fit(plain, job.info.name, data, brief, {.on_progress = options.on_progress, .stop = options.stop}));
+  };
+
+  TrainingEvents events = model.augment({job.events, settings, go_on, trained_without});
+  const EventLog& real = *job.events.log;
+  if (!events.log || events.log->user_ids != real.user_ids || events.log->item_ids != real.item_ids ||
+      std::ssize(events.first_target) != real.user_count() || std::ssize(events.end) != real.user_count())
+    throw Error("an augmenter must keep the log's users and items");
+  job.events = std::move(events);
+  job.seconds_to_prepare = clock.seconds();
+}
+
+inline Trained run_fit(const Introspection& model, std::string_view name, const Split& data, const Settings& settings,
+                       const FitOptions& options) {
+  ModelInfo info{.name = std::string(name),
+                 .encoder = std::string(model.served.encoder),
+                 .head = std::string(model.served.head),
+                 .settings = completed(settings, model.own_settings(settings)),
+                 .row_filter = options.row_filter,
+                 .policies = model.policies};
+  if (!model.trains_at_every_position) info.settings.positions = Positions::last;
+  if (!model.has_repeat_bias) info.settings.repeat_bias = false;
+
+  Job job = plan_job(data, info, options.from, model.recipe);
+  job.served = model.served;
+  const EventLog& log = *job.events.log;
+  const WeightLayout layout =
+      model.layout(job.info.settings, log.item_count(), log.user_count(), job.info.vector_width);
+  if (layout.serves_users) {
+    const auto catalogue = std::make_shared<Catalogue>(*job.catalogue);
+    catalogue->users = log.user_ids;
+    job.catalogue = catalogue;
+  }
+  job.warnings = warnings_of_unread(settings, job, model, layout, options);
+  for (const std::string& warning : job.warnings) {
+    if (options.on_warning) options.on_warning(warning);
+  }
+
+  if (model.augment != nullptr) augment(job, model, data, options);
+  const std::unique_ptr<Learner> learner = model.learner(job.events, job.info.settings, options.cluster);
+  return Trainer(job, *learner, options).run();
+}
+
+}  // namespace cdib::detail

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace cdib::test {
+
+inline bool skipped_a_case = false;
+
+}  // namespace cdib::test
