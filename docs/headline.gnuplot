@@ -4,9 +4,9 @@ SASRec 78.3 23.0
 CDIB 30.5 7.6
 END
 $accuracy << END
-"MovieLens 1M" 20.02 18.57
-Beauty 6.08 6.11
-Sports 3.75 3.48
+"MovieLens 1M" 20.02 20.07
+Beauty 6.08 6.14
+Sports 3.75 3.67
 END
 
 set terminal svg size 840,260 font "sans-serif,13" background "white"
@@ -21,7 +21,7 @@ set key top right samplen 1
 set offsets 0.2, 0.2, 0, 0
 bars(data, other, format) = "plot for [c=2:3] ".data." using ($0 + 0.38 * (c - 2.5)):c with boxes " \
   ."linecolor rgb word('#0b6fb8 #b0b7bf', c - 1) title (c == 2 ? 'cdib' : '".other."'), " \
-  ."for [c=2:3] '' using ($0 + 0.38 * (c - 2.5)):c:(sprintf('".format."', column(c))) with labels offset 0,0.6 notitle, " \
+  ."for [c=2:3] '' using ($0 + 0.38 * (c - 2.5)):c:(sprintf('".format."', column(c))) with labels font ',12' offset 0,0.6 notitle, " \
   ."'' using 0:(NaN):xtic(1) notitle"
 
 set title "Training targets a millisecond (MovieLens 100K)"
