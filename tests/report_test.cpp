@@ -1,11 +1,16 @@
-// A comparison's statistics and report, from records that are made by hand.
+// A comparison's statistics and report, from made-up records.
 #include "cdib/compare/report/report.hpp"
 
 #include <doctest/doctest.h>
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
+#include <filesystem>
 #include <functional>
+#include <iostream>
+#include <set>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -17,6 +22,7 @@ namespace cdib::test::reports {
 namespace {
 
 using namespace detail::comparing;
+using detail::concat;
 
 doctest::Approx nearly(double value) { return doctest::Approx(value).epsilon(1e-9).scale(0); }
 
@@ -35,6 +41,57 @@ Run run_of(const Study& study, const std::string& model, const Point& point,
   for (const CaseFacts& one : study.facts) record.ranks.push_back(rank_of(one));
   record.recommended.resize(study.counts.size());
   return {model, point, {}, record};
+}
+
+bool contains(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }
+
+/// Whether a test can go on. If not, it says what is skipped.
+bool has_program(const std::string& name) {
+  if (std::system(("command -v " + name + " >/dev/null").c_str()) == 0) return true;
+  std::cout << "Skipping a part of a test: it needs " << name << '\n';
+  return false;
+}
+
+/// Compiles the folder's results.tex in a plain article, and returns the lines of TeX's log that report a fault.
+std::string latex_faults(const TempDir& folder) {
+  folder.write("paper.tex",
+               "\\documentclass{article}\\usepackage{booktabs,graphicx}\n"
+               "\\begin{document}\\input{results}\\end{document}\n");
+  const std::string command =
+      "cd '" + folder.path().string() + "' && pdflatex -interaction=batchmode -draftmode paper >/dev/null 2>&1";
+  std::string faults = std::system(command.c_str()) == 0 ? "" : "pdflatex failed\n";
+  std::istringstream log(contents_of(folder / "paper.log"));
+  for (std::string line; std::getline(log, line);) {
+    if (line.starts_with('!') || line.starts_with("Overfull") || contains(line, "Float too large"))
+      faults += line + '\n';
+  }
+  return faults;
+}
+
+/// Results in which, against "sasrec", "cdib" is clearly better, "weak" clearly worse and "twin" the same.
+Json results_with_titles(const std::vector<int>& at = {}) {
+  Experiment experiment{shop_study()};
+  const std::vector<std::string> models{"cdib", "sasrec", "weak", "twin"};
+  for (const std::string& model : models) {
+    const int best_rank = model == "cdib" ? 1 : model == "weak" ? 4 : 2;
+    experiment.runs.push_back(
+        run_of(shop_study(), model, {}, [&](const CaseFacts& one) { return best_rank + one.item % 5; }));
+  }
+  Json results = results_json({experiment}, models, "sasrec", at);
+  for (Json& model : results["data"][0]["models"]) model.erase("title");
+  results["data"][0]["models"][0]["title"] = "CDIB w/o LM";
+  results["data"][0]["models"][1]["title"] = "SASRec";
+  return results;
+}
+
+Chart line_chart(const std::string& name, const std::string& series_name = "a line") {
+  return {.name = name, .caption = "A caption.", .series = {{series_name, 0, Mark::line, {{0, 0, 0}, {1, 1, 0}}}}};
+}
+
+std::set<std::string> files_in(const std::filesystem::path& folder) {
+  std::set<std::string> names;
+  for (const auto& file : std::filesystem::directory_iterator(folder)) names.insert(file.path().filename());
+  return names;
 }
 
 TEST_CASE("the paired test agrees with SciPy's ttest_rel, and over seeds with its Welch test") {
@@ -144,7 +201,122 @@ TEST_CASE("the plane of a set of vectors is that of its two widest directions") 
   CHECK(plane[2] == std::array<double, 2>{0, 0});
 }
 
+TEST_CASE("a LaTeX table has booktabs rules, a label, display names and explained significance marks") {
+  const std::string latex = results_latex(results_with_titles());
+  for (const char* part :
+       {"\\toprule", "\\midrule", "\\bottomrule", "\\label{tab:shop:accuracy}", "\\label{tab:shop:periods}",
+        "\\label{tab:shop:groups}", "\\label{tab:shop:cost}", "significantly higher than that of SASRec"}) {
+    CHECK_MESSAGE(contains(latex, part), part);
+  }
+  const auto first_row_of = [&](const std::string& model) {
+    const std::size_t start = latex.find('\n' + model + " & ");
+    return latex.substr(start, latex.find("\\\\", start) - start);
+  };
+  CHECK(contains(first_row_of("CDIB w/o LM"), "\\rlap{$^{*}$} & 1 & "));
+  CHECK(contains(first_row_of("weak"), "\\rlap{$^{\\dagger}$} & 1 & "));
+  CHECK_FALSE(contains(first_row_of("SASRec") + first_row_of("twin"), "\\rlap"));
+}
+
+TEST_CASE("sentences use display names, CSV keeps the names, and so do models with the same display name") {
+  Json results = results_with_titles();
+  CHECK(verdict_of(results)[0].starts_with("On shop, CDIB w/o LM has the highest"));
+  CHECK(contains(results_csv(results), "\nshop,cdib,"));
+  results["data"][0]["models"][3]["title"] = "SASRec";
+  const Json data = without_repeated_titles(results)["data"][0];
+  CHECK(title_of(data, "cdib") == "CDIB w/o LM");
+  CHECK(title_of(data, "sasrec") == "sasrec");
+  CHECK(title_of(data, "twin") == "twin");
+}
+
+TEST_CASE("LaTeX tables fit an article with many cut-offs, models and data sets, and keep every cell") {
+  const std::vector<int> at{1, 2, 3, 5, 10, 20, 50, 100};
+  Json results = results_with_titles(at);
+  const Json small = results["data"][0];
+  Json& large = results["data"][0];
+  large["name"] = std::string(150, 'W') + " données 数据 \U0001F600";
+  for (int i = 0; i < 60; ++i) {
+    large["models"].push_back(small["models"][3]);
+    large["models"].back()["title"] = concat(i == 0 ? std::string(90, 'M') : "Copy ", i);
+  }
+  for (int i = 0; i < 14; ++i) results["data"].push_back(small);
+
+  const std::string latex = results_latex(results);
+  CHECK(contains(latex, "\\label{tab:shop-14:accuracy}"));
+  CHECK(contains(latex, "}, continued."));
+  for (const int k : at) CHECK(contains(latex, concat(" & HR@", k, " & NDCG@", k, ' ')));
+  std::size_t cells = 0, expected = 0;
+  std::istringstream lines(latex);
+  for (std::string line; std::getline(lines, line);)
+    cells += line.starts_with("Copy ") ? std::ranges::count(line, '&') : 0;
+  for (const auto& [name, table] : main_tables(results, results["data"][0]))
+    expected += 59 * (table.rows[0].size() - 1);
+  CHECK(cells == expected);
+
+  if (!has_program("pdflatex")) return;
+  const TempDir folder;
+  folder.write("results.tex", latex);
+  CHECK(latex_faults(folder) == "");
+}
+
+TEST_CASE("each chart is an SVG and a PDF file, with its legend and a name of its own") {
+  if (!has_program("gnuplot")) return;
+  const Figures figures = draw_figures({line_chart("../A b"), line_chart("a/b", "</title><b>&#xZ;]]>x_1")});
+  CHECK(contains(figures.files.at("a-b.svg").contents, ">a line</text>"));
+  const std::string& svg = figures.files.at("a-b-2.svg").contents;
+  CHECK(contains(svg, "x_1</text>"));
+  for (const char* markup : {"<b>", "&#xZ", "]]>x"}) CHECK_MESSAGE(!contains(svg, markup), markup);
+  if (!figures.lacks_pdf) CHECK(figures.files.at("a-b.pdf").contents.starts_with("%PDF-"));
+}
+
+TEST_CASE("a long legend lies within its figure") {
+  if (!has_program("gnuplot")) return;
+  Chart chart = line_chart("many");
+  for (int i = 0; i < 30; ++i) chart.series.push_back(line_chart("", concat("PreferGrow-pointwise ", i)).series[0]);
+  const std::string svg = run_gnuplot(gnuplot_script(chart, ChartFormat::svg));
+  const auto number_after = [&](const char* words, std::size_t from) {
+    return std::stod(svg.substr(svg.find(words, from) + std::string_view(words).size(), 12));
+  };
+  for (const Series& series : chart.series) {
+    const std::size_t position = svg.rfind("translate(", svg.find('>' + series.name + "</text>"));
+    CHECK(number_after("(", position) > 30);
+    CHECK(number_after("(", position) + label_width(series.name) < number_after(" width=\"", 0) + 1);
+    CHECK(number_after(",", position) < number_after(" height=\"", 0));
+  }
+}
+
+TEST_CASE("a script that fails costs no other its output") {
+  if (!has_program("gnuplot")) return;
+  const std::string prints = "set print '-'\nprint 1\n";
+  CHECK(run_gnuplot_on_each({prints, prints}) == std::vector<std::string>{"1\n", "1\n"});
+  CHECK(run_gnuplot_on_each({prints, "set terminal absent\n", prints}) == std::vector<std::string>{"1\n", "", "1\n"});
+}
+
+TEST_CASE("a report's figures replace an earlier report's, and leave other files alone") {
+  const TempDir folder;
+  folder.write("figures/mine.pdf", "mine");
+  write_figures(folder / "figures", {{{"old.svg", {"", "1"}}, {"both.svg", {"", "1"}}, {"both.pdf", {"", "1"}}}});
+  write_figures(folder / "figures", {{{"both.svg", {"A caption.", "2"}}}});
+  CHECK(files_in(folder / "figures") == std::set<std::string>{"both.svg", "mine.pdf", captions_file});
+  CHECK(contents_of(folder / "figures/both.svg") == "2");
+  CHECK(Json::parse(contents_of(folder / "figures" / captions_file))["both.svg"] == "A caption.");
+  write_figures(folder / "figures", {});
+  CHECK(files_in(folder / "figures") == std::set<std::string>{"mine.pdf"});
+
+  folder.write("outside.svg", "mine");
+  for (const char* damaged : {R"({"../outside.svg": "", "": ""})", R"({"mine.pdf)"}) {
+    folder.write(std::filesystem::path("figures") / captions_file, damaged);
+    write_figures(folder / "figures", {});
+  }
+  CHECK(std::filesystem::exists(folder / "outside.svg"));
+  CHECK(std::filesystem::exists(folder / "figures/mine.pdf"));
+}
+
 TEST_CASE("names stay text in every format") {
+  CHECK(latex_text("é--字") == "é-{}-\\ifdefined\\Umathchar 字\\else(U+5b57)\\fi{}");
+  CHECK(slug_of("../Ünï_C/..", 40) == "n-c");
+  CHECK(slug_of("字", 40) == "unnamed");
+  CHECK(tick_label("数据数据数据数据数据数据数据数据数据数据%").size() < 49);
+  CHECK(shortened("ééééabcd", 5) == "éé…cd");
   CHECK(latex_text("[a_b%c] \\input{x}") == "{[}a\\_b\\%c] \\textbackslash{}input\\{x\\}");
   CHECK(markdown_text("a|b`<i>") == "a\\|b\\`\\<i\\>");
   CHECK(gnuplot_text("it's\n`ls`") == "'it’s `ls`'");
@@ -170,6 +342,8 @@ TEST_CASE("names stay text in every format") {
   CHECK(contents_of(folder / "results.csv").find("\n\"'=1+1,\"\"<script>\uFFFD\",a_b%c,") != std::string::npos);
   CHECK(contents_of(folder / "results.tex").find("\na\\_b\\%c (") != std::string::npos);
   CHECK(contents_of(folder / "results.md").find("<script>") == std::string::npos);
+  if (has_program("gnuplot")) CHECK(files_in(folder / "figures").contains("1-1-script-groups-ndcg-10.svg"));
+  if (has_program("pdflatex")) CHECK(latex_faults(folder) == "");
 }
 
 }  // namespace

@@ -12,16 +12,37 @@ holds first.json '.data[0] | .name == "=a_b%<i>.csv" and (.periods | length) == 
 says out/report.html '=a_b%&lt;i&gt;.csv'
 says out/results.csv "'=a_b%<i>.csv,cdib,beta="
 says out/results.tex '=a\_b\%\textless{}i\textgreater{}.csv'
-if command -v gnuplot >/dev/null; then
+says out/results.tex '\label{tab:a-b-i-csv:accuracy}'
+if gnuplot=$(command -v gnuplot); then
   says out/report.html '<svg'
   ! grep -q 'Charts are missing' out/report.html || fail "gnuplot refused a chart"
+  (($(grep -c '<svg' out/report.html) == $(ls out/figures/*.svg | wc -l))) || fail "a chart has no SVG file"
+  says out/figures/other-csv-periods-ndcg-10.svg ">$(jq -r '.data[1].models[0] | .title // .model' first.json)<"
+  if "$gnuplot" -e 'set terminal pdfcairo' >/dev/null 2>&1; then
+    for svg in out/figures/*.svg; do [[ $(head -c 5 "${svg%svg}pdf") == %PDF- ]] || fail "$svg has no PDF"; done
+  fi
+
+  # A gnuplot without the PDF terminal, and a second report in the same folder, on fewer data sets and without a grid.
+  mkdir no-pdf
+  printf '#!/bin/sh\nsed s/pdfcairo/absent/ | "%s" "$@"\n' "$gnuplot" >no-pdf/gnuplot
+  chmod +x no-pdf/gnuplot
+  cp -r out again
+  PATH=$PWD/no-pdf:$PATH "$cdib" compare other.csv --models sasrec --seeds 2 --epochs 2 --split time "${small[@]}" \
+    --out again >again.out
+  says again.out 'Figures are missing as PDF'
+  [[ -f again/figures/other-csv-periods-ndcg-10.svg ]] || fail "the SVG files went with the PDF files"
+  ! ls again/figures | grep -E 'pdf$|^a-b|sweep' || fail "those figures are stale"
+else
+  echo "Skipping the charts: they need gnuplot"
 fi
 "$cdib" recommend "$(jq -r '.runs[0].file' first.json)" --history i1 >/dev/null
 
 PATH=/nonexistent "$cdib" "${both[@]}" --grid beta=1,100 --out plain --runs out/runs >plain.out 2>plain.err
 ! grep -q epoch plain.err || fail "it trained again"
 says plain/report.html 'gnuplot could not be run'
+says plain.out 'gnuplot could not be run'
 says plain.out 'has the highest NDCG@10'
+[[ ! -e plain/figures ]] || fail "there are figures without gnuplot"
 
 every=$("$cdib" models | awk '{ print $1 }' | paste -sd,)
 "$cdib" compare other.csv --models "$every" --seeds 1 --epochs 1 --split time "${small[@]}" --out every --json >every.json

@@ -10,21 +10,23 @@
 /// The report's figures of what a model learned, each from its first seed.
 namespace cdib::detail::comparing {
 
-inline Series series_from(const std::string& name, int look, Mark mark, const Json& pairs) {
-  Series series{name, look, mark};
+inline Series series_from(const std::string& name, int style, Mark mark, const Json& pairs) {
+  Series series{name, style, mark};
   for (const Json& pair : pairs) series.points.push_back({number(pair[0]), number(pair[1]), 0});
   return series;
 }
 
-inline Series series_along(const std::string& name, int look, Mark mark, const Json& values) {
-  Series series{name, look, mark};
+inline Series series_along(const std::string& name, int style, Mark mark, const Json& values) {
+  Series series{name, style, mark};
   for (const Json& value : values)
     series.points.push_back({static_cast<double>(series.points.size() + 1), number(value), 0});
   return series;
 }
 
-inline Chart plane_chart(const std::string& caption, const std::vector<Series>& series) {
-  return {.caption = caption,
+/// A scatter plot on two principal components, whose units mean nothing and so have no ticks.
+inline Chart plane_chart(const std::string& name, const std::string& caption, const std::vector<Series>& series) {
+  return {.name = name,
+          .caption = caption,
           .series = series,
           .commands =
               "unset tics\nunset grid\nset border 15 lc rgb '#d0d4d9'\nset autoscale fix\nset lmargin 0.2\n"
@@ -34,23 +36,25 @@ inline Chart plane_chart(const std::string& caption, const std::vector<Series>& 
 inline void add_mask_figures(Page& page, const Json& data, const Json& model) {
   const Json& mask = model["mask"];
   if (mask.is_null()) return;
-  page.paragraph(concat("The mask M of ", text(model, "/model"), " says how much of each position is made anew, so ",
-                        "1 − M is how much is kept. An item's popularity is the share of items with fewer training ",
+  page.paragraph(concat("The mask M of ", title_of(model), " says how much of each position is regenerated, so ",
+                        "1 − M is how much is kept. An item's popularity is the fraction of items with fewer training ",
                         "events. All is measured without dropout, on the last training events of some users."));
   std::vector<Chart> charts;
   for (const Json& user : entry(mask, "/users")) {
-    charts.push_back({.caption = "User " + text(user, "/user") + '.',
+    charts.push_back({.name = concat("mask-user-", charts.size() + 1),
+                      .caption = "User " + text(user, "/user") + '.',
                       .x_label = "position",
                       .series = {series_along("popularity", 5, Mark::bars, user["popularity"]),
                                  series_along("1 − M", 1, Mark::line, user["kept"])},
                       .commands = "set yrange [0:1.02]\nset autoscale xfix"});
   }
-  Series tenths = series_along("", 0, Mark::bars, mask["tenths"]);
-  for (auto& point : tenths.points) point = {point[0] / 10 - 0.05, 100 * point[1], 0};
-  charts.push_back({.caption = concat("How M is spread over ", whole(number(mask, "/positions")), " positions."),
+  Series histogram = series_along("", 0, Mark::bars, mask["tenths"]);
+  for (auto& point : histogram.points) point = {point[0] / 10 - 0.05, 100 * point[1], 0};
+  charts.push_back({.name = "mask-histogram",
+                    .caption = concat("How M is spread over ", whole(number(mask, "/positions")), " positions."),
                     .x_label = "M",
                     .y_label = "positions, %",
-                    .series = {tenths},
+                    .series = {histogram},
                     .commands = "set xrange [0:1]\nset yrange [0:*]"});
   page.charts(charts);
 
@@ -66,7 +70,7 @@ inline void add_mask_figures(Page& page, const Json& data, const Json& model) {
     if (one["sweeps"].empty()) add(label_of(one), one["mask"]);
     for (const auto& sweep : one["sweeps"].items()) {
       for (const Json& point : sweep.value())
-        add(concat(text(one, "/model"), " (", sweep.key(), '=', text(point, "/value"), ')'), point["mask"]);
+        add(concat(title_of(one), " (", sweep.key(), '=', text(point, "/value"), ')'), point["mask"]);
     }
   }
   page.table(table);
@@ -74,17 +78,21 @@ inline void add_mask_figures(Page& page, const Json& data, const Json& model) {
 
 inline void add_view_figures(Page& page, const Json& model) {
   std::vector<Chart> charts;
-  const auto add = [&](const std::string& caption, const Json& views) {
+  const auto add = [&](const std::string& name, const std::string& caption, const Json& views) {
     if (views.is_null()) return;
-    charts.push_back(plane_chart(caption, {series_from("original", 0, Mark::dots, views["original"]),
-                                           series_from("generated", 1, Mark::dots, views["generated"])}));
+    charts.push_back(plane_chart(name, caption,
+                                 {series_from("original", 0, Mark::dots, views["original"]),
+                                  series_from("generated", 1, Mark::dots, views["generated"])}));
   };
   for (const auto& sweep : model["sweeps"].items()) {
-    for (const Json& point : sweep.value()) add(sweep.key() + '=' + text(point, "/value"), point["views"]);
+    for (const Json& point : sweep.value()) {
+      const std::string setting = sweep.key() + '=' + text(point, "/value");
+      add("views-" + setting, setting, point["views"]);
+    }
   }
-  if (charts.empty()) add(label_of(model) + '.', model["views"]);
+  if (charts.empty()) add("views", label_of(model) + '.', model["views"]);
   if (charts.empty()) return;
-  page.paragraph(concat("The embeddings of some positions, and what the generator of ", text(model, "/model"),
+  page.paragraph(concat("The embeddings of some positions, and what the generator of ", title_of(model),
                         " made of them, on their first two principal components."));
   page.charts(charts);
 }
@@ -92,18 +100,20 @@ inline void add_view_figures(Page& page, const Json& model) {
 inline void add_state_figures(Page& page, const std::vector<const Json*>& models) {
   page.paragraph(
       "The state h after the histories of niche users (U1) and of blockbuster users (U5), on each model's first two "
-      "principal components, and the density of its direction there, for which an even spread gives 1.");
+      "principal components, and the density of its direction there, for which a uniform distribution gives 1.");
   for (const std::string period : {"training", "test"}) {
     std::vector<Chart> planes, circles;
     for (const Json* model : models) {
-      const Json& crowds = entry(*model, "/states/" + period);
+      const Json& groups = entry(*model, "/states/" + period);
       const auto both = [&](Mark mark, const std::string& view) {
-        return std::vector{series_from("niche", 2, mark, entry(crowds, "/niche" + view)),
-                           series_from("blockbuster", 6, mark, entry(crowds, "/blockbuster" + view))};
+        return std::vector{series_from("niche", 2, mark, entry(groups, "/niche" + view)),
+                           series_from("blockbuster", 6, mark, entry(groups, "/blockbuster" + view))};
       };
-      const std::string caption = concat(text(*model, "/model"), " in the ", period, " period, ");
-      planes.push_back(plane_chart(caption + "in the plane.", both(Mark::dots, "/plane")));
-      circles.push_back({.caption = caption + "on the circle.",
+      const std::string name = concat("states-", text(*model, "/model"), '-', period);
+      const std::string caption = concat(title_of(*model), " in the ", period, " period, ");
+      planes.push_back(plane_chart(name + "-plane", caption + "in the plane.", both(Mark::dots, "/plane")));
+      circles.push_back({.name = name + "-circle",
+                         .caption = caption + "on the circle.",
                          .x_label = "angle, degrees",
                          .y_label = "density",
                          .series = both(Mark::line, "/circle"),
@@ -123,7 +133,7 @@ inline void add_learned_sections(Page& page, const Json& results, const Json& da
     if (model["model"] == results["baseline"] && &model != featured) baseline = &model;
   }
   if (featured == nullptr) return;
-  page.heading(3, "What " + text(*featured, "/model") + " learned");
+  page.heading(3, "What " + title_of(*featured) + " learned");
   add_mask_figures(page, data, *featured);
   add_view_figures(page, *featured);
   add_state_figures(page, baseline != nullptr ? std::vector{baseline, featured} : std::vector{featured});

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "cdib/compare/report/chart.hpp"
@@ -49,6 +51,26 @@ summary { cursor: pointer; color: #00598c; margin: .6rem 0; }
 }
 )";
 
+/// gnuplot's file as an element of a page: without its tooltips, and with ids that no other chart has.
+inline std::string inline_svg(std::string svg, std::size_t number) {
+  const std::size_t start = svg.find("<svg");
+  if (start == std::string::npos) return "";
+  svg.erase(0, start);
+  for (std::size_t at = 0; (at = svg.find("<title>", at)) != std::string::npos;)
+    svg.erase(at, svg.find("</title>", at) + std::string_view("</title>").size() - at);
+  std::string result;
+  bool in_tag = false;
+  for (const char c : svg) {
+    result += c;
+    in_tag = c == '<' || (in_tag && c != '>');
+    if (!in_tag) continue;
+    for (const std::string_view mention : {" id='", " id=\"", "href='#", "url(#"}) {
+      if (result.ends_with(mention)) result += concat('c', number, '-');
+    }
+  }
+  return result;
+}
+
 /// One self-contained HTML file, built from top to bottom. Every argument is text, never markup.
 class Page {
  public:
@@ -68,21 +90,25 @@ class Page {
     html_ += "<details><summary>" + html_text(title) + "</summary>" + as_html(table) + "</details>\n";
   }
 
-  /// Pairs of a name and a figure.
-  void figures(const std::vector<std::array<std::string, 2>>& figures) {
+  /// Pairs of a name and a value.
+  void statistics(const std::vector<std::array<std::string, 2>>& statistics) {
     html_ += "<dl>";
-    for (const auto& [name, figure] : figures)
-      html_ += "<div><dt>" + html_text(name) + "</dt><dd>" + html_text(figure) + "</dd></div>";
+    for (const auto& [name, value] : statistics)
+      html_ += "<div><dt>" + html_text(name) + "</dt><dd>" + html_text(value) + "</dd></div>";
     html_ += "</dl>\n";
   }
+
+  /// The names of the charts that follow start with this.
+  void set_chart_prefix(std::string prefix) { chart_prefix_ = std::move(prefix); }
 
   /// Side by side, as far as they fit.
   void charts(const std::vector<Chart>& charts) {
     html_ += charts.size() % 3 == 0 ? "<div class=\"charts\">" : "<div class=\"charts pair\">";
     for (const Chart& chart : charts) {
-      const std::string input = gnuplot_input(chart);
-      if (input.empty()) continue;
-      const std::string svg = inline_svg(run_gnuplot(input), ++charts_);
+      if (!is_drawn(chart)) continue;
+      charts_.push_back(chart);
+      charts_.back().name.insert(0, chart_prefix_);
+      const std::string svg = inline_svg(run_gnuplot(gnuplot_script(chart, ChartFormat::page)), charts_.size());
       lacks_charts_ = lacks_charts_ || svg.empty();
       if (svg.empty()) continue;
       html_ += concat(R"(<figure><div role="img" aria-label=")", html_text(chart.caption), "\">", svg, "</div>",
@@ -91,6 +117,7 @@ class Page {
     html_ += "</div>\n";
   }
 
+  const std::vector<Chart>& all_charts() const { return charts_; }
   bool lacks_charts() const { return lacks_charts_; }
 
   std::string finished(const std::string& title, const std::vector<std::string>& lead,
@@ -114,16 +141,17 @@ class Page {
     constexpr std::array<const char*, 3> lines{"solid", "dashed", "dotted"};
     std::string html = "<div class=\"legend\">";
     for (const Series& series : chart.series) {
-      if (series.name.empty() || series.points.empty()) continue;
-      html += concat("<span><i style=\"border-top: 3px ", lines[dashes_of(series.look)], " #", colour_of(series.look),
+      if (!is_in_legend(series)) continue;
+      html += concat("<span><i style=\"border-top: 3px ", lines[dashes_of(series.style)], " #", colour_of(series.style),
                      "\"></i>", html_text(series.name), "</span>");
     }
     return html + "</div>";
   }
 
   int listed_level_;
-  std::string html_, contents_;
-  int headings_ = 0, charts_ = 0;
+  std::string html_, contents_, chart_prefix_;
+  std::vector<Chart> charts_;
+  int headings_ = 0;
   bool lacks_charts_ = false;
 };
 

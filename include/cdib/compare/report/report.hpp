@@ -1,10 +1,14 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "cdib/compare/report/figures.hpp"
+#include "cdib/compare/report/latex.hpp"
 #include "cdib/compare/report/learned_sections.hpp"
 #include "cdib/compare/report/sections.hpp"
 #include "cdib/compare/report/verdict.hpp"
@@ -18,7 +22,7 @@ inline Table settings_table(const Json& data) {
   Table table{"Of each model's first seed. A model ignores the settings of policies that it lacks."};
   table.add_row({"setting"});
   for (const Json& model : data["models"]) {
-    table.add(text(model, "/model"));
+    table.add(title_of(model));
     for (const auto& setting : model["settings"].items()) names.insert(setting.key());
   }
   for (const std::string& name : names) {
@@ -43,7 +47,7 @@ inline void add_method_section(Page& page, const Json& results) {
   page.heading(2, "How this was measured");
   page.paragraph(
       "A case is a user's history and the item that came next. Each model ranks the whole catalogue for the same "
-      "cases. HR@k is the share of cases whose item is among the first k, and NDCG@k also rewards a higher place "
+      "cases. HR@k is the fraction of cases whose item is among the first k, and NDCG@k also rewards a higher place "
       "there. Each run keeps the epoch with the best NDCG@10 on the validation cases.");
   page.paragraph(
       "A standard error adds the variance over users, whose cases are not independent, to that over seeds. The tests "
@@ -59,52 +63,98 @@ inline constexpr const char* gnuplot_hint =
     "Charts are missing, since gnuplot could not be run. Install it (on Debian, gnuplot-nox) and compare again: the "
     "finished runs are reused.";
 
-/// Adds the hint to the warnings if it lacks charts.
-inline std::string report_html(const Json& results, std::vector<std::string>& warnings) {
+inline constexpr const char* pdf_hint =
+    "Figures are missing as PDF, since gnuplot could not draw them; it needs its pdfcairo terminal. The SVG files have "
+    "the same charts.";
+
+/// For each data set, what stands for it in file names and LaTeX labels.
+inline std::vector<std::string> data_slugs(const Json& results) {
+  UniqueSlugs unique(40);
+  std::vector<std::string> slugs;
+  for (const Json& data : results["data"]) slugs.push_back(unique.take(text(data, "/name")));
+  return slugs;
+}
+
+inline Page report_page(const Json& results) {
   Page page(results["data"].size() == 1 ? 3 : 2);
-  for (const Json& data : results["data"]) {
+  const std::vector<std::string> slugs = data_slugs(results);
+  for (std::size_t i = 0; i < slugs.size(); ++i) {
+    const Json& data = results["data"][i];
+    page.set_chart_prefix(slugs[i] + '-');
     Sections(page, results, data).write();
     add_learned_sections(page, results, data);
     add_preservation_section(page, data);
   }
   add_method_section(page, results);
-  if (page.lacks_charts()) warnings.emplace_back(gnuplot_hint);
-  const Json& data = results["data"];
-  const std::string title =
-      concat("A comparison of ", counted(static_cast<double>(results["models"].size()), "model"), " on ",
-             data.size() == 1 ? text(data[0], "/name") : concat(data.size(), " data sets"));
-  return page.finished(title, verdict_of(results), warnings);
+  return page;
 }
 
-/// Writes all files, and returns the accuracy tables and the verdict as text.
-inline std::string write_report(const std::filesystem::path& folder, const Json& results) {
-  const auto write = [&](const char* name, const std::string& contents) {
-    write_whole(folder / name, [&](std::ostream& out) { out << contents; });
-  };
-  write("results.json", results.dump() + '\n');
-  write("results.csv", results_csv(results));
-  write("runs.csv", runs_csv(results));
+inline std::string report_title(const Json& results) {
+  const Json& data = results["data"];
+  return concat("A comparison of ", counted(static_cast<double>(results["models"].size()), "model"), " on ",
+                data.size() == 1 ? text(data[0], "/name") : concat(data.size(), " data sets"));
+}
 
-  std::vector<std::string> warnings = warnings_of(results);
-  std::string markdown, latex, summary;
-  for (const auto& paragraphs : {verdict_of(results), warnings}) {
+/// The tables of results.md and results.tex for one data set, each with the last part of its LaTeX label.
+inline std::vector<std::pair<std::string, Table>> main_tables(const Json& results, const Json& data) {
+  if (data["models"].empty()) return {};
+  std::vector<std::pair<std::string, Table>> tables{{"accuracy", accuracy_table(results, data)}};
+  if (data.contains("periods")) tables.emplace_back("periods", period_table(data, "", "the warm cases"));
+  tables.emplace_back("groups", group_table(data));
+  tables.emplace_back("cost", cost_table(data));
+  return tables;
+}
+
+inline std::string results_latex(const Json& results) {
+  LatexTables latex;
+  const std::vector<std::string> slugs = data_slugs(results);
+  for (std::size_t i = 0; i < slugs.size(); ++i) {
+    for (const auto& [name, table] : main_tables(results, results["data"][i]))
+      latex.add(table, concat("tab:", slugs[i], ':', name));
+  }
+  return latex.text();
+}
+
+inline std::string results_markdown(const Json& results) {
+  std::string markdown;
+  for (const auto& paragraphs : {verdict_of(results), warnings_of(results)}) {
     for (const std::string& paragraph : paragraphs) markdown += markdown_text(paragraph) + "\n\n";
   }
   for (const Json& data : results["data"]) {
-    if (data["models"].empty()) continue;
-    std::vector<Table> tables{accuracy_table(results, data), group_table(data), cost_table(data)};
-    if (data.contains("periods")) tables.insert(tables.begin() + 1, period_table(data, "", "the warm cases"));
-    markdown += "## " + markdown_text(text(data, "/name")) + "\n\n";
-    for (const Table& table : tables) {
-      markdown += as_markdown(table) + '\n';
-      latex += as_latex(table) + '\n';
-    }
-    summary += as_plain_text(tables.front()) + '\n';
+    if (!data["models"].empty()) markdown += "## " + markdown_text(text(data, "/name")) + "\n\n";
+    for (const auto& [name, table] : main_tables(results, data)) markdown += as_markdown(table) + '\n';
   }
-  write("results.md", markdown);
-  write("results.tex", latex);
-  write("report.html", report_html(results, warnings));
+  return markdown;
+}
 
+/// Writes all files, and returns the accuracy tables, the verdict and the warnings as text.
+inline std::string write_report(const std::filesystem::path& folder, const Json& measured) {
+  const auto write = [&](const char* name, const std::string& contents) {
+    write_whole(folder / name, [&](std::ostream& out) { out << contents; });
+  };
+  write("results.json", measured.dump() + '\n');
+  write("results.csv", results_csv(measured));
+  write("runs.csv", runs_csv(measured));
+
+  const Json results = without_repeated_titles(measured);
+  write("results.md", results_markdown(results));
+  write("results.tex", results_latex(results));
+
+  const Page page = report_page(results);
+  const Figures figures = draw_figures(page.all_charts());
+  std::vector<std::string> warnings = warnings_of(results);
+  if (page.lacks_charts() || figures.lacks_svg) {
+    warnings.emplace_back(gnuplot_hint);
+  } else if (figures.lacks_pdf) {
+    warnings.emplace_back(pdf_hint);
+  }
+  write("report.html", page.finished(report_title(results), verdict_of(results), warnings));
+  write_figures(folder / "figures", figures);
+
+  std::string summary;
+  for (const Json& data : results["data"]) {
+    if (!data["models"].empty()) summary += as_plain_text(accuracy_table(results, data)) + '\n';
+  }
   for (const auto& paragraphs : {verdict_of(results), warnings}) {
     for (const std::string& paragraph : paragraphs) summary += escaped(paragraph, {}) + '\n';
   }

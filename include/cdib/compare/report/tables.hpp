@@ -41,12 +41,40 @@ inline std::string point_text(const Json& point) {
   return listed(values);
 }
 
-inline std::string label_of(const Json& model) {
-  const std::string chosen = point_text(model["chosen"]);
-  return text(model, "/model") + (chosen.empty() ? "" : " (" + chosen + ')');
+/// A model's display name, such as "SASRec".
+inline std::string title_of(const Json& model) {
+  const std::string title = text(model, "/title");
+  return title.empty() ? text(model, "/model") : title;
 }
 
-/// Such a model would flatten the others' curves, and has too little accuracy to lose for its drop to mean much.
+/// The display name of the model with that name. One without a finished run on the data has only its name.
+inline std::string title_of(const Json& data, const std::string& name) {
+  for (const Json& model : data["models"]) {
+    if (text(model, "/model") == name) return title_of(model);
+  }
+  return name;
+}
+
+/// Models with the same display name could not be told apart in a table, so those lose it and show their names.
+inline Json without_repeated_titles(Json results) {
+  for (Json& data : results["data"]) {
+    std::map<std::string, int> uses;
+    for (const Json& model : data["models"]) ++uses[title_of(model)];
+    for (Json& model : data["models"]) {
+      if (uses[title_of(model)] > 1) model.erase("title");
+    }
+  }
+  return results;
+}
+
+/// The display name, with the values that were chosen from a grid.
+inline std::string label_of(const Json& model) {
+  const std::string chosen = point_text(model["chosen"]);
+  return title_of(model) + (chosen.empty() ? "" : " (" + chosen + ')');
+}
+
+/// Whether a model has under a third of the best NDCG@10. In a chart it would flatten the others' curves, and its
+/// relative drop over time means little.
 inline bool is_far_behind(const Json& data, const Json& model) {
   return std::any_of(data["models"].begin(), data["models"].end(), [&](const Json& other) {
     return 3 * number(model, "/test/ndcg@10/mean") < number(other, "/test/ndcg@10/mean");
@@ -61,7 +89,7 @@ inline std::string protocol_of(const Json& data) {
     std::istringstream protocol(text(model, "/protocol"));
     for (std::string clause; std::getline(protocol >> std::ws, clause, ';');) {
       if (!models_with.contains(clause)) clauses.push_back(clause);
-      models_with[clause].push_back(text(model, "/model"));
+      models_with[clause].push_back(title_of(model));
     }
   }
   for (std::string& clause : clauses) {
@@ -86,7 +114,8 @@ void add_column(Table& table, const Json& data, const std::string& title, const 
     table.rows[i + 1].push_back({format(number(data["models"][i], path))});
 }
 
-/// A column of estimates in percent, with the best in bold. `spread` is "deviation", "error" or empty.
+/// A column of estimates in percent, with the best in bold. `spread` is the key of what follows ±: "deviation" for
+/// the standard deviation over seeds, "error" for the standard error, or empty.
 inline void add_estimates(Table& table, const Json& data, const std::string& title, const std::string& path,
                           const std::string& spread, bool lower_is_better = false) {
   const Json& models = data["models"];
@@ -111,23 +140,36 @@ inline const Json* test_of(const Json& data, const std::string& model, const std
   return nullptr;
 }
 
+inline constexpr double significance_level = 0.05;
+
+inline Significance significance_of(const Json& test) {
+  if (number(test, "/corrected_p") < significance_level)
+    return number(test, "/difference") > 0 ? Significance::better : Significance::worse;
+  return Significance::none;
+}
+
 inline Table accuracy_table(const Json& results, const Json& data) {
   const std::string baseline = text(results, "/baseline");
   Table table = model_table(
       data, concat("Accuracy on ", text(data, "/name"), " in percent, on ", whole(number(data, "/test_cases")),
-                   " warm cases: the mean and the deviation over seeds. p tests NDCG@10 against ", baseline,
-                   ", corrected for the number of comparisons. ", protocol_of(data)));
+                   " warm cases: the mean and the standard deviation over seeds. p tests NDCG@10 against ",
+                   title_of(data, baseline), ", corrected for the number of comparisons. ", protocol_of(data)));
   std::vector<int> at = results["at"];
-  std::stable_partition(at.begin(), at.end(), [](int k) { return k == 10; });  // in view on a narrow screen
+  std::stable_partition(at.begin(), at.end(), [](int k) { return k == 10; });  // first, to be in view on a phone
   for (const int k : at) {
     add_estimates(table, data, concat("HR@", k), concat("/test/hr@", k), "deviation");
+    table.rows[0].back().keep_with_next = true;
     add_estimates(table, data, concat("NDCG@", k), concat("/test/ndcg@", k), "deviation");
   }
   add_column(table, data, "seeds", "/seeds", whole);
   table.rows[0].push_back({"p"});
+  constexpr std::size_t ndcg_at_10 = 2;  // the column of the metric that is tested
   for (std::size_t i = 0; i < data["models"].size(); ++i) {
     const Json* test = test_of(data, text(data["models"][i], "/model"), baseline);
     table.rows[i + 1].push_back({test != nullptr ? p_text(number(*test, "/corrected_p")) : ""});
+    if (test == nullptr) continue;
+    table.rows[i + 1][ndcg_at_10].significance = significance_of(*test);
+    table.tested_against = title_of(data, baseline);
   }
   return table;
 }
@@ -136,7 +178,7 @@ inline Table accuracy_table(const Json& results, const Json& data) {
 inline Table period_table(const Json& data, const std::string& cases, const std::string& words) {
   Table table = model_table(data, concat("NDCG@10 in percent on ", words, " of ", text(data, "/name"), ", by period.",
                                          cases == "/cold" ? ""
-                                                          : " The drop is the share of T1 that T7 has lost, in "
+                                                          : " The drop is the fraction of T1 that T7 has lost, in "
                                                             "percent, with its standard error."));
   for (std::size_t i = 0; i < data["periods"].size(); ++i)
     add_estimates(table, data, concat('T', i + 1), concat("/periods/", i, cases, "/ndcg@10"), "");
@@ -151,9 +193,9 @@ inline Table group_table(const Json& data) {
                    "tail that of those recommendations which are not popular items."));
   for (std::size_t i = 0; i < data["groups"].size(); ++i)
     add_estimates(table, data, concat('U', i + 1), concat("/groups/", i, "/ndcg@10"), "");
-  const auto share = [](double value) { return percent(value, 1); };
-  add_column(table, data, "coverage", "/coverage", share);
-  add_column(table, data, "long tail", "/long_tail", share);
+  const auto one_decimal = [](double value) { return percent(value, 1); };
+  add_column(table, data, "coverage", "/coverage", one_decimal);
+  add_column(table, data, "long tail", "/long_tail", one_decimal);
   return table;
 }
 
@@ -167,6 +209,7 @@ inline Table cost_table(const Json& data) {
   add_column(table, data, "threads", "/threads", [](double count) { return count > 0 ? whole(count) : "all"; });
   add_column(table, data, "runs at once", "/jobs", whole);
   add_column(table, data, "parameters in training", "/parameters/training", whole);
+  table.rows[0].back().keep_with_next = true;
   add_column(table, data, "in serving", "/parameters/serving", whole);
   return table;
 }

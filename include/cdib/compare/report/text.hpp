@@ -13,7 +13,7 @@
 
 #include "cdib/core/error.hpp"
 
-/// Numbers and tables as text. Names come from users' files, so each format has its one way in.
+/// Numbers and tables as text. Names come from users' files, so each format has a function that escapes them.
 namespace cdib::detail::comparing {
 
 inline std::string fixed(double value, int decimals) {
@@ -22,7 +22,7 @@ inline std::string fixed(double value, int decimals) {
   return {text.data(), std::to_chars(text.begin(), text.end(), value, std::chars_format::fixed, decimals).ptr};
 }
 
-inline std::string percent(double share, int decimals = 2) { return fixed(100 * share, decimals); }
+inline std::string percent(double fraction, int decimals = 2) { return fixed(100 * fraction, decimals); }
 inline std::string with_sign(const std::string& number) {
   return number[0] == '-' || number[0] == 'n' ? number : '+' + number;
 }
@@ -45,7 +45,35 @@ inline std::string listed(const std::vector<std::string>& parts, const char* sep
   return all;
 }
 
-/// Control characters, line ends among them, become spaces.
+/// The UTF-8 sequences of the text, one for each code point.
+inline std::vector<std::string_view> characters_of(std::string_view text) {
+  std::vector<std::string_view> characters;
+  for (std::size_t start = 0, end = 0; start < text.size(); start = end) {
+    for (++end; end < text.size() && (text[end] & 0xC0) == 0x80;) ++end;
+    characters.push_back(text.substr(start, end - start));
+  }
+  return characters;
+}
+
+inline std::size_t character_count(std::string_view text) { return characters_of(text).size(); }
+
+/// With an ellipsis in place of the middle, if the text has more characters than `longest`.
+inline std::string shortened(std::string_view text, std::size_t longest) {
+  const std::vector<std::string_view> characters = characters_of(text);
+  if (characters.size() <= longest) return std::string(text);
+  const auto offset_of = [&](std::size_t i) { return static_cast<std::size_t>(characters[i].data() - text.data()); };
+  return concat(text.substr(0, offset_of(longest / 2)), "…",
+                text.substr(offset_of(characters.size() - (longest - 1) / 2)));
+}
+
+inline std::string replaced(std::string text, std::string_view part, std::string_view by) {
+  for (std::size_t at = 0; (at = text.find(part, at)) != std::string::npos; at += by.size())
+    text.replace(at, part.size(), by);
+  return text;
+}
+
+/// Replaces characters by the rules, and puts a backslash before those in `after_backslash`. Control characters, line
+/// ends among them, become spaces.
 inline std::string escaped(std::string_view text, std::initializer_list<std::pair<char, std::string_view>> rules,
                            std::string_view after_backslash = "") {
   std::string result;
@@ -67,37 +95,22 @@ inline std::string html_text(std::string_view text) {
 
 inline std::string markdown_text(std::string_view text) { return escaped(text, {}, "\\`*_[]<>|&~$#"); }
 
-/// The braces keep `[` and `*` from being read as an option of the row end before them.
-inline std::string latex_text(std::string_view text) {
-  return escaped(text,
-                 {{'\\', "\\textbackslash{}"},
-                  {'^', "\\textasciicircum{}"},
-                  {'~', "\\textasciitilde{}"},
-                  {'<', "\\textless{}"},
-                  {'>', "\\textgreater{}"},
-                  {'|', "\\textbar{}"},
-                  {'`', "\\textasciigrave{}"},
-                  {'\'', "\\textquotesingle{}"},
-                  {'"', "\\texttt{\\char34}"},
-                  {'[', "{[}"},
-                  {'*', "{*}"}},
-                 "{}$&#_%");
-}
-
-/// Between single quotes, gnuplot runs no backquotes and expands no macros. It misreads some doubled quotes, so
-/// curly ones stand in.
-inline std::string gnuplot_text(std::string_view text) { return '\'' + escaped(text, {{'\'', "’"}}) + '\''; }
+/// How a paired test sets a cell's model against the baseline.
+enum class Significance { none, better, worse };
 
 struct Cell {
   std::string text{};
   std::string spread{};  // follows a plus-minus sign
   bool best = false;
+  Significance significance = Significance::none;
+  bool keep_with_next = false;  // in the header: a wide table is not cut after this column
 };
 
 /// The first row is the header, and the first column names the rows.
 struct Table {
   std::string caption{};
   std::vector<std::vector<Cell>> rows{};
+  std::string tested_against{};  // the baseline's display name, if the cells have a significance
 
   void add_row(const std::vector<std::string>& texts) {
     rows.emplace_back();
@@ -139,38 +152,21 @@ inline std::string as_markdown(const Table& table) {
 /// For a terminal.
 inline std::string as_plain_text(const Table& table) {
   std::vector<std::string> lines(table.rows.size());
-  const auto width_of = [](const std::string& text) {
-    return static_cast<std::size_t>(std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xC0) != 0x80; }));
-  };
   for (std::size_t column = 0; column < table.rows.front().size(); ++column) {
     std::vector<std::string> texts;
     std::size_t width = 0;
     for (const auto& row : table.rows) {
       texts.push_back(escaped(row[column].text, {}) + (row[column].spread.empty() ? "" : "±") + row[column].spread);
-      width = std::max(width, width_of(texts.back()));
+      width = std::max(width, character_count(texts.back()));
     }
     for (std::size_t i = 0; i < texts.size(); ++i) {
-      const std::string gap(width - width_of(texts[i]), ' ');
+      const std::string gap(width - character_count(texts[i]), ' ');
       lines[i] += column == 0 ? texts[i] + gap : "  " + gap + texts[i];
     }
   }
   std::string all;
   for (const std::string& line : lines) all += line + '\n';
   return all + escaped(table.caption, {}) + '\n';
-}
-
-/// It needs no package.
-inline std::string as_latex(const Table& table) {
-  std::string latex = concat("\\begin{table*}\n\\centering\\footnotesize\n\\caption{", latex_text(table.caption),
-                             "}\n\\begin{tabular}{l", std::string(table.rows.front().size() - 1, 'r'), "}\n\\hline\n");
-  for (const auto& row : table.rows) {
-    for (const Cell& cell : row) {
-      latex += concat(&cell == &row.front() ? "" : " & ", cell.best ? "\\textbf{" : "", latex_text(cell.text),
-                      cell.best ? "}" : "", cell.spread.empty() ? "" : R"(\,{\tiny$\pm$)" + cell.spread + '}');
-    }
-    latex += &row == &table.rows.front() ? " \\\\\n\\hline\n" : " \\\\\n";
-  }
-  return latex + "\\hline\n\\end{tabular}\n\\end{table*}\n";
 }
 
 }  // namespace cdib::detail::comparing

@@ -25,11 +25,13 @@ inline std::string gap_sentence(const Json& data, const std::string& winner, con
   const Json* test = test_of(data, winner, other);
   if (test == nullptr) test = test_of(data, other, winner);
   const double p = number(*test, "/corrected_p");
-  const std::string start = concat(" Its lead over ", role, ", ", other, " at ", headline_of(data, other), ", ");
+  const std::string start =
+      concat(" Its lead over ", role, ", ", title_of(data, other), " at ", headline_of(data, other), ", ");
   if (std::isnan(p)) return start + "can't be tested on so few users.";
   const std::string evidence = concat(" (p ", p < 0.001 ? "" : "= ", p_text(p), ')');
-  return start + (p < 0.05 ? "is beyond noise" + evidence + '.'
-                           : "is within noise" + evidence + ", so this comparison can't tell the two apart.");
+  return start + (p < significance_level
+                      ? "is beyond noise" + evidence + '.'
+                      : "is within noise" + evidence + ", so this comparison can't tell the two apart.");
 }
 
 inline std::string winner_sentences(const Json& data, const std::string& baseline) {
@@ -37,8 +39,9 @@ inline std::string winner_sentences(const Json& data, const std::string& baselin
   const std::string start = "On " + text(data, "/name") + ", ";
   if (ranking.empty()) return start + "no run has finished.";
   const std::string& winner = ranking.front();
-  if (ranking.size() == 1) return start + winner + " has an NDCG@10 of " + headline_of(data, winner) + '.';
-  std::string all = start + winner + " has the highest NDCG@10, " + headline_of(data, winner) + '.';
+  if (ranking.size() == 1)
+    return start + title_of(data, winner) + " has an NDCG@10 of " + headline_of(data, winner) + '.';
+  std::string all = start + title_of(data, winner) + " has the highest NDCG@10, " + headline_of(data, winner) + '.';
   all += gap_sentence(data, winner, ranking[1], ranking[1] == baseline ? "the baseline" : "the runner-up");
   if (std::find(ranking.begin() + 2, ranking.end(), baseline) != ranking.end())
     all += gap_sentence(data, winner, baseline, "the baseline");
@@ -47,7 +50,7 @@ inline std::string winner_sentences(const Json& data, const std::string& baselin
 
 inline std::string change_of(const Json& model) {
   const double drop = number(model, "/drop/ndcg@10/mean");
-  return concat(text(model, "/model"), drop < 0 ? " gains " : " loses ", percent(std::abs(drop), 1), '%');
+  return concat(title_of(model), drop < 0 ? " gains " : " loses ", percent(std::abs(drop), 1), '%');
 }
 
 /// Empty without a split by time.
@@ -88,13 +91,13 @@ inline std::string run_name(const Json& run) {
                 text(run, "/seed"));
 }
 
-/// The `auto` preset's recipe is for some variants alone.
+/// The `auto` preset gives its tuned recipe to some variants alone. Those are known by their multi-step soft labels.
 inline bool has_unequal_recipes(const Json& data) {
-  std::set<bool> looks_ahead;
+  std::set<bool> has_recipe;
   for (const Json& model : data["models"]) {
-    if (!model["history"].empty()) looks_ahead.insert(number(model, "/settings/lookahead") > 0);
+    if (!model["history"].empty()) has_recipe.insert(number(model, "/settings/lookahead") > 0);
   }
-  return looks_ahead.size() > 1;
+  return has_recipe.size() > 1;
 }
 
 inline bool has_drop_with_pairs(const Json& data) {
