@@ -125,6 +125,25 @@ TEST_CASE("another build's runs are reused only on request, and never replaced")
   CHECK(rig.fits == 0);
 }
 
+TEST_CASE("a run is found under the name that the first release gave it") {
+  ComparisonRig rig;
+  rig.options.methods = {method_of<Gru4Rec>()};
+  // That release took every setting but CDIB's five weights for one that GRU4Rec reads.
+  const auto layout = rig.options.methods[0].anatomy.layout;
+  rig.options.settings.alpha2 = 1;
+  rig.options.methods[0].anatomy.layout = [](const Settings& settings, int items, int users, int width) {
+    detail::WeightLayout all_read = detail::layout_of<Gru4Rec>(settings, items, users, width);
+    all_read.settings_read.add_all();
+    return all_read;
+  };
+  rig.results();
+
+  rig.options.methods[0].anatomy.layout = layout;
+  rig.options.build = "second";
+  rig.options.reuse_other_builds = true;
+  CHECK(rig.results()["runs"][0]["build"] == "first");
+}
+
 TEST_CASE("an interrupted comparison goes on from its last step to the same results") {
   ComparisonRig whole, broken;
   const nlohmann::json expected = whole.results();

@@ -22,8 +22,6 @@ template <class Base, char Slot>
 struct Hooked : Base {
   using Base::Base;
 
-  int warm_up() const { return Slot == 'h' ? 1 : 0; }
-
   template <class Device, class Tensor>
   void on_epoch(const nn::HookContext<Device>& /*context*/, const nn::Epoch<Tensor>& /*epoch*/) const {
     ++hook_calls[detail::concat("epoch ", Slot)];
@@ -36,8 +34,10 @@ struct Hooked : Base {
 };
 
 struct PenalisedObjective : ViewContrast {
-  using Declared = Declaration<PenalisedObjective, Hook::add_losses>;
+  using Declared = Declaration<PenalisedObjective, Hook::warm_up, Hook::add_losses>;
   using ViewContrast::ViewContrast;
+
+  static int warm_up() { return 1; }
 
   template <class Step>
   void add_losses(Step& step) const {
@@ -52,7 +52,7 @@ TEST_CASE("a hook runs in any slot") {
   settings.epochs = 3;
   const Trained model = fit<Everywhere>(tiny_shop(), settings);
   for (const char slot : {'e', 'm', 'g', 'h'}) {
-    CHECK(hook_calls[detail::concat("epoch ", slot)] == 2);  // after the head's warm-up
+    CHECK(hook_calls[detail::concat("epoch ", slot)] == 2);  // after the objective's warm-up
     CHECK(hook_calls[detail::concat("step ", slot)] == 1);
   }
   CHECK(std::ranges::count(model.report().epochs.back().losses, "penalty", &LossTerm::name) == 1);
@@ -60,6 +60,7 @@ TEST_CASE("a hook runs in any slot") {
 
 /// It keeps its base's name.
 struct Squashed : Transformer {
+  using Declared = Declaration<Squashed>;
   using Transformer::Transformer;
 
   template <class Tensor>
@@ -74,8 +75,12 @@ TEST_CASE("a derived encoder is never served as its base, nor its base as it") {
   const Trained derived = fit<Plain<Squashed>>(tiny_shop(), tiny());
   derived.save_for_serving(folder / "derived");
   const std::string refusal = error_of<InputError>([&] { Recommender::load(folder / "derived"); });
-  CHECK(refusal.find("Squashed softmax', and 'transformer softmax' doesn't give its scores") != std::string::npos);
+  CHECK(refusal.find("Squashed Softmax', and 'Transformer Softmax' doesn't give its scores") != std::string::npos);
   CHECK(answer(Recommender::load<SasRec, Plain<Squashed>>(folder / "derived")) == answer(derived));
+
+  using Sampling = PreferGrowHybrid::with_encoder<Squashed>;
+  fit<Sampling>(tiny_shop(), tiny()).save(folder / "sampling");
+  CHECK_THROWS_AS(Recommender::load<PreferGrowHybrid>(folder / "sampling"), InputError);
 
   tiny_cdib().save(folder / "base");
   CHECK(answer(Recommender::load<Plain<Squashed>>(folder / "base")) == answer(tiny_cdib()));
@@ -230,7 +235,7 @@ TEST_CASE("a setting that a model ignores gets a warning, unless a preset or an 
   CHECK(warnings_for<Cdib>({.beta = 5, .mask_share = 0.5}).empty());
   CHECK(warnings_for<SasRec>(preset("paper")).empty());
   CHECK(warnings_for<SasRec>(fit<SasRec>(tiny_shop(), {.epochs = 1, .width = 12}).info().settings).empty());
-  CHECK(warnings_for<Plain<Squashed>>({.beta = 5}).empty());  // an undeclared policy may read anything
+  CHECK(warnings_for<Plain<Hooked<Transformer, 'e'>>>({.beta = 5}).empty());  // an undeclared policy may read anything
 }
 
 TEST_CASE("no variant's gradient depends on a setting that it is said to ignore") {

@@ -19,8 +19,8 @@ inline Comparison compare(const std::vector<DataSet>& data, const CompareOptions
   namespace comparing = detail::comparing;
   const std::vector<comparing::Run> runs = comparing::planned_runs(options);
   for (const std::string& name : comparing::set_in_vain(options)) {
-    if (options.on_note)
-      options.on_note("warning: the setting " + name + " has no effect, since none of these models reads it");
+    if (options.fit.on_warning)
+      options.fit.on_warning("the setting " + name + " has no effect, since none of these models reads it");
   }
   std::vector<std::string> names;
   std::vector<comparing::Experiment> experiments;

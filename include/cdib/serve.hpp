@@ -1,7 +1,6 @@
 #pragma once
 
 // Loading a model and recommending with it. This holds no training code and needs no OpenMP: link cdib::serve.
-#include "cdib/io/settings_text.hpp"
 #include "cdib/serve/live_recommender.hpp"
 #include "cdib/serve/recommender.hpp"
 #include "cdib/serve/vector_files.hpp"

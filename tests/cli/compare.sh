@@ -103,4 +103,6 @@ if [[ -f $sample ]]; then
   "$recipe" accuracy retailrocket "$sample" sample 2>sample.err && fail "a hundred events passed its filters"
   says sample.err "$(grep -c ,view, "$sample") events"
   says sample.err "no events are left"
+else
+  echo "Skipped the last check: it needs $sample" && exit 77
 fi

@@ -75,4 +75,4 @@ holds odd.json '.user == "@ann" and [.items[].id] == ["-7", "007", "=1+1", "a,\"
 "$cdib" demo "${small[@]}" --epochs 1 >demo.out
 says demo.out popularity
 says demo.out "we recommend"
-says cdib-demo/report.html "What cdib learned"
+says cdib-demo/report.html "What CDIB learned"

@@ -20,6 +20,12 @@ refuses 2 "--config config.json" "${train[@]}" shop.csv --config config.json
 refuses 1 "no longer finite" "${train[@]}" shop.csv --set learning_rate=1e30
 cmp model model.before
 
+# A setting that no model reads is no failure, but it is named.
+"$cdib" train shop.csv "${small[@]}" --epochs 1 --model cdib-no-ib --set beta=5 >/dev/null 2>unread.err
+says unread.err "warning: the setting beta has no effect, since cdib-no-ib doesn't read it"
+"$cdib" compare shop.csv --models popularity --seeds 1 --set beta=5 --out unread >/dev/null 2>unread.err
+says unread.err "warning: the setting beta has no effect, since none of these models reads it"
+
 # A write that fails half way, here at a limit on the size of files.
 (
   trap '' XFSZ

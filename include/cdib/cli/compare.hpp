@@ -36,6 +36,7 @@ inline Comparison watched_compare(const std::string& backend_name, const std::ve
     options.build = "cuda-" + detail::comparing::build_of({program, program.parent_path() / "cdib-cuda.so"});
   }
   options.on_note = [](const std::string& note) { fmt::print(stderr, "{}\n", note); };
+  options.fit.on_warning = print_warning;
   return compare(data, options);
 }
 

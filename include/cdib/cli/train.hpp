@@ -103,7 +103,7 @@ class TrainCommand {
                        .row_filter = data_.row_filter(),
                        .time_limit = time_limit_,
                        .cluster = rank_.cluster,
-                       .on_warning = [](const std::string& warning) { fmt::print(stderr, "warning: {}\n", warning); }};
+                       .on_warning = print_warning};
     if (checkpoint_.empty() && !out_.empty()) {
       options.checkpoint = stop_file();
       // A stop during the refit must not lose the first stage, and mpirun leaves a second to stop in.

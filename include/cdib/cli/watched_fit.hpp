@@ -15,6 +15,8 @@
 
 namespace cdib::detail::cli {
 
+inline void print_warning(const std::string& warning) { fmt::print(stderr, "warning: {}\n", warning); }
+
 /// Notes SIGINT and SIGTERM while any lives. A second one ends the program at once.
 class SignalWatch {
  public:

@@ -64,6 +64,18 @@ inline Settings settings_for(const Method& method, const Settings& given) {
   return completed(settings, method.anatomy.own_settings(settings));
 }
 
+/// The first release reset only these few settings of a network, and named a run's folder after all the others.
+inline Settings as_in_the_first_release(const Method& method, const Settings& given) {
+  Settings settings = settings_for(method, given);
+  const Json all = detail::to_json(given), common = detail::to_json(Settings{});
+  for (const auto& one : common.items()) {
+    const bool was_reset =
+        !method.anatomy.has_second_view && among(one.key(), {"alpha1", "alpha2", "beta", "mask_share", "contrast"});
+    if (method.anatomy.learns && !was_reset) assign_setting(settings, one.key(), all.at(one.key()));
+  }
+  return settings;
+}
+
 /// Only what differs from the frozen preset, so that a release with a new setting still finds its runs.
 inline Json distinctive_settings(const Settings& settings) {
   const Json all = detail::to_json(settings), frozen = detail::to_json(preset("fast"));
@@ -170,8 +182,8 @@ inline std::vector<Run> planned_runs(const CompareOptions& options) {
         }
         if (for_training.pair_weight == 0) for_training = with_open_trend_weights(for_training);
         Run& run = runs.emplace_back(Run{method.name, point, settings_for(method, settings)});
-        if (for_training = settings_for(method, for_training); for_training != run.settings)
-          run.trained_as = for_training;
+        if (const Settings reset = settings_for(method, for_training); reset != run.settings) run.trained_as = reset;
+        run.first_release = {as_in_the_first_release(method, settings), as_in_the_first_release(method, for_training)};
       }
     }
   }

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "cdib/io/model_file.hpp"
@@ -35,6 +36,7 @@ struct Run {
   std::optional<Record> record{};
   std::string error{};                   // without a record or an error, it has not been run
   std::optional<Settings> trained_as{};  // where its point only changes how another run's model ranks
+  std::optional<std::pair<Settings, Settings>> first_release{};  // what that release had for those two settings
 };
 
 inline std::string crowd_name(std::size_t crowd) { return concat("crowd.", crowd); }

@@ -80,15 +80,33 @@ class Runner {
     if (options_.on_note) options_.on_note(text);
   }
 
-  /// False if another comparison is at it.
-  bool attempt(const Study& study, const std::string& data, Run& run, const std::string& title) const {
+  Json identity_of(const std::string& data, const Run& run) const {
     Json identity{{"data", data}, {"model", run.model}, {"settings", distinctive_settings(run.settings)}};
     if (options_.fit.time_limit > 0) identity["time_limit"] = options_.fit.time_limit;
     if (options_.fit.time_limit > 0 && options_.jobs > 1) identity["jobs"] = options_.jobs;
     if (run.trained_as) identity["trained_as"] = distinctive_settings(*run.trained_as);
-    const std::string name =
-        concat(plain_name(run.model), "-seed", run.settings.seed, '-', hexadecimal(subkey(1, dumped(identity)), 16));
-    RunFolder files(folder_ / name, build_);
+    return identity;
+  }
+
+  std::filesystem::path folder_of(const std::string& data, const Run& run) const {
+    const std::string hash = hexadecimal(subkey(1, dumped(identity_of(data, run))), 16);
+    return folder_ / concat(plain_name(run.model), "-seed", run.settings.seed, '-', hash);
+  }
+
+  /// Takes the settings under which the first release kept this run, if it did.
+  void adopt_first_release(const std::string& data, Run& run) const {
+    if (!options_.reuse_other_builds || !run.first_release || std::filesystem::exists(folder_of(data, run))) return;
+    Run earlier = run;
+    earlier.settings = run.first_release->first;
+    if (run.trained_as) earlier.trained_as = run.first_release->second;
+    if (std::filesystem::exists(folder_of(data, earlier))) run = earlier;
+  }
+
+  /// False if another comparison is at it.
+  bool attempt(const Study& study, const std::string& data, Run& run, const std::string& title) const {
+    adopt_first_release(data, run);
+    const Json identity = identity_of(data, run);
+    RunFolder files(folder_of(data, run), build_);
     try {
       const auto finished = [&] { return files.find(".run", options_.reuse_other_builds); };
       if (options_.train && !finished() && !files.claim()) return false;

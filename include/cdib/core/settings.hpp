@@ -151,7 +151,7 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
   field(s.lookback,
         {"lookback", "weight of an auxiliary loss, in which each target predicts the item before it", 0, 100},
         training);
-  field(s.item_decay, {"item_decay", "decoupled weight decay of the item vectors, per epoch", 0, 10}, training);
+  field(s.item_decay, {"item_decay", "decoupled weight decay of the item vectors, per epoch", 0, 10}, policies);
   field(s.rate_decay, {"rate_decay", "exponential decay of learning_rate per epoch, down to a tenth", 0, 10}, training);
   field(s.trend_weight,
         {"trend_weight", "weight of recent popularity in the scores; null: chosen on validation", 0, 100}, ranking);

@@ -5,50 +5,11 @@
 #include <vector>
 
 #include "cdib/head/softmax.hpp"
+#include "cdib/methods/dros/robust_errors.hpp"
 #include "cdib/methods/dros/score_tiles.hpp"
 #include "cdib/nn/nn.hpp"
 
 namespace cdib {
-namespace detail {
-
-/// Some rows' scores, as errors: the target's should be 1, and the others 0.
-struct RobustErrors {
-  Matrix scores;
-  const int* targets;
-  const float* nominal;  // q / beta
-  float* tops;
-  float* totals;
-
-  CDIB_SHARED float miss(int r, int c) const { return scores(r, c) - math::select(c == targets[r], 1, 0); }
-  CDIB_SHARED float operator()(int r, int c) const { return nominal[c] * miss(r, c) * miss(r, c); }
-};
-
-struct RobustExponential {
-  RobustErrors errors;
-
-  CDIB_SHARED float operator()(int r, int c) const { return math::exp_negative(errors(r, c) - errors.tops[r]); }
-};
-
-struct RobustGradient {
-  RobustErrors errors;
-  const float* weights;
-  float scale;
-
-  CDIB_SHARED void operator()(int r, int c) const {
-    const float probability = RobustExponential{errors}(r, c) / errors.totals[r];
-    errors.scores(r, c) = scale * weights[r] * probability * 2 * errors.nominal[c] * errors.miss(r, c);
-  }
-};
-
-struct LogOfTotal {
-  const float* tops;
-  const float* totals;
-
-  CDIB_SHARED float operator()(int r, int /*c*/) const { return tops[r] + math::log(totals[r]); }
-};
-
-}  // namespace detail
-
 /// DROS adds the worst-case error over distributions of items near the training one:
 ///   R = logsumexp_i(q_i (s_i - [i = y])^2 / beta),   q_i = (fraction of i among the targets)^0.05
 template <class Head = Softmax>

@@ -11,7 +11,7 @@ namespace cdib {
 using Bert4Rec = Plain<Bert>;
 
 template <>
-inline constexpr Variant<Bert4Rec> published<Bert4Rec>{
+inline constexpr VariantNames published<Bert4Rec>{
     "bert4rec", "a bidirectional Transformer that learns to predict masked items", "BERT4Rec"};
 
 }  // namespace cdib

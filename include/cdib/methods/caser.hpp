@@ -10,7 +10,7 @@ namespace cdib {
 using CaserRec = Plain<Caser>;
 
 template <>
-inline constexpr Variant<CaserRec> published<CaserRec>{
+inline constexpr VariantNames published<CaserRec>{
     "caser", "filters along and across the history, and a vector for each user", "Caser"};
 
 }  // namespace cdib

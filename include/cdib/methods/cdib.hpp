@@ -22,23 +22,23 @@ using WithoutIB = Cdib::with_objective<InfoNce>;
 using RandomViews = Cdib::with_mask<None>::with_generator<CropMaskReorder>;
 
 template <>
-inline constexpr Variant<Cdib> published<Cdib>{
+inline constexpr VariantNames published<Cdib>{
     "cdib", "a learned mask, a diffusion generator and a conditional information bottleneck", "CDIB"};
 
 template <>
-inline constexpr Variant<WithoutLM> published<WithoutLM>{
+inline constexpr VariantNames published<WithoutLM>{
     "cdib-no-lm", "CDIB without the learned mask: every position is regenerated", "CDIB w/o LM"};
 
 template <>
-inline constexpr Variant<WithoutDG> published<WithoutDG>{
+inline constexpr VariantNames published<WithoutDG>{
     "cdib-no-dg", "CDIB without the diffusion generator: Gaussian noise in its place", "CDIB w/o DG"};
 
 template <>
-inline constexpr Variant<WithoutIB> published<WithoutIB>{
+inline constexpr VariantNames published<WithoutIB>{
     "cdib-no-ib", "CDIB without the bottleneck: InfoNCE pulls the views together", "CDIB w/o IB"};
 
 template <>
-inline constexpr Variant<RandomViews> published<RandomViews>{
+inline constexpr VariantNames published<RandomViews>{
     "cdib-random", "CDIB's bottleneck on views made by cropping, masking or reordering", "CDIB, random views"};
 
 }  // namespace cdib

@@ -12,7 +12,7 @@ namespace cdib {
 using Cl4SRec = Model<Transformer, None, CropMaskReorderPair, ViewContrast>;
 
 template <>
-inline constexpr Variant<Cl4SRec> published<Cl4SRec>{
+inline constexpr VariantNames published<Cl4SRec>{
     "cl4srec", "SASRec with a contrast between two cropped, masked or reordered views", "CL4SRec"};
 
 }  // namespace cdib

@@ -12,7 +12,7 @@ namespace cdib {
 using CoSeRec = Model<Transformer, None, CorrelatedItems, ViewContrast>;
 
 template <>
-inline constexpr Variant<CoSeRec> published<CoSeRec>{
+inline constexpr VariantNames published<CoSeRec>{
     "coserec", "CL4SRec with views that also substitute and insert correlated items", "CoSeRec"};
 
 }  // namespace cdib

@@ -12,7 +12,7 @@ namespace cdib {
 using DcRec = Model<GraphFusion, None, SecondPass, GraphContrast>;
 
 template <>
-inline constexpr Variant<DcRec> published<DcRec>{
+inline constexpr VariantNames published<DcRec>{
     "dcrec", "a Transformer fused with two item graphs, and contrasts weighed by conformity", "DCRec"};
 
 }  // namespace cdib

@@ -11,7 +11,7 @@ namespace cdib {
 using Ddsr = SasRec::with_head<CodeDiffusion>;
 
 template <>
-inline constexpr Variant<Ddsr> published<Ddsr>{
+inline constexpr VariantNames published<Ddsr>{
     "ddsr", "DDSR-style: items are codes, which are corrupted in the history and predicted", "DDSR"};
 
 }  // namespace cdib

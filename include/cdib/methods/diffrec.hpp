@@ -11,7 +11,7 @@ namespace cdib {
 using DiffRec = Plain<Bag, SetDiffusion>;
 
 template <>
-inline constexpr Variant<DiffRec> published<DiffRec>{
+inline constexpr VariantNames published<DiffRec>{
     "diffrec", "a diffusion over the set of a user's items, whatever their order", "DiffRec"};
 
 }  // namespace cdib

@@ -12,11 +12,11 @@ using DiffuAsrCG = SasRec::with_augmenter<ClassifierGuided>;
 using DiffuAsrCF = SasRec::with_augmenter<ClassifierFree>;
 
 template <>
-inline constexpr Variant<DiffuAsrCG> published<DiffuAsrCG>{
+inline constexpr VariantNames published<DiffuAsrCG>{
     "diffuasr-cg", "SASRec on histories with invented beginnings, guided by a recommender", "DiffuASR-CG"};
 
 template <>
-inline constexpr Variant<DiffuAsrCF> published<DiffuAsrCF>{
+inline constexpr VariantNames published<DiffuAsrCF>{
     "diffuasr-cf", "SASRec on histories with invented beginnings, guided without one", "DiffuASR-CF"};
 
 }  // namespace cdib

@@ -11,7 +11,7 @@ namespace cdib {
 using DreamRec = SasRec::with_head<VectorDiffusion>;
 
 template <>
-inline constexpr Variant<DreamRec> published<DreamRec>{
+inline constexpr VariantNames published<DreamRec>{
     "dreamrec", "a guided diffusion that generates the next item's vector", "DreamRec"};
 
 }  // namespace cdib

@@ -11,7 +11,7 @@ namespace cdib {
 using DrosRec = SasRec::with_head<Dros<>>;
 
 template <>
-inline constexpr Variant<DrosRec> published<DrosRec>{
-    "dros", "SASRec with a worst-case loss over nearby item distributions", "DROS"};
+inline constexpr VariantNames published<DrosRec>{"dros", "SASRec with a worst-case loss over nearby item distributions",
+                                                 "DROS"};
 
 }  // namespace cdib

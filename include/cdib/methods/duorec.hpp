@@ -12,7 +12,7 @@ namespace cdib {
 using DuoRec = Model<Transformer, None, SameTarget, ViewContrast>;
 
 template <>
-inline constexpr Variant<DuoRec> published<DuoRec>{
+inline constexpr VariantNames published<DuoRec>{
     "duorec", "SASRec with a contrast between histories that led to the same item", "DuoRec"};
 
 }  // namespace cdib

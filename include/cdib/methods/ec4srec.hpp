@@ -12,7 +12,7 @@ namespace cdib {
 using Ec4SRec = Model<Transformer, None, ExplainedViews, SignedContrast>;
 
 template <>
-inline constexpr Variant<Ec4SRec> published<Ec4SRec>{
+inline constexpr VariantNames published<Ec4SRec>{
     "ec4srec", "contrasts between views that spare or spoil a history's important items", "EC4SRec"};
 
 }  // namespace cdib

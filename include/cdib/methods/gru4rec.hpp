@@ -10,6 +10,6 @@ namespace cdib {
 using Gru4Rec = Plain<Gru>;
 
 template <>
-inline constexpr Variant<Gru4Rec> published<Gru4Rec>{"gru4rec", "a recurrent encoder", "GRU4Rec"};
+inline constexpr VariantNames published<Gru4Rec>{"gru4rec", "a recurrent encoder", "GRU4Rec"};
 
 }  // namespace cdib

@@ -11,6 +11,6 @@ namespace cdib {
 using IpsRec = SasRec::with_head<Ips<>>;
 
 template <>
-inline constexpr Variant<IpsRec> published<IpsRec>{"ips", "SASRec with rare targets weighing more", "IPS"};
+inline constexpr VariantNames published<IpsRec>{"ips", "SASRec with rare targets weighing more", "IPS"};
 
 }  // namespace cdib

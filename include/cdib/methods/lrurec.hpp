@@ -10,6 +10,6 @@ namespace cdib {
 using LruRec = Plain<Lru>;
 
 template <>
-inline constexpr Variant<LruRec> published<LruRec>{"lrurec", "linear recurrences in place of attention", "LRURec"};
+inline constexpr VariantNames published<LruRec>{"lrurec", "linear recurrences in place of attention", "LRURec"};
 
 }  // namespace cdib

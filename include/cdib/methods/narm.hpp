@@ -10,7 +10,6 @@ namespace cdib {
 using NarmRec = Plain<Narm>;
 
 template <>
-inline constexpr Variant<NarmRec> published<NarmRec>{"narm", "a recurrent encoder with attention over its states",
-                                                     "NARM"};
+inline constexpr VariantNames published<NarmRec>{"narm", "a recurrent encoder with attention over its states", "NARM"};
 
 }  // namespace cdib

@@ -16,15 +16,15 @@ using NclSrRandom = NclSr::with_generator<CropMaskReorderPair>;
 using NclSrNce = NclSr::with_objective<ViewContrast>;
 
 template <>
-inline constexpr Variant<NclSr> published<NclSr>{
+inline constexpr VariantNames published<NclSr>{
     "ncl-sr", "SASRec with synonyms in a second view, tied to the first without negatives", "NCL-SR"};
 
 template <>
-inline constexpr Variant<NclSrRandom> published<NclSrRandom>{
+inline constexpr VariantNames published<NclSrRandom>{
     "ncl-sr-random", "NCL-SR's losses on two cropped, masked or reordered views", "NCL-SR, random views"};
 
 template <>
-inline constexpr Variant<NclSrNce> published<NclSrNce>{"ncl-sr-nce", "NCL-SR's synonym views under InfoNCE",
-                                                       "NCL-SR, InfoNCE"};
+inline constexpr VariantNames published<NclSrNce>{"ncl-sr-nce", "NCL-SR's synonym views under InfoNCE",
+                                                  "NCL-SR, InfoNCE"};
 
 }  // namespace cdib

@@ -11,7 +11,7 @@ namespace cdib {
 using PreferDiff = SasRec::with_head<PreferenceDiffusion>;
 
 template <>
-inline constexpr Variant<PreferDiff> published<PreferDiff>{
+inline constexpr VariantNames published<PreferDiff>{
     "preferdiff", "DreamRec with a cosine loss, and the batch's other targets as a negative", "PreferDiff"};
 
 }  // namespace cdib

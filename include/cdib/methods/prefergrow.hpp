@@ -15,19 +15,19 @@ using PreferGrowPointwise = SasRec::with_head<PreferGrow<PointwiseFading>>;
 using PreferGrowPairwise = SasRec::with_head<PreferGrow<PairwiseFading>>;
 
 template <>
-inline constexpr Variant<PreferGrowHybrid> published<PreferGrowHybrid>{
+inline constexpr VariantNames published<PreferGrowHybrid>{
     "prefergrow-hybrid", "a diffusion over the catalogue: targets fade to any item, or a mask", "PreferGrow (hybrid)"};
 
 template <>
-inline constexpr Variant<PreferGrowAdaptive> published<PreferGrowAdaptive>{
+inline constexpr VariantNames published<PreferGrowAdaptive>{
     "prefergrow-adaptive", "PreferGrow that learns what targets fade to", "PreferGrow (adaptive)"};
 
 template <>
-inline constexpr Variant<PreferGrowPointwise> published<PreferGrowPointwise>{
+inline constexpr VariantNames published<PreferGrowPointwise>{
     "prefergrow-pointwise", "PreferGrow whose targets fade to the mask alone", "PreferGrow (point-wise)"};
 
 template <>
-inline constexpr Variant<PreferGrowPairwise> published<PreferGrowPairwise>{
+inline constexpr VariantNames published<PreferGrowPairwise>{
     "prefergrow-pairwise", "PreferGrow whose targets fade to other items alone", "PreferGrow (pair-wise)"};
 
 }  // namespace cdib

@@ -10,6 +10,6 @@ namespace cdib {
 using SasRec = Plain<Transformer>;
 
 template <>
-inline constexpr Variant<SasRec> published<SasRec>{"sasrec", "the Transformer alone", "SASRec"};
+inline constexpr VariantNames published<SasRec>{"sasrec", "the Transformer alone", "SASRec"};
 
 }  // namespace cdib

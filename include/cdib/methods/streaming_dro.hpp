@@ -11,7 +11,7 @@ namespace cdib {
 using SDroRec = SasRec::with_head<StreamingDro<>>;
 
 template <>
-inline constexpr Variant<SDroRec> published<SDroRec>{
-    "s-dro", "SASRec with the worst-served group of users weighing more", "S-DRO"};
+inline constexpr VariantNames published<SDroRec>{"s-dro", "SASRec with the worst-served group of users weighing more",
+                                                 "S-DRO"};
 
 }  // namespace cdib

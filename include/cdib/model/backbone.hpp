@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 #include "cdib/encoder/encoder.hpp"
 #include "cdib/head/head.hpp"
 #include "cdib/model/hooks.hpp"
@@ -32,7 +34,7 @@ struct Backbone {
   Head head;
 
   explicit Backbone(const nn::Builder& builder)
-      : table(for_items(builder), item_deviation_of<Head>(builder)),
+      : table(for_items(builder), std::is_same_v<Items, ItemTable> ? item_deviation_of<Head>(builder) : 0),
         items(table.finished()),
         encoder(builder / "encoder"),
         head(builder / "head") {}

@@ -9,8 +9,10 @@
 
 namespace cdib::detail::undeclared {
 
-/// Outside an encoder, a member named add_losses may be a helper that the policy calls itself.
-constexpr bool may_have(Hook hook, bool is_encoder) { return hook != Hook::add_losses || is_encoder; }
+/// In another slot, a member with one of these names may be a helper that the policy calls itself.
+constexpr bool may_have(Hook hook, Slot slot) {
+  return (hook != Hook::add_losses || slot == Slot::encoder) && (hook != Hook::warm_up || slot == Slot::generator);
+}
 
 template <class Encoder>
 constexpr bool has_tuned_recipe = std::string_view(Encoder::name) == "transformer";

@@ -8,8 +8,6 @@
 
 namespace cdib::detail {
 
-enum class Slot { encoder, head, objective, other };
-
 struct HookNames {
   int on_epoch, after_step;
 };
@@ -39,15 +37,19 @@ constexpr bool declares(Hook hook) {
 template <class Policy, Slot Where, class Step, class Device>
 constexpr void check_hooks() {
   using Tensor = nn::TensorOf<Step>;
-  CDIB_CHECK_HOOK(warm_up, "int warm_up()", true, (WarmsUp<const Policy>), (WarmsUp<Policy>))
+  if constexpr (requires { typename Policy::Declared::Policy; }) {
+    static_assert(std::is_base_of_v<typename Policy::Declared::Policy, Policy>,
+                  "cdib: a policy's Declaration must name its own class");
+  }
+  CDIB_CHECK_HOOK(warm_up, "int warm_up()", true, (WarmsUp<const Policy, Where>), (WarmsUp<Policy, Where>))
   CDIB_CHECK_HOOK(on_epoch, "void on_epoch(const nn::HookContext<Device>&, const nn::Epoch<Tensor>&)", true,
                   (ActsOnEpochs<const Policy, Device>),
                   (ActsOnEpochs<Policy, Device> || !requires { &WithHookNames<Policy>::on_epoch; }))
   CDIB_CHECK_HOOK(after_step, "void after_step(const nn::HookContext<Device>&)", true,
                   (ActsAfterSteps<const Policy, Device>),
                   (ActsAfterSteps<Policy, Device> || !requires { &WithHookNames<Policy>::after_step; }))
-  CDIB_CHECK_HOOK(add_losses, "void add_losses(Step&)", true, (AddsLosses<const Policy, Step, Where == Slot::encoder>),
-                  (AddsLosses<Policy, Step, Where == Slot::encoder>))
+  CDIB_CHECK_HOOK(add_losses, "void add_losses(Step&)", true, (AddsLosses<const Policy, Step, Where>),
+                  (AddsLosses<Policy, Step, Where>))
   CDIB_CHECK_HOOK(diagnose, "nn::Diagnosis diagnose(const nn::DiagnosisContext&)", true, (Diagnoses<const Policy>),
                   (Diagnoses<Policy>))
   CDIB_CHECK_HOOK(refine, "void refine(Encoded<Tensor>&, const Source<Tensor>&)", Where == Slot::encoder,

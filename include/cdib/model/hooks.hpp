@@ -14,8 +14,11 @@ namespace cdib::detail {
 
 // A hook runs if it can be called on a const policy. `check_hooks` has ruled out that one can't, but was meant to.
 
-template <class Policy>
-concept WarmsUp = requires(Policy policy) {
+template <class Policy, Hook Which, Slot Where>
+concept MayHave = DeclaresItself<std::remove_const_t<Policy>> || undeclared::may_have(Which, Where);
+
+template <class Policy, Slot Where>
+concept WarmsUp = MayHave<Policy, Hook::warm_up, Where> && requires(Policy policy) {
   { policy.warm_up() } -> std::convertible_to<int>;
 };
 
@@ -30,10 +33,8 @@ concept ActsAfterSteps = requires(Policy policy, const nn::HookContext<Device> c
   policy.after_step(context);
 };
 
-template <class Policy, class Step, bool IsEncoder>
-concept AddsLosses = (DeclaresItself<std::remove_const_t<Policy>> ||
-                      undeclared::may_have(Hook::add_losses, IsEncoder)) &&
-                     requires(Policy policy, Step& step) {
+template <class Policy, class Step, Slot Where>
+concept AddsLosses = MayHave<Policy, Hook::add_losses, Where> && requires(Policy policy, Step& step) {
   policy.add_losses(step);
 };
 

@@ -140,25 +140,33 @@ struct Variant {
   using Model = M;
   std::string_view name;
   std::string_view summary;
-  std::string_view title{};  ///< For the tables of a paper; the name, if it is empty.
 };
 
-/// What a model is called. A method's header specialises it for each of its variants, on the host.
+/// What a variant is called.
+struct VariantNames {
+  std::string_view name{};
+  std::string_view summary{};
+  std::string_view title{};  ///< For reports and the tables of a paper; the name, if it is empty.
+};
+
+/// A method's header specialises it for each of its variants, on the host.
 template <class M>
-inline constexpr Variant<M> published{};
+inline constexpr VariantNames published{};
 
 template <>
-inline constexpr Variant<Popularity> published<Popularity>{
-    "popularity", "the most frequent items, for every user alike", "Popularity"};
+inline constexpr VariantNames published<Popularity>{"popularity", "the most frequent items, for every user alike",
+                                                    "Popularity"};
 
 namespace detail {
 
+template <class M>
+inline constexpr Variant<M> listed{published<M>.name, published<M>.summary};
+
 template <class Model>
-Variant<Model> variant_of() {
-  const auto& known = published<typename Model::template on<Host>>;
-  Variant<Model> found{"custom", "a variant of your own"};
-  if (!known.name.empty() && std::is_same_v<typename Model::template on<typename Model::Backend>, Model>)
-    found = {known.name, known.summary, known.title};
+VariantNames variant_of() {
+  const VariantNames& known = published<typename Model::template on<Host>>;
+  const bool is_derived = !std::is_same_v<typename Model::template on<typename Model::Backend>, Model>;
+  VariantNames found = known.name.empty() || is_derived ? VariantNames{"custom", "a variant of your own"} : known;
   if constexpr (requires { Model::name; }) found.name = Model::name;
   if constexpr (requires { Model::summary; }) found.summary = Model::summary;
   if constexpr (requires { std::string_view{Model::title}; }) found.title = Model::title;
@@ -166,5 +174,4 @@ Variant<Model> variant_of() {
 }
 
 }  // namespace detail
-
 }  // namespace cdib

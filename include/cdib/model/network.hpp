@@ -29,6 +29,11 @@ class Network {
   using ModelStep = StepOf<Model>;
   using Tensor = nn::TensorOf<ModelStep>;
 
+  template <class Policy>
+  static constexpr Slot slot_of = std::is_same_v<Policy, Encoder>     ? Slot::encoder
+                                  : std::is_same_v<Policy, Generator> ? Slot::generator
+                                                                      : Slot::other;
+
  public:
   explicit Network(const nn::Builder& builder)
       : backbone_(builder),
@@ -52,7 +57,7 @@ class Network {
     step.add_loss("prediction", 1, step.prediction_loss(original));
     if (lookback_) (*lookback_)(step);
     for_each_policy([&]<class Policy>([[maybe_unused]] const Policy& policy) {
-      if constexpr (AddsLosses<const Policy, ModelStep, std::is_same_v<Policy, Encoder>>)
+      if constexpr (AddsLosses<const Policy, ModelStep, slot_of<Policy>>)
         in_policy<Policy>("policy", [&] { policy.add_losses(step); });
     });
     if constexpr (!Empty<Generator>) {
@@ -64,7 +69,7 @@ class Network {
   int warm_up() const {
     int epochs = 0;
     for_each_policy([&]<class Policy>([[maybe_unused]] const Policy& policy) {
-      if constexpr (WarmsUp<const Policy>) epochs = std::max<int>(epochs, policy.warm_up());
+      if constexpr (WarmsUp<const Policy, slot_of<Policy>>) epochs = std::max<int>(epochs, policy.warm_up());
     });
     return epochs;
   }

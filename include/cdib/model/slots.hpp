@@ -161,12 +161,16 @@ constexpr bool second_view_fits() {
 
 template <class Model, class Step = StepOf<Model>, class Device = typename Model::Backend::Device>
 constexpr void check_all_hooks() {
+  using Augmenter = typename Model::Augmenter;
+  if constexpr (DeclaresItself<Augmenter>)
+    static_assert(std::is_same_v<typename Augmenter::Declared, Declaration<Augmenter>>,
+                  "cdib: an augmenter has no hooks");
   check_hooks<typename Model::Items, Slot::other, Step, Device>();
   check_hooks<typename Model::Encoder, Slot::encoder, Step, Device>();
   check_hooks<typename Model::Head, Slot::head, Step, Device>();
   check_hooks<typename TaskOf<typename Model::Encoder>::Type, Slot::other, Step, Device>();
   check_hooks<typename Model::Mask, Slot::other, Step, Device>();
-  check_hooks<typename Model::Generator, Slot::other, Step, Device>();
+  check_hooks<typename Model::Generator, Slot::generator, Step, Device>();
   check_hooks<typename Model::Objective, Slot::objective, Step, Device>();
 }
 

@@ -91,6 +91,7 @@ class Builder {
 
   /// An item source's row for each item, under the setting item_decay. It learns by rows wherever the model allows.
   Weight item_table(std::string_view name, int cols, Init init = normal_with(0.02F)) const {
+    read(&Settings::item_decay);
     const bool by_rows = negatives() > 0 && !layout_->reads_all_items;
     return layout_->add(prefix_ + std::string(name), items_, cols,
                         by_rows ? detail::Learning::by_rows : detail::Learning::dense, std::move(init), true);

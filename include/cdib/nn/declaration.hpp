@@ -35,6 +35,8 @@ struct Declaration {
 
 namespace detail {
 
+enum class Slot { encoder, generator, objective, head, other };
+
 template <class Policy>
 concept DeclaresItself = std::same_as<typename Policy::Declared::Policy, Policy>;
 

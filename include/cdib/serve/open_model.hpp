@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "cdib/core/compiled.hpp"
 #include "cdib/serve/servable.hpp"
@@ -19,7 +21,7 @@ namespace cdib::detail {
 CDIB_ENGINE TensorFile read_model(const std::filesystem::path& path, bool with_training_part);
 CDIB_ENGINE void write_model(const std::filesystem::path& path, const TensorFile& file);
 
-/// Serves a file as the first of these types that has its policies' names and gives its probe's scores.
+/// Serves a file as one of these types that has its policies' names and gives its probe's scores.
 CDIB_ENGINE std::shared_ptr<const ServedModel> serve(const TensorFile& file, std::span<const Servable> types);
 
 template <class... Models>
@@ -43,19 +45,21 @@ CDIB_ENGINE std::shared_ptr<const ServedModel> serve(const TensorFile& file, std
   const Probe probe =
       read_description(file, [&](const nlohmann::json& json) { return Probe(json, catalogue->ids.size()); });
 
+  std::vector<Servable> likeliest_first(types.begin(), types.end());
+  std::ranges::stable_partition(likeliest_first, [&](const Servable& type) { return type.classes == probe.classes(); });
   std::string refusal;
-  for (const Servable& type : types) {
+  for (const Servable& type : likeliest_first) {
     if (type.encoder != info.encoder || (!info.encoder.empty() && type.head != info.head)) continue;
     try {
-      Scorers scorers = type.scorers(file, info.settings, catalogue);
-      if (probe.agrees_with(scorers, type))
-        return std::make_shared<const ServedModel>(info, catalogue, std::move(scorers), trends_in(file, *catalogue));
+      auto model = std::make_shared<const ServedModel>(info, catalogue, type.scorers(file, info.settings, catalogue),
+                                                       trends_in(file, *catalogue));
+      if (probe.agrees_with(*model, type)) return model;
       throw InputError(concat(file.source, " was trained with the encoder and head '", probe.classes(), "', and '",
                               type.classes,
                               "' doesn't give its scores: name its type, as in load<ThatModel>(path), and keep that "
                               "type's code as it was"));
     } catch (const InputError& error) {
-      if (refusal.empty() || type.classes == probe.classes()) refusal = error.what();
+      if (refusal.empty()) refusal = error.what();
     }
   }
   if (!refusal.empty()) throw InputError(refusal);

@@ -20,12 +20,13 @@ class Probe {
   Probe() = default;
 
   /// The shortest history and a long one, against items from all over the catalogue.
-  Probe(const Scorer& scorer, const Servable& type, int items, int max_length) : classes_(type.classes) {
+  Probe(const ServedModel& model, const Servable& type) : classes_(type.classes) {
+    const int items = model.catalogue->ids.size(), max_length = model.info.settings.max_length;
     constexpr int longest = 200, most_items = 16;
     for (int i = 0; i < std::min(max_length, longest); ++i) history_.push_back(RandomRow(1, 0).below(i, items));
     for (int i = 0, count = std::min(items, most_items); i < count; ++i)
       items_.push_back(static_cast<int>(std::int64_t{i} * items / count));
-    scores_ = scores_by(scorer);
+    scores_ = scores_by(model);
   }
 
   Probe(const nlohmann::json& description, int items) {
@@ -45,10 +46,10 @@ class Probe {
 
   const std::string& classes() const { return classes_; }
 
-  bool agrees_with(const Scorers& scorers, const Servable& type) const {
+  bool agrees_with(const ServedModel& model, const Servable& type) const {
     // A head with scores of its own may sample, and another processor's rounding can change a draw.
-    if (scores_.empty() || (scorers.has_own_scores && type.classes == classes_)) return true;
-    const std::vector<float> found = scores_by(*scorers.model);
+    if (scores_.empty() || (model.scorers.has_own_scores && type.classes == classes_)) return true;
+    const std::vector<float> found = scores_by(model);
     float largest = 0;
     for (const float score : scores_) largest = std::max(largest, std::abs(score));
     const auto close = [&](float a, float b) { return std::abs(a - b) <= 1e-3F * largest + 1e-6F; };
@@ -63,10 +64,18 @@ class Probe {
     return list.get<std::vector<int>>();
   }
 
-  std::vector<float> scores_by(const Scorer& scorer) const {
+  /// The events are 1, 2, 3... hours apart and are the first user's, for an encoder that reads times or users.
+  std::vector<float> scores_by(const ServedModel& model) const {
+    std::vector<std::int64_t> seconds;
+    for (std::int64_t i = 0; i < std::ssize(history_); ++i) seconds.push_back(1'700'000'000 + 1800 * i * (i + 1));
+    const Vocabulary& users = model.catalogue->users;
+    const std::string_view user = users.size() > 0 ? users[0] : "";
     std::vector<float> all;
     for (const History history : {History(history_).first(1), History(history_)}) {
-      const std::vector<float> some = scorer.scores({{&history, 1}}, items_);
+      const Times times(seconds.data(), history.size());
+      const std::vector<float> some = model.scorers.model->scores(
+          {.histories = {&history, 1}, .users = {&user, 1}, .times = {&times, 1}, .time_unit = TimeUnit::seconds},
+          items_);
       all.insert(all.end(), some.begin(), some.end());
     }
     return all;
@@ -80,8 +89,7 @@ class Probe {
 /// Writes a model's description into its file, with a probe if it has a network.
 inline void describe(TensorFile& file, const ServedModel& model, const Servable& type) {
   nlohmann::json description = detail::to_json(model.info);
-  if (!model.info.encoder.empty())
-    Probe(*model.scorers.model, type, model.catalogue->ids.size(), model.info.settings.max_length).add_to(description);
+  if (!model.info.encoder.empty()) Probe(model, type).add_to(description);
   model_format.stamp(file, description.dump());
 }
 

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "cdib/io/settings_text.hpp"
 #include "cdib/serve/added_items.hpp"
 #include "cdib/serve/open_model.hpp"
 #include "cdib/serve/options.hpp"

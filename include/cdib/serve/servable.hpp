@@ -20,9 +20,11 @@ struct Servable {
   Scorers (*scorers)(const TensorFile&, const Settings&, const std::shared_ptr<const Catalogue>&) = nullptr;
 };
 
+/// Compilers differ in which template arguments they spell out, and a declared policy's name tells those apart.
 template <class Policy>
 std::string identity_of() {
-  return DeclaresItself<Policy> ? std::string(Policy::name) : type_name<Policy>();
+  const std::string name = type_name<Policy>();
+  return DeclaresItself<Policy> ? name.substr(0, name.find('<')) : name;
 }
 
 template <class Model>

@@ -4,6 +4,7 @@
 
 #include "cdib/core/compiled.hpp"
 #include "cdib/data/split.hpp"
+#include "cdib/eval/evaluate.hpp"
 #include "cdib/train/introspection.hpp"
 #include "cdib/train/options.hpp"
 

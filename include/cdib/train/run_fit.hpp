@@ -26,6 +26,7 @@ inline std::vector<std::string> warnings_of_unread(const Settings& given, const 
   // `fit` itself overrides these, so a trained model's settings have them so.
   if (given.positions == Positions::last && !model.trains_at_every_position) std::erase(unread, "positions");
   if (!given.repeat_bias && !model.has_repeat_bias) std::erase(unread, "repeat_bias");
+  if (given.width % Settings{}.heads != 0) std::erase(unread, "heads");  // `check` demands it
 
   std::vector<std::string> warnings;
   for (const std::string& name : set_in_vain(given, unread, origins))

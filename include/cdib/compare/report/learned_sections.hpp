@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "cdib/compare/report/page.hpp"
@@ -139,26 +141,33 @@ inline void add_learned_sections(Page& page, const Json& results, const Json& da
   add_state_figures(page, baseline != nullptr ? std::vector{baseline, featured} : std::vector{featured});
 }
 
-inline void add_preservation_section(Page& page, const Json& data) {
-  Table table{
-      "A score is a probability among a view's first 100 items, which overstates it. The radius is for 95% "
-      "confidence."};
-  table.add_row({"model", "cases", "views of each", "views with the same first item, %", "top mean score", "radius",
-                 "certified, %"});
+inline std::string figure_text(const Json& figure) {
+  const std::string format = text(figure, "/format");
+  if (format == "count") return text(figure, "/value");
+  return format == "percent" ? percent(number(figure, "/value"), 1) : fixed(number(figure, "/value"), 3);
+}
+
+/// A section for each kind of diagnosis that the models' policies made, with a row for each model that has it.
+inline void add_diagnosis_sections(Page& page, const Json& data) {
+  std::map<std::string, std::pair<const Json*, Table>> sections;
   for (const Json& model : data["models"]) {
-    const Json& check = entry(model, "/preservation");
-    if (check.is_null()) continue;
-    table.add_row({label_of(model), text(check, "/cases"), text(check, "/views"),
-                   percent(number(check, "/same_first"), 1), fixed(number(check, "/top_score"), 3),
-                   fixed(number(check, "/radius"), 3), percent(number(check, "/certified"), 1)});
+    for (const Json& diagnosis : entry(model, "/diagnoses")) {
+      std::vector<std::string> header{"model"}, row{label_of(model)};
+      for (const Json& figure : diagnosis["figures"]) {
+        header.push_back(text(figure, "/label") + (text(figure, "/format") == "percent" ? ", %" : ""));
+        row.push_back(figure_text(figure));
+      }
+      const auto [section, is_new] = sections.try_emplace(text(diagnosis, "/key") + Json(header).dump(), &diagnosis,
+                                                          Table{text(diagnosis, "/caption")});
+      if (is_new) section->second.second.add_row(header);
+      section->second.second.add_row(row);
+    }
   }
-  if (table.rows.size() == 1) return;
-  page.heading(3, "Do synonyms preserve preferences?");
-  page.paragraph(
-      "Views of some test histories are drawn with synonyms in place of a few items. A case is certified if its top "
-      "mean score, less Hoeffding's radius, exceeds exp(2ε) times the runner-up's plus that radius. This is a "
-      "diagnostic, and no guarantee of privacy or of anything else.");
-  page.table(table);
+  for (const auto& [key, section] : sections) {
+    page.heading(3, text(*section.first, "/title"));
+    page.paragraph(text(*section.first, "/explanation"));
+    page.table(section.second);
+  }
 }
 
 }  // namespace cdib::detail::comparing

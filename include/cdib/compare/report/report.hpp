@@ -83,7 +83,7 @@ inline Page report_page(const Json& results) {
     page.set_chart_prefix(slugs[i] + '-');
     Sections(page, results, data).write();
     add_learned_sections(page, results, data);
-    add_preservation_section(page, data);
+    add_diagnosis_sections(page, data);
   }
   add_method_section(page, results);
   return page;
@@ -127,6 +127,14 @@ inline std::string results_markdown(const Json& results) {
   return markdown;
 }
 
+/// For plain text, which has the names that --models takes.
+inline Json without_titles(Json results) {
+  for (Json& data : results["data"]) {
+    for (Json& model : data["models"]) model.erase("title");
+  }
+  return results;
+}
+
 /// Writes all files, and returns the accuracy tables, the verdict and the warnings as text.
 inline std::string write_report(const std::filesystem::path& folder, const Json& measured) {
   const auto write = [&](const char* name, const std::string& contents) {
@@ -136,8 +144,8 @@ inline std::string write_report(const std::filesystem::path& folder, const Json&
   write("results.csv", results_csv(measured));
   write("runs.csv", runs_csv(measured));
 
-  const Json results = without_repeated_titles(measured);
-  write("results.md", results_markdown(results));
+  const Json results = without_repeated_titles(measured), named = without_titles(measured);
+  write("results.md", results_markdown(named));
   write("results.tex", results_latex(results));
 
   const Page page = report_page(results);
@@ -152,10 +160,10 @@ inline std::string write_report(const std::filesystem::path& folder, const Json&
   write_figures(folder / "figures", figures);
 
   std::string summary;
-  for (const Json& data : results["data"]) {
-    if (!data["models"].empty()) summary += as_plain_text(accuracy_table(results, data)) + '\n';
+  for (const Json& data : named["data"]) {
+    if (!data["models"].empty()) summary += as_plain_text(accuracy_table(named, data)) + '\n';
   }
-  for (const auto& paragraphs : {verdict_of(results), warnings}) {
+  for (const auto& paragraphs : {verdict_of(named), warnings}) {
     for (const std::string& paragraph : paragraphs) summary += escaped(paragraph, {}) + '\n';
   }
   return summary;

@@ -55,7 +55,7 @@ CDIB_SHARED Dual sigmoid(Dual x) { return {sigmoid(x.value), x.slope * sigmoid(x
 CDIB_SHARED float softplus(float x) { return detail::math::softplus(x); }
 CDIB_SHARED Dual softplus(Dual x) { return {softplus(x.value), x.slope * sigmoid(x.value)}; }
 
-// Templates, so that the C library's functions win wherever both are in scope.
+// Templates, so that a function of the same name that a program has for these types is preferred.
 
 template <std::same_as<float> Float>
 CDIB_SHARED float exp(Float x) {
@@ -76,8 +76,19 @@ CDIB_SHARED float tanh(Float x) {
                               x * (1 - z * (1.F / 3 - z * (2.F / 15 - z * (17.F / 315)))));
 }
 
-CDIB_SHARED Dual exp(Dual x) { return {nn::exp(x.value), x.slope * nn::exp(x.value)}; }
-CDIB_SHARED Dual log(Dual x) { return {nn::log(x.value), x.slope / x.value}; }
-CDIB_SHARED Dual tanh(Dual x) { return {nn::tanh(x.value), x.slope * (1 - square(nn::tanh(x.value)))}; }
+template <std::same_as<Dual> Number>
+CDIB_SHARED Dual exp(Number x) {
+  return {nn::exp(x.value), x.slope * nn::exp(x.value)};
+}
+
+template <std::same_as<Dual> Number>
+CDIB_SHARED Dual log(Number x) {
+  return {nn::log(x.value), x.slope / x.value};
+}
+
+template <std::same_as<Dual> Number>
+CDIB_SHARED Dual tanh(Number x) {
+  return {nn::tanh(x.value), x.slope * (1 - square(nn::tanh(x.value)))};
+}
 
 }  // namespace cdib::nn
