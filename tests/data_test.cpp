@@ -10,6 +10,7 @@
 #include <tuple>
 #include <vector>
 
+#include "cdib/data/sessions.hpp"
 #include "cdib/data/split.hpp"
 #include "cdib/data/statistics.hpp"
 #include "cdib/data/synthetic_shop.hpp"
@@ -329,6 +330,43 @@ TEST_CASE("statistics show a bot") {
   CHECK(facts.largest_user == "2");
   CHECK(facts.largest_user_share == doctest::Approx(0.9));
   CHECK(facts.repeat_share == doctest::Approx(8.0 / 13));
+}
+
+TEST_CASE("sessions end exactly where a user was idle for longer than the gap") {
+  for (std::uint64_t seed = 1; seed <= 5; ++seed) {
+    EventLog log = synthetic_shop({.users = 20, .seed = seed});
+    log.time_unit = TimeUnit::milliseconds;
+    const std::int64_t gap = log.times[1] - log.times[0];  // so that one gap is on the edge
+    const EventLog sessions = sessions_of(log, static_cast<double>(gap) / 1000 + 1e-6);
+    CHECK((sessions.items == log.items && sessions.times == log.times));
+
+    Strings expected, found;
+    for (std::int32_t user = 0; user < log.user_count(); ++user) {
+      for (std::int32_t e = log.offsets[user], start = e; e < log.offsets[user + 1]; ++e) {
+        if (e > start && log.times[e] - log.times[e - 1] > gap) start = e;
+        expected.push_back(detail::concat(log.user_ids[user], '@', log.times[start]));
+      }
+    }
+    for (std::int32_t s = 0; s < sessions.user_count(); ++s)
+      found.insert(found.end(), sessions.offsets[s + 1] - sessions.offsets[s], std::string(sessions.user_ids[s]));
+    CHECK(found == expected);
+  }
+  CHECK_THROWS_WITH(sessions_of({}, 60), Contains("only an order"));
+  CHECK_THROWS_WITH(sessions_of(synthetic_shop({.users = 2}), 0), Contains("must be positive"));
+}
+
+TEST_CASE("the synthetic shop's new items sell only from their launch on, and soon fade") {
+  const EventLog log = synthetic_shop({.users = 300, .new_items = 61});  // one every six days
+  int of_new_items = 0;
+  for (std::int32_t e = 0; e < log.event_count(); ++e) {
+    const std::string_view id = log.item_ids[log.items[e]];
+    of_new_items += id.find("-new-") != std::string::npos ? 1 : 0;
+    const std::int64_t day = (log.times[e] - 1'704'067'200) / 86'400;
+    if (id == "skis-new-3") CHECK((day >= 32 * 6 && day < 40 * 6));
+  }
+  CHECK(log.item_ids.find("skis-new-3"));
+  CHECK(of_new_items > log.event_count() / 20);
+  CHECK_THROWS_AS(synthetic_shop({.new_items = -1}), InputError);
 }
 
 TEST_CASE("the synthetic shop is the same everywhere, and has seasons and sequels") {

@@ -239,6 +239,24 @@ TEST_CASE("conditions and a minimum rating report the counts after each") {
   CHECK_THROWS_WITH(read_text(text, {.where = {{"event", "VIEW"}}}), Contains("where event=VIEW: 0 users"));
 }
 
+TEST_CASE("inequalities compare numbers by value, and drop rows that lack theirs") {
+  const std::string text =
+      "user,item,time,quantity,land\na,w,1,-1.5,UK\na,x,2,0,FR\na,y,3,2.0,UK\na,z,4,10,UK\na,v,5,,UK\n";
+  const auto kept = [&](Relation relation, const std::string& value) {
+    return spelled(text, {.inequalities = {{"quantity", relation, value}}});
+  };
+  CHECK(kept(Relation::greater, "2") == "a: z");
+  CHECK(kept(Relation::at_least, "2") == "a: y z");
+  CHECK(kept(Relation::less, "-1.25") == "a: w");
+  CHECK(kept(Relation::at_most, "0") == "a: w x");
+  CHECK(kept(Relation::not_equal, "0") == "a: w y z v");
+  CHECK(spelled(text, {.where = {{"land", "UK"}},
+                       .inequalities = {{"quantity", Relation::greater, "-2"}, {"quantity", Relation::less, "9"}}}) ==
+        "a: w y");
+  CHECK_THROWS_WITH(kept(Relation::less, "few"), Contains("needs a number on its right"));
+  CHECK_THROWS_WITH(spelled(text, {.inequalities = {{"land", Relation::less, "3"}}}), Contains("line 2"));
+}
+
 TEST_CASE("a bad row stops the reading with its place and cause, or is skipped and counted") {
   for (const auto& [row, cause] : std::vector<std::pair<std::string, std::string>>{
            {",x,3", "the user id is empty"},

@@ -1,6 +1,7 @@
 #pragma once
 
 // Everything but the readers of log files.
+#include "cdib/data/sessions.hpp"
 #include "cdib/data/split.hpp"
 #include "cdib/data/synthetic_shop.hpp"
 #include "cdib/eval/affordable.hpp"

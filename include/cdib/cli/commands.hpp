@@ -31,13 +31,19 @@ inline void add_threads_option(CLI::App& app, int& threads) {
   app.add_option("--threads", threads, "Number of threads on the host; all by default")->check(CLI::Range(0, 1024));
 }
 
-inline CLI::Option* add_time_limit_option(CLI::App& app, double& seconds) {
-  return app
-      .add_option("--time-limit", seconds, "End training after this long, as 90, 15m or 2h, and keep the best so far")
+/// A positive number of seconds, or one with the unit s, m, h or d.
+inline CLI::Option* add_duration_option(CLI::App& app, const std::string& name, double& seconds,
+                                        const std::string& help) {
+  const std::map<std::string, double> units{{"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86'400}};
+  return app.add_option(name, seconds, help)
       ->type_name("TIME")
-      ->transform(
-          CLI::AsNumberWithUnit(std::map<std::string, double>{{"s", 1}, {"m", 60}, {"h", 3600}}).description(""))
+      ->transform(CLI::AsNumberWithUnit(units).description(""))
       ->check(CLI::PositiveNumber.description(""));
+}
+
+inline CLI::Option* add_time_limit_option(CLI::App& app, double& seconds) {
+  return add_duration_option(app, "--time-limit", seconds,
+                             "End training after this long, as 90, 15m or 2h, and keep the best so far");
 }
 
 inline void add_seen_option(CLI::App& app, Seen& seen) {

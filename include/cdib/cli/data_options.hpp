@@ -1,6 +1,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
@@ -9,12 +10,14 @@
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include "cdib/cli/commands.hpp"
 #include "cdib/cli/format.hpp"
+#include "cdib/data/sessions.hpp"
 #include "cdib/data/split.hpp"
 #include "cdib/io/log/text.hpp"
 #include "cdib/io/model_file.hpp"
@@ -37,6 +40,7 @@ struct Data {
 struct DataOptions {
   ReadOptions read{};
   Filters filters{};
+  double session_gap = 0;  // in seconds; 0: users stay whole
 
   /// Adds the options, but not DATA itself, which subcommands take in different ways.
   void add_to(CLI::App& app);
@@ -44,7 +48,7 @@ struct DataOptions {
   /// Reads a file, a folder or "-", and says on standard error how.
   Data load(const std::string& path) const;
 
-  /// --where and --min-rating, as they would be typed.
+  /// --where, --session-gap and --min-rating, as they would be typed.
   std::string row_filter() const;
 
   /// Warns if a model was trained on a log that was filtered in another way.
@@ -97,12 +101,24 @@ void add_choice(CLI::App& app, const std::string& option, Target& target,
   app.add_option_function<std::string>(option, choose, help)->check(CLI::IsMember(names));
 }
 
-inline Condition condition_in(const std::string& text) {
-  const std::size_t equals = text.find('=');
-  if (equals == std::string::npos || equals == 0) throw InputError("--where takes COLUMN=VALUE, not '" + text + "'");
-  const std::string_view view = text;
-  if (view[equals - 1] == '!') throw InputError("--where has no !=; repeat it for each value to keep");
-  return {std::string(detail::trimmed(view.substr(0, equals))), std::string(detail::trimmed(view.substr(equals + 1)))};
+/// A plain = makes an equality, whatever else its two sides hold.
+inline void add_condition(ReadOptions& read, std::string_view text) {
+  const auto side = [&](std::size_t first, std::size_t count) {
+    return std::string(trimmed(text.substr(first, count)));
+  };
+  const std::size_t equals = text.find('='), sign = text.find_first_of("<>");
+  const bool has_equals = equals != std::string::npos && equals > 0;
+  if (has_equals && std::string_view("!<>").find(text[equals - 1]) == std::string::npos)
+    return read.where.push_back({side(0, equals), side(equals + 1, text.size())});
+
+  const std::size_t at = has_equals ? equals - 1 : sign, length = has_equals ? 2 : 1;
+  if (at == std::string::npos || at == 0 || equals == 0) {
+    throw InputError(concat("--where takes COLUMN=VALUE, or one of != < <= > >= in place of the =, not '", text,
+                            "'; in a shell, put it in quotes"));
+  }
+  const auto symbol = std::ranges::find(relation_symbols, text.substr(at, length));
+  read.inequalities.push_back(
+      {side(0, at), static_cast<Relation>(symbol - relation_symbols.begin()), side(at + length, text.size())});
 }
 
 inline void add_reading_options(CLI::App& app, ReadOptions& read) {
@@ -137,9 +153,10 @@ inline void add_reading_options(CLI::App& app, ReadOptions& read) {
 
 inline void add_filter_options(CLI::App& app, ReadOptions& read, Filters& filters) {
   const auto set_conditions = [&read](const std::vector<std::string>& texts) {
-    for (const std::string& text : texts) read.where.push_back(condition_in(text));
+    for (const std::string& text : texts) add_condition(read, text);
   };
-  app.add_option_function<std::vector<std::string>>("--where", set_conditions, "Keep only such rows; may be repeated")
+  app.add_option_function<std::vector<std::string>>("--where", set_conditions,
+                                                    "Keep only such rows; != < <= > >= work too; may be repeated")
       ->type_name("COLUMN=VALUE")
       ->allow_extra_args(false);
   app.add_option("--min-rating", read.min_rating, "Keep only rows rated at least this");
@@ -162,6 +179,8 @@ inline void DataOptions::add_to(CLI::App& app) {
   const std::string outer = app.option_defaults()->get_group();
   app.option_defaults()->group("Reading");
   add_reading_options(app, read);
+  add_duration_option(app, "--session-gap", session_gap,
+                      "Cut histories into sessions at longer idle gaps, as 30m; each is then a user");
   app.option_defaults()->group("Filtering");
   add_filter_options(app, read, filters);
   app.option_defaults()->group(outer);
@@ -178,12 +197,21 @@ inline Data DataOptions::load(const std::string& path) const {
     fmt::print(stderr, "warning: bad rows skipped: {}, starting with\n", report.skipped_rows);
   for (const std::string& row : report.first_skipped) fmt::print(stderr, "  {}\n", row);
   for (const std::string& warning : report.warnings) fmt::print(stderr, "warning: {}\n", warning);
+  if (session_gap > 0) {
+    if (given)
+      throw InputError("--session-gap would break up the split that this folder gives; read its files as one log");
+    const std::int32_t users = log.user_count();
+    log = sessions_of(std::move(log), session_gap);
+    fmt::print(stderr, "  {} sessions of {} users, which count as the users from here on\n", log.user_count(), users);
+  }
   return {std::move(log), std::move(given), filters};
 }
 
 inline std::string DataOptions::row_filter() const {
   std::string options;
   for (const auto& [column, value] : read.where) options += fmt::format(" --where {}={}", column, value);
+  for (const Inequality& one : read.inequalities) options += fmt::format(" --where '{}'", describe(one));
+  if (session_gap > 0) options += fmt::format(" --session-gap {}", session_gap);
   if (read.min_rating) options += fmt::format(" --min-rating {}", *read.min_rating);
   return options.empty() ? options : options.substr(1);
 }

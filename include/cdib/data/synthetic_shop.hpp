@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <random>
 #include <string>
 #include <string_view>
@@ -19,6 +20,7 @@ struct ShopSettings {
   std::int32_t items = 400;
   double mean_events = 22.5;  ///< A user's.
   std::uint64_t seed = 1;
+  std::int32_t new_items = 0;  ///< Further items, which are launched at even steps through the year, and soon fade.
 };
 
 namespace detail {
@@ -28,10 +30,15 @@ namespace detail {
 class Shop {
  public:
   explicit Shop(const ShopSettings& settings)
-      : settings_(settings), random_(settings.seed), last_buyer_(settings.items, -1) {
+      : settings_(settings), random_(settings.seed), last_buyer_(settings.items + settings.new_items, -1) {
     for (std::int32_t item = 0; item < settings.items; ++item) {
       const std::int32_t aisle = item % aisle_count, rank = item / aisle_count;
       names_.push_back(concat(aisles[aisle], rank < 9 ? "-0" : "-", rank + 1));
+      sequels_.push_back({any_in(aisle), any_in(aisle), any_in((aisle + seasons) % aisle_count)});
+    }
+    for (std::int32_t launch = 0; launch < settings.new_items; ++launch) {
+      const std::int32_t aisle = launch % aisle_count;
+      names_.push_back(concat(aisles[aisle], "-new-", launch / aisle_count + 1));
       sequels_.push_back({any_in(aisle), any_in(aisle), any_in((aisle + seasons) % aisle_count)});
     }
   }
@@ -57,7 +64,7 @@ class Shop {
   };
 
   std::int32_t below(std::int32_t bound) { return static_cast<std::int32_t>(random_() % bound); }
-  bool probability(std::int32_t percent) { return below(100) < percent; }
+  bool happens(std::int32_t percent) { return below(100) < percent; }
 
   std::int32_t size_of(std::int32_t aisle) const { return (settings_.items - aisle + aisle_count - 1) / aisle_count; }
   std::int32_t any_in(std::int32_t aisle) { return aisle + aisle_count * below(size_of(aisle)); }
@@ -68,16 +75,24 @@ class Shop {
     return aisle + aisle_count * rank;
   }
 
+  /// One of the latest launches, and most often the very latest.
+  std::int32_t novelty_at(std::int32_t moment) {
+    const auto launched = static_cast<std::int32_t>(std::int64_t{moment} * settings_.new_items / year) + 1;
+    return settings_.items + launched - 1 - below(1 + below(std::min(launched, 8)));
+  }
+
   /// Most purchases follow from the one before. The rest follow the season or the customer's own taste.
-  std::int32_t choose(const Customer& customer, std::int32_t previous, std::int32_t season) {
-    if (previous >= 0 && probability(60)) return sequels_[previous][probability(55) ? 0 : 1 + below(2)];
-    if (probability(customer.follows_trends ? 85 : 10))
+  std::int32_t choose(const Customer& customer, std::int32_t previous, std::int32_t moment) {
+    const std::int32_t season = moment / (year / seasons);
+    if (settings_.new_items > 0 && happens(customer.follows_trends ? 25 : 3)) return novelty_at(moment);
+    if (previous >= 0 && happens(60)) return sequels_[previous][happens(55) ? 0 : 1 + below(2)];
+    if (happens(customer.follows_trends ? 85 : 10))
       return best_seller_in(season + seasons * below(aisle_count / seasons));
     return any_in(customer.own_aisles[below(2)]);
   }
 
   void serve(std::int32_t user) {
-    const Customer customer{probability(60), {below(aisle_count), below(aisle_count)}};
+    const Customer customer{happens(60), {below(aisle_count), below(aisle_count)}};
     const auto twice_the_mean = static_cast<std::int32_t>(2 * settings_.mean_events);
     const std::int32_t fewest = std::max(2, twice_the_mean / 8);
     std::vector<std::int32_t> moments(fewest + below(twice_the_mean - 2 * fewest + 1));
@@ -91,7 +106,7 @@ class Shop {
       // Customers avoid what they own, but give up in a shop too small for that.
       std::int32_t item = 0, tries = 0;
       do {
-        item = choose(customer, previous, moment / (year / seasons));
+        item = choose(customer, previous, moment);
       } while (last_buyer_[item] == user && ++tries < 20);
       last_buyer_[item] = user;
       rows_.add(name, names_[item], opening + moment);
@@ -119,6 +134,8 @@ inline EventLog synthetic_shop(const ShopSettings& settings = {}) {
                                     " items and a mean of 2 to 1000000 events a user, but was given ", settings.users,
                                     ", ", settings.items, " and ", settings.mean_events));
   }
+  if (settings.new_items < 0 || settings.new_items > std::numeric_limits<std::int32_t>::max() - settings.items)
+    throw InputError(detail::concat("a synthetic shop can't have ", settings.new_items, " new items"));
   return detail::Shop(settings).sell();
 }
 

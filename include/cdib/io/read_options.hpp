@@ -1,8 +1,11 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cdib/data/filters.hpp"
@@ -21,6 +24,26 @@ struct Condition {
   std::string column{}, value{};
 };
 
+enum class Relation { not_equal, less, at_most, greater, at_least };
+
+/// Keeps the rows whose `column` stands in that relation to `value`. `not_equal` compares text, and the others numbers;
+/// a row that lacks its number is dropped.
+struct Inequality {
+  std::string column{};
+  Relation relation = Relation::not_equal;
+  std::string value{};
+};
+
+namespace detail {
+
+inline constexpr std::array<std::string_view, 5> relation_symbols{"!=", "<", "<=", ">", ">="};
+
+inline std::string describe(const Inequality& one) {
+  return concat(one.column, relation_symbols.at(static_cast<std::size_t>(one.relation)), one.value);
+}
+
+}  // namespace detail
+
 /// A column is a name or a number from 1. What is left empty is found from the file.
 struct ReadOptions {
   std::string user{}, item{};
@@ -34,6 +57,7 @@ struct ReadOptions {
   std::vector<Condition> where{};
   std::optional<double> min_rating{};
   bool skip_bad_rows = false;
+  std::vector<Inequality> inequalities{};  ///< A row must meet all of them, after `where`.
 };
 
 /// How a log was read, for the caller to show. The library prints nothing.

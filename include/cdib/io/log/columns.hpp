@@ -53,6 +53,8 @@ class ColumnChooser {
     if (options_.min_rating) columns.rating = required(rating_, "rating");
     for (const Condition& condition : options_.where)
       columns.where.push_back(required(given(condition.column), "where"));
+    for (const Inequality& inequality : options_.inequalities)
+      columns.where.push_back(required(given(inequality.column), "where"));
     if (time_) join_day_and_clock(*time_, columns);
 
     columns.description = concat("user = ", label(columns.user), ", item = ", label(columns.item), ", ");

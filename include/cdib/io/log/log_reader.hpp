@@ -172,8 +172,8 @@ class LogReader {
   }
 
   void read_sequences(LineReader& lines, DelimitedRecords& records, const Layout& layout) {
-    if (!options_.where.empty() || options_.min_rating || !options_.user.empty() || !options_.item.empty() ||
-        !(options_.time.empty() || options_.time == "none")) {
+    if (!options_.where.empty() || !options_.inequalities.empty() || options_.min_rating || !options_.user.empty() ||
+        !options_.item.empty() || !(options_.time.empty() || options_.time == "none")) {
       throw InputError(lines.name() + " holds a sequence a line, so it has no columns to choose or to filter by");
     }
     begin_file(lines, layout, false, "a sequence a line: a user, then items; no times, so file order is time order");

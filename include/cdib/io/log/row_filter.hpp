@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "cdib/core/error.hpp"
@@ -34,6 +35,16 @@ class RowFilter {
         same->values.push_back(value);
       }
     }
+    for (std::size_t i = 0; i < options.inequalities.size(); ++i) {
+      const Inequality& one = options.inequalities[i];
+      const std::optional<Decimal> bound = decimal_in(one.value);
+      if (!bound && one.relation != Relation::not_equal)
+        throw InputError(concat("the condition ", shown(describe(one)), " needs a number on its right"));
+      stages_.push_back({.name = "where " + describe(one),
+                         .condition = options.where.size() + i,
+                         .inequality = one,
+                         .bound = bound.value_or(Decimal{})});
+    }
     if (options.min_rating) stages_.push_back({.name = concat("rating at least ", min_rating_)});
   }
 
@@ -42,6 +53,10 @@ class RowFilter {
       ++stage.events;
       if (is_countable(fields[columns.user])) stage.users.add(fields[columns.user]);
       if (is_countable(fields[columns.item])) stage.items.add(fields[columns.item]);
+      if (stage.inequality) {
+        if (meets(fields[columns.where[stage.condition]], *stage.inequality, stage.bound)) continue;
+        return false;
+      }
       if (stage.values.empty()) return is_high_enough(fields[columns.rating.value()]);
       const std::string_view value = fields[columns.where[stage.condition]];
       if (std::find(stage.values.begin(), stage.values.end(), value) == stage.values.end()) return false;
@@ -66,12 +81,28 @@ class RowFilter {
   struct Stage {
     std::string name{};
     std::size_t condition = 0;
-    std::vector<std::string> values{};  ///< None for the rating, which comes last.
+    std::vector<std::string> values{};  ///< None for an inequality, or for the rating, which comes last.
+    std::optional<Inequality> inequality{};
+    Decimal bound{};
     Vocabulary users{}, items{};
     std::int64_t events = 0;
   };
 
   static bool is_countable(std::string_view id) { return !is_missing(id) && id.size() <= max_id_bytes; }
+
+  static bool meets(std::string_view text, const Inequality& inequality, const Decimal& bound) {
+    if (inequality.relation == Relation::not_equal) return text != inequality.value;
+    if (is_missing(text)) return false;
+    const std::optional<Decimal> number = decimal_in(text);
+    if (!number) throw BadRow(concat(shown(text), " is not a number, as ", shown(describe(inequality)), " needs"));
+    const std::pair left(number->whole, number->billionths), right(bound.whole, bound.billionths);
+    switch (inequality.relation) {
+      case Relation::less: return left < right;
+      case Relation::at_most: return left <= right;
+      case Relation::greater: return left > right;
+      default: return left >= right;
+    }
+  }
 
   bool is_high_enough(std::string_view text) const {
     const std::optional<Decimal> rating = decimal_in(text);
