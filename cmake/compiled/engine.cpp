@@ -3,6 +3,7 @@
 
 #include "cdib/eval/evaluate.hpp"
 #include "cdib/io/settings_text.hpp"
+#include "cdib/methods/all.hpp"  // for the kernels that a method has of its own
 #include "cdib/serve.hpp"
 #include "cdib/train/fit.hpp"
 
@@ -18,8 +19,12 @@ namespace cdib::detail {
 
 template Scorers make_scorers<Host::Device>(NetworkLoader<Host::Device>, const TensorFile&, const Settings&,
                                             const std::shared_ptr<const Catalogue>&);
+template Scorers scorers_of<SasRec>(const TensorFile&, const Settings&, const std::shared_ptr<const Catalogue>&);
 template std::vector<Servable> with_defaults<Host>(std::vector<Servable>);
 template std::unique_ptr<Learner> make_learner<Host::Device>(ModelSpec<Host::Device>, const TrainingEvents&,
                                                              const Settings&, const Cluster*);
 
 }  // namespace cdib::detail
+
+template cdib::detail::HostTensor cdib::Transformer::layers(cdib::detail::HostTensor, const nn::Windows&,
+                                                            nn::Outputs) const;

@@ -34,10 +34,7 @@ class Transformer {
   }
 
   template <class Tensor>
-  Tensor layers(Tensor x, const nn::Windows& windows, nn::Outputs outputs) const {
-    for (const Layer& layer : layers_) x = layer(x, windows, &layer == &layers_.back() ? outputs : nn::Outputs::every);
-    return x;
-  }
+  Tensor layers(Tensor x, const nn::Windows& windows, nn::Outputs outputs) const;
 
  protected:
   Transformer(const nn::Builder& builder, nn::AttentionMask mask)
@@ -84,5 +81,11 @@ class Transformer {
   std::optional<nn::Weight> positions_;
   std::vector<Layer> layers_;
 };
+
+template <class Tensor>
+Tensor Transformer::layers(Tensor x, const nn::Windows& windows, nn::Outputs outputs) const {
+  for (const Layer& layer : layers_) x = layer(x, windows, &layer == &layers_.back() ? outputs : nn::Outputs::every);
+  return x;
+}
 
 }  // namespace cdib

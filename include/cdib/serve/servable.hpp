@@ -54,6 +54,8 @@ std::vector<Servable> with_defaults(std::vector<Servable> named) {
 }
 
 #if !CDIB_DEFINES_ENGINE && !defined(__CUDACC__)
+extern template Scorers scorers_of<Plain<Transformer>>(const TensorFile&, const Settings&,
+                                                       const std::shared_ptr<const Catalogue>&);
 extern template std::vector<Servable> with_defaults<Host>(std::vector<Servable>);
 #endif
 

@@ -4,10 +4,14 @@
 #include <memory>
 #include <optional>
 
+#include "cdib/core/compiled.hpp"
+#include "cdib/encoder/transformer.hpp"
 #include "cdib/model/network.hpp"
 #include "cdib/serve/scorers.hpp"
 
 namespace cdib::detail {
+
+using HostTensor = nn::Tensor<Tape<Host::Device>>;
 
 /// All that a gradient learner knows of its model's type.
 template <class Device>
@@ -39,3 +43,9 @@ ModelSpec<Device> spec_of(const Settings& settings, const TrainingEvents& events
 }
 
 }  // namespace cdib::detail
+
+// Most variants have this encoder.
+#if !CDIB_DEFINES_ENGINE && !defined(__CUDACC__)
+extern template cdib::detail::HostTensor cdib::Transformer::layers(detail::HostTensor, const nn::Windows&,
+                                                                   nn::Outputs) const;
+#endif

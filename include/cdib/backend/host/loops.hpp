@@ -5,9 +5,30 @@
 #include <span>
 
 #include "cdib/backend/host/device.hpp"
-#include "cdib/backend/host/lanes.hpp"
+#include "cdib/core/portable.hpp"
 
 namespace cdib::detail::host::inline CDIB_HOST_BUILD {
+
+/// A row's reduction keeps this many partial results: two of the processor's vectors. These loops do without Eigen,
+/// whose headers would be a large part of compiling a policy.
+#if defined(__AVX512F__)
+constexpr int partials = 32;
+#elif defined(__AVX__)
+constexpr int partials = 16;
+#else
+constexpr int partials = 8;
+#endif
+
+template <int Count>
+CDIB_INLINE float pairwise_sum(float* values) {
+  if constexpr (Count == 1) {
+    return values[0];
+  } else {
+    CDIB_SIMD
+    for (int i = 0; i < Count / 2; ++i) values[i] += values[i + Count / 2];
+    return pairwise_sum<Count / 2>(values);
+  }
+}
 
 template <class Function>
 void for_each(Device& device, int rows, int cols, const Function& function) {
@@ -37,7 +58,17 @@ void sum_rows(Device& device, int rows, int cols, const Term& term, const Store&
   as_team(device.team_for(std::int64_t{rows} * cols), [&](Member member) {
     const Term local = term;
     const Range mine = member.share(rows);
-    for (int r = mine.begin; r < mine.end; ++r) store(r, sum_over(cols, [&](int c) { return local(r, c); }));
+    for (int r = mine.begin; r < mine.end; ++r) {
+      float sums[partials] = {};
+      int c = 0;
+      for (; c + partials <= cols; c += partials) {
+        CDIB_SIMD
+        for (int lane = 0; lane < partials; ++lane) sums[lane] += local(r, c + lane);
+      }
+      float total = pairwise_sum<partials>(sums);
+      for (; c < cols; ++c) total += local(r, c);
+      store(r, total);
+    }
   });
 }
 
@@ -47,18 +78,18 @@ void max_rows(Device& device, int rows, int cols, const Term& term, const Store&
     const Term local = term;
     const Range mine = member.share(rows);
     for (int r = mine.begin; r < mine.end; ++r) {
-      float tops[lanes];
-      std::fill_n(tops, lanes, local(r, 0));
+      float tops[partials];
+      std::fill_n(tops, partials, local(r, 0));
       int c = 0;
-      for (; c + lanes <= cols; c += lanes) {
+      for (; c + partials <= cols; c += partials) {
         CDIB_SIMD
-        for (int lane = 0; lane < lanes; ++lane) {
+        for (int lane = 0; lane < partials; ++lane) {
           const float value = local(r, c + lane);
           tops[lane] = math::select(value > tops[lane], value, tops[lane]);
         }
       }
       for (; c < cols; ++c) tops[0] = std::max(tops[0], local(r, c));
-      store(r, *std::max_element(tops, tops + lanes));
+      store(r, *std::max_element(tops, tops + partials));
     }
   });
 }

@@ -4,10 +4,18 @@
 #include <cstdint>
 
 #include "cdib/backend/host/device.hpp"
-#include "cdib/backend/host/matmul.hpp"
+#include "cdib/core/compiled.hpp"
 #include "cdib/methods/prefergrow/exponentials.hpp"
 
+#if CDIB_DEFINES_ENGINE
+#include "cdib/backend/host/matmul.hpp"
+#endif
+
 namespace cdib::detail::host::inline CDIB_HOST_BUILD {
+
+#if !CDIB_DEFINES_ENGINE
+void sum_exponentials(Device&, const ExponentialsOp&, float*, const ExponentialsGradients&);
+#else
 
 /// The work is shared out as for the softmax. But no term waits for a row's total, so a tile is made, exponentiated and
 /// used up while it is in the nearest cache.
@@ -75,11 +83,13 @@ class ExponentialsTeam {
   TeamScratch columns_, rows_, packed_items_, totals_, state_sums_;
 };
 
-[[gnu::noinline]] inline void sum_exponentials(Device& device, const ExponentialsOp& op, float* sums,
-                                               const ExponentialsGradients& to) {
+[[gnu::noinline]] CDIB_ENGINE void sum_exponentials(Device& device, const ExponentialsOp& op, float* sums,
+                                                    const ExponentialsGradients& to) {
   const int team = device.team_for(std::int64_t{op.states.rows} * op.table.rows);
   const ExponentialsTeam job(device, team, op, to);
   as_team(team, [&](Member member) { job.work(member, sums); });
 }
+
+#endif
 
 }  // namespace cdib::detail::host::inline CDIB_HOST_BUILD
