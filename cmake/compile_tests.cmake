@@ -26,21 +26,34 @@ if(CDIB_CLANG)
 endif()
 set(precompiled ${PROJECT_BINARY_DIR}/precompiled)
 set(compiles_alone bash ${PROJECT_SOURCE_DIR}/tests/support/compiles_alone.sh)
-cdib_add_test(header/precompile ${compiles_alone} prepare ${precompiled}
-  "cdib/train/method.hpp cdib/serve/recommender.hpp cdib/io/model_file.hpp cdib/nn/builder.hpp nlohmann/json.hpp Eigen/Core \
-cdib/core/error.hpp" ${header_compiler})
-set_tests_properties(header/precompile PROPERTIES FIXTURES_SETUP precompiled COST 100)
+
+# Under CDIB_COMPILED a header gets the least from those that it includes, so that check is both stricter and quicker.
+# A header with entries to the engine is checked with their definitions.
+set(mode_compiled -DCDIB_COMPILED -DCDIB_COMPILED_COMMAND)
+set(common_compiled "cdib/cli/commands.hpp cdib/compare/study.hpp cdib/train/introspection.hpp cdib/io/model_file.hpp \
+cdib/nn/nn.hpp cdib/nn/builder.hpp nlohmann/json.hpp Eigen/Core cdib/core/error.hpp")
+set(common_inline "cdib/serve/open_model.hpp nlohmann/json.hpp")
+foreach(mode compiled inline)
+  cdib_add_test(header/precompile_${mode}
+    ${compiles_alone} prepare ${precompiled}_${mode} "${common_${mode}}" ${header_compiler} ${mode_${mode}})
+  set_tests_properties(header/precompile_${mode} PROPERTIES FIXTURES_SETUP precompiled_${mode} COST 100)
+endforeach()
 
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
-list(FILTER headers EXCLUDE REGEX "^cdib/backend/cuda")
+list(FILTER headers EXCLUDE REGEX "^cdib/backend/cuda|_on_cuda")
 if(NOT cdib_with_mpi)
   list(REMOVE_ITEM headers cdib/mpi.hpp)
 endif()
 set(includes "")
 foreach(header IN LISTS headers)
   string(REGEX REPLACE "^cdib/" "header/" name ${header})
-  cdib_add_test(${name} ${compiles_alone} check ${precompiled} ${header} ${header_compiler})
-  set_tests_properties(${name} PROPERTIES LABELS header FIXTURES_REQUIRED precompiled)
+  file(STRINGS include/${header} entries REGEX "^#if CDIB_DEFINES_ENGINE")
+  set(mode compiled)
+  if(entries)
+    set(mode inline)
+  endif()
+  cdib_add_test(${name} ${compiles_alone} check ${precompiled}_${mode} ${header} ${header_compiler} ${mode_${mode}})
+  set_tests_properties(${name} PROPERTIES LABELS header FIXTURES_REQUIRED precompiled_${mode})
   string(APPEND includes "#include <${header}>\n")
 endforeach()
 
@@ -62,5 +75,5 @@ cdib_add_test(header/layers python3 ${PROJECT_SOURCE_DIR}/tests/support/layers.p
 cdib_glob(sources tests/compile_fail/*.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
-  cdib_add_test(compile_fail/${name} bash ${PROJECT_SOURCE_DIR}/tests/support/must_not_compile.sh ${source} ${parse})
+  cdib_add_test(compile_fail/${name} bash ${PROJECT_SOURCE_DIR}/tests/support/must_not_compile.sh ${source} ${parse} -DCDIB_COMPILED)
 endforeach()

@@ -18,8 +18,11 @@ function(cdib_add_subcommands target folder)
   endforeach()
   target_sources(${target} PRIVATE ${folder}/command.cpp ${folder}/comparison.cpp)
   target_compile_definitions(${target} PUBLIC CDIB_COMPILED_COMMAND)
-  set_source_files_properties(${folder}/comparison.cpp PROPERTIES
-    COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-Og>")
+  set(gcc_or_clang "$<CXX_COMPILER_ID:GNU,Clang,AppleClang>")
+  set_source_files_properties(${folder}/comparison.cpp PROPERTIES COMPILE_OPTIONS "$<${gcc_or_clang}:-Og>")
+  # Beside a compiled engine, the subcommands do little but parse options and print.
+  set_source_files_properties(${folder}/command.cpp PROPERTIES
+    COMPILE_OPTIONS "$<$<AND:${gcc_or_clang},$<STREQUAL:$<TARGET_PROPERTY:NAME>,cdib_compiled>>:-O1>")
 endfunction()
 
 function(cdib_add_compiled_libraries folder)

@@ -125,6 +125,10 @@ TEST_CASE("Caser reads the user, also once exported, and takes the mean for a st
   std::vector<float> mean(12);
   for (std::size_t i = 0; i < users.size(); ++i) mean[i % 12] += users[i] / 60;
   std::copy(mean.begin(), mean.end(), users.begin());
+  CHECK(error_of<InputError>([&] { detail::serve<CaserRec>(file); }).ends_with("'Caser Softmax', have changed"));
+  auto description = nlohmann::json::parse(file.metadata["description"]);
+  description.erase("probe");
+  file.metadata["description"] = description.dump();
   const Recommender averaged(detail::serve<CaserRec>(file));
   CHECK(relative_gap(state(model, "stranger"), state(averaged, tiny_shop().log->user_ids[0])) < 1e-5);
 }

@@ -79,7 +79,7 @@ TEST_CASE("a derived encoder is never served as its base, nor its base as it") {
   CHECK(answer(Recommender::load<SasRec, Plain<Squashed>>(folder / "derived")) == answer(derived));
 
   using Sampling = PreferGrowHybrid::with_encoder<Squashed>;
-  fit<Sampling>(tiny_shop(), tiny()).save(folder / "sampling");
+  fit<Sampling>(tiny_shop(), tiny({.learning_rate = 0.05})).save(folder / "sampling");
   CHECK_THROWS_AS(Recommender::load<PreferGrowHybrid>(folder / "sampling"), InputError);
 
   tiny_cdib().save(folder / "base");

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "cdib/head/head.hpp"
 #include "cdib/methods/diffrec/kernels.hpp"
 #include "cdib/nn/nn.hpp"
 

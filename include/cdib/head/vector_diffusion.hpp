@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "cdib/head/head.hpp"
 #include "cdib/nn/nn.hpp"
 
 // Heads that generate the next item's vector from noise, and rank by the dot product with it.

@@ -93,17 +93,17 @@ constexpr bool item_source_fits() {
 
 template <class P, class Step>
 constexpr bool mask_fits() {
-  if constexpr (!std::constructible_from<P, nn::Builder>) {
+  if constexpr (Empty<P>) {
+    return true;
+  } else if constexpr (!std::constructible_from<P, nn::Builder>) {
     static_assert(never<P>, "cdib: the Mask slot needs None or a MaskPolicy, constructed from `const nn::Builder&`");
   } else if constexpr (!requires { std::bool_constant<P::causal>{}; }) {
     static_assert(never<P>, "cdib: the Mask slot needs None or a MaskPolicy, with `static constexpr bool causal`");
   } else if constexpr (!MaskPolicy<P, Step>) {
     static_assert(never<P>,
                   "cdib: the Mask slot needs None or a MaskPolicy, with `Tensor operator()(step, tokens) const`");
-  } else {
-    return true;
   }
-  return false;
+  return MaskPolicy<P, Step>;
 }
 
 template <class P, class Step, class Mask>
@@ -140,10 +140,7 @@ constexpr bool objective_fits() {
 
 template <class Mask, class Generator, class Objective, class Step>
 constexpr bool second_view_fits() {
-  if constexpr (!Empty<Mask>) {
-    if constexpr (!mask_fits<Mask, Step>()) return false;
-  }
-  if constexpr (!Empty<Mask> && !MaskPolicy<Mask, Step>) {
+  if constexpr (!mask_fits<Mask, Step>()) {
     return false;
   } else if constexpr (Empty<Generator>) {
     constexpr bool plain = Empty<Mask> && Empty<Objective>;
@@ -154,9 +151,8 @@ constexpr bool second_view_fits() {
     static_assert(Generator::masked || Empty<Mask>,
                   "cdib: the Mask slot must be None, since this generator uses no mask");
     return Generator::masked != Empty<Mask>;
-  } else {
-    return false;
   }
+  return false;
 }
 
 template <class Model, class Step = StepOf<Model>, class Device = typename Model::Backend::Device>

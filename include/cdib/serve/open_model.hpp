@@ -46,7 +46,8 @@ CDIB_ENGINE std::shared_ptr<const ServedModel> serve(const TensorFile& file, std
       read_description(file, [&](const nlohmann::json& json) { return Probe(json, catalogue->ids.size()); });
 
   std::vector<Servable> likeliest_first(types.begin(), types.end());
-  std::ranges::stable_partition(likeliest_first, [&](const Servable& type) { return type.classes == probe.classes(); });
+  std::stable_partition(likeliest_first.begin(), likeliest_first.end(),
+                        [&](const Servable& type) { return type.classes == probe.classes(); });
   std::string refusal;
   for (const Servable& type : likeliest_first) {
     if (type.encoder != info.encoder || (!info.encoder.empty() && type.head != info.head)) continue;
@@ -54,10 +55,12 @@ CDIB_ENGINE std::shared_ptr<const ServedModel> serve(const TensorFile& file, std
       auto model = std::make_shared<const ServedModel>(info, catalogue, type.scorers(file, info.settings, catalogue),
                                                        trends_in(file, *catalogue));
       if (probe.agrees_with(*model, type)) return model;
+      if (type.classes == probe.classes())
+        throw InputError(concat(file.source,
+                                " doesn't give the scores that it was saved with: its weights, or the code of '",
+                                type.classes, "', have changed"));
       throw InputError(concat(file.source, " was trained with the encoder and head '", probe.classes(), "', and '",
-                              type.classes,
-                              "' doesn't give its scores: name its type, as in load<ThatModel>(path), and keep that "
-                              "type's code as it was"));
+                              type.classes, "' doesn't give its scores: name its type, as in load<ThatModel>(path)"));
     } catch (const InputError& error) {
       if (refusal.empty()) refusal = error.what();
     }

@@ -50,9 +50,9 @@ class Probe {
     // A head with scores of its own may sample, and another processor's rounding can change a draw.
     if (scores_.empty() || (model.scorers.has_own_scores && type.classes == classes_)) return true;
     const std::vector<float> found = scores_by(model);
-    float largest = 0;
-    for (const float score : scores_) largest = std::max(largest, std::abs(score));
-    const auto close = [&](float a, float b) { return std::abs(a - b) <= 1e-3F * largest + 1e-6F; };
+    const auto [lowest, highest] = std::ranges::minmax(scores_);
+    const float tolerance = 1e-3F * (highest - lowest) + 2e-5F * std::max(-lowest, highest) + 1e-6F;
+    const auto close = [&](float a, float b) { return std::abs(a - b) <= tolerance; };
     return std::equal(found.begin(), found.end(), scores_.begin(), close);
   }
 
