@@ -1,0 +1,79 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "cdib/data/vocabulary.hpp"
+
+namespace cdib::detail::live {
+
+/// A user's events, oldest first, as columns. Items are raw ids, since the network may not know them.
+struct History {
+  std::span<const std::string_view> items{};
+  std::span<const std::int64_t> times{};  // one for each item; or none
+  std::string_view user{};
+};
+
+struct Event {
+  std::string_view item;
+  std::int64_t time;
+  History history{};
+};
+
+/// What the network makes of one history.
+struct NetworkScores {
+  std::vector<std::int32_t> history{};  // its items' numbers in the catalogue; -1 for an unknown one
+  std::vector<float> scores{};          // by number, all finite
+  float best = 0;                       // the highest of them
+  bool personal = false;                // otherwise the scores are only popularity
+};
+
+/// The frozen model under the ranker. Any number of threads may call it.
+class Network {
+ public:
+  virtual ~Network() = default;
+
+  virtual const Vocabulary& items() const = 0;
+  virtual std::span<const std::int64_t> training_counts() const = 0;
+  virtual bool excludes_seen() const = 0;
+  virtual std::vector<NetworkScores> score(std::span<const History> histories, int threads) const = 0;
+
+  /// How many histories to score at a time, so that their scores take at most about 16 MB.
+  std::size_t batch() const { return std::clamp((1 << 22) / items().size(), 4, 256); }
+};
+
+/// Ids to allow or deny.
+struct IdSet {
+  const Vocabulary* ids = nullptr;        // null where there is no such rule
+  std::span<const std::uint8_t> flags{};  // the same set, for each item of the network's catalogue
+
+  bool contains(std::int32_t item, std::string_view id) const {
+    return item >= 0 ? flags[item] != 0 : ids->find(id).has_value();
+  }
+};
+
+struct Rules {
+  bool exclude_seen = false;
+  IdSet allow{}, deny{};
+
+  bool has_lists() const { return allow.ids != nullptr || deny.ids != nullptr; }
+
+  /// By the two lists alone. `item` is the id's number in the catalogue, or -1 to look the id up.
+  bool admit(std::int32_t item, std::string_view id) const {
+    return (allow.ids == nullptr || allow.contains(item, id)) && (deny.ids == nullptr || !deny.contains(item, id));
+  }
+};
+
+/// All that one ranking depends on, besides the live state.
+struct Query {
+  const Network& network;
+  const History& history;
+  const NetworkScores& scored;
+  Rules rules;
+};
+
+}  // namespace cdib::detail::live
