@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cdib/live/log_stream.hpp"
 #include "support/live.hpp"
 
 namespace cdib::test {
@@ -46,6 +47,20 @@ TEST_CASE("counts and their leaders equal the definition on every scale, with la
       }
     }
   }
+}
+
+TEST_CASE("a stream gives the wanted events by time, each with the end of its history") {
+  const std::vector users{1, 2, 1, 1, 2, 1, 1, 1}, items{0, 1, 2, 3, 4, 5, 6, 7};
+  const EventLog log = events_from_columns(users, items, std::vector<std::int64_t>{0, 1, 2, 3, 3, 5, 6, 7});
+  const auto wanted = [](int /*user*/, int /*event*/, std::int64_t time) { return time == 3000 || time == 7000; };
+  const live::LogStream stream(log, TimeUnit::milliseconds, wanted, 2);
+  std::string told;
+  for (std::size_t i = 0; i < stream.size(); ++i) {
+    const auto [item, time, history] = stream[i];
+    for (const std::string_view earlier : history.items) told += earlier;
+    told += detail::concat('>', item, " by ", history.user, " after ", time - history.times.back(), "; ");
+  }
+  CHECK(told == "02>3 by 1 after 1000; 1>4 by 2 after 2000; 56>7 by 1 after 1000; ");
 }
 
 TEST_CASE("an item keeps few partners, and among them its strongest") {

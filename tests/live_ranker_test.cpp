@@ -64,7 +64,7 @@ TEST_CASE("under any rules, top, score and rank give one order of exactly the el
   for (int item = 0; item < 300; ++item) known.insert(std::to_string(item));
 
   for (int trial = 0; trial < 24; ++trial) {
-    const live::History history = rig.stream[static_cast<std::size_t>(trial * trial * 2)].history;
+    const live::History history = rig.stream[trial * trial * 2].history;
     const RandomIds allow(trial % 3 == 1 ? 2 : 40, trial, rig.network.items()), deny(4, 99, rig.network.items());
     live::Rules rules{.exclude_seen = trial % 2 == 0};
     if (trial % 3 != 0) rules.allow = {&allow.ids, allow.flags};

@@ -33,10 +33,13 @@ struct ModelInfo {
 
   std::string policies{};  ///< The classes that a variant of your own is made of; empty for a published one.
 
+  /// Whether requests with `Trends` go through a learned ranker, in place of the two hand-weighted terms.
+  bool has_ranker = false;
+
   bool excludes(Seen seen) const { return seen == Seen::automatic ? excludes_seen : seen == Seen::exclude; }
   double trend_weight() const { return settings.trend_half_life ? settings.trend_weight.value_or(0) : 0; }
   double pair_weight() const { return settings.trend_half_life ? settings.pair_weight.value_or(0) : 0; }
-  bool follows_trends() const { return trend_weight() > 0 || pair_weight() > 0; }
+  bool follows_trends() const { return has_ranker || trend_weight() > 0 || pair_weight() > 0; }
   bool has_repeat_bias() const { return !encoder.empty() && settings.repeat_bias; }
 };
 

@@ -85,6 +85,7 @@ inline std::span<const float> counts_in(const TensorFile& file, const std::strin
   return counts;
 }
 
+inline constexpr const char* live_part = "live.";  // how the names of the live state's tensors start
 inline constexpr const char* item_ids_name = "catalogue.ids";
 inline constexpr const char* item_counts_name = "catalogue.counts";
 inline constexpr const char* item_trends_name = "catalogue.trends";

@@ -170,11 +170,20 @@ class CandidateGenerator {
   }
 
   void take_from_counts() {
+    // Few leaders are in a short list of allowed ids, so it is quicker to read the list.
+    const Vocabulary* allowed = query_.rules.allow.ids;
+    const bool by_list = allowed != nullptr && allowed->size() < counts_.ids.size() / 8;
+    std::vector<std::int32_t> listed;
+    for (std::int32_t i = 0; by_list && i < allowed->size(); ++i) {
+      const std::int32_t slot = counts_.counted_slot_of((*allowed)[i]);
+      if (slot >= 0 && slot_is_eligible(slot)) listed.push_back(slot);
+    }
+    const auto eligible = [&](std::int32_t slot) { return slot_is_eligible(slot); };
     for (int scale = 0; scale < ItemCounts::scales; ++scale) {
       const bool replaces_network = scale == ItemCounts::slowest_scale && !query_.scored.personal;
       const std::size_t wanted = replaces_network ? from_network : from_counts[scale];
-      for (const auto leader :
-           counts_.items.top(scale, wanted, [&](std::int32_t slot) { return slot_is_eligible(slot); }))
+      const ItemCounts& items = counts_.items;
+      for (const auto leader : by_list ? items.top_among(scale, wanted, listed) : items.top(scale, wanted, eligible))
         take(leader.item);
     }
   }

@@ -10,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "cdib/data/decayed_counts.hpp"
 #include "cdib/data/time_unit.hpp"
 #include "cdib/data/vocabulary.hpp"
 #include "cdib/live/item_counts.hpp"
@@ -61,7 +60,10 @@ struct EventCounts {
     return slot < 0 ? 0 : items.count(items.items()[slot], ItemCounts::main_scale, now.value_or(0));
   }
 
-  void make_room_for(std::int32_t catalogue) { capacity = std::max(capacity, 2 * std::min(catalogue, 1 << 28)); }
+  bool has_room_for(std::int32_t catalogue) const { return capacity / 2 >= std::min(catalogue, 1 << 28); }
+  void make_room_for(std::int32_t catalogue) {
+    if (!has_room_for(catalogue)) capacity = 2 * std::min(catalogue, 1 << 28);
+  }
 
   /// Starts from counts on the main scale alone, as of `time`. The other scales get what a steady rate would give.
   void start_from(Vocabulary known, std::span<const float> counts, std::int64_t time) {

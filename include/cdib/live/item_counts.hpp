@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <numbers>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -98,6 +99,17 @@ class ItemCounts {
     return may_be_more ? top_of_all(scale, wanted, eligible) : found;
   }
 
+  /// The same among some items that have events.
+  std::vector<Leader> top_among(int scale, std::size_t wanted, std::span<const std::int32_t> some) const {
+    if (wanted == 0) return {};
+    std::vector<Leader> all;
+    all.reserve(some.size());
+    for (const std::int32_t item : some) all.push_back(leader(item, scale));
+    const auto end = all.begin() + static_cast<std::ptrdiff_t>(std::min(wanted, all.size()));
+    std::partial_sort(all.begin(), end, all.end());
+    return {all.begin(), end};
+  }
+
  private:
   static constexpr std::size_t most_leaders = 256;
 
@@ -107,14 +119,11 @@ class ItemCounts {
 
   template <class Eligible>
   std::vector<Leader> top_of_all(int scale, std::size_t wanted, const Eligible& eligible) const {
-    std::vector<Leader> all;
+    std::vector<std::int32_t> all;
     for (std::int32_t item = 0; item < std::ssize(items_); ++item) {
-      if (has_events(item) && eligible(item)) all.push_back(leader(item, scale));
+      if (has_events(item) && eligible(item)) all.push_back(item);
     }
-    const auto end = all.begin() + static_cast<std::ptrdiff_t>(std::min(wanted, all.size()));
-    std::nth_element(all.begin(), end, all.end());
-    std::sort(all.begin(), end);
-    return {all.begin(), end};
+    return top_among(scale, wanted, all);
   }
 
   void add_to(Item& item, std::int64_t time) const {

@@ -44,12 +44,14 @@ inline Weights initial_weights(std::uint64_t seed) {
 /// sums += x W
 template <std::size_t Inputs>
 CDIB_INLINE void add_product(Hidden& sums, const std::array<float, Inputs>& x, const float* matrix) {
-  CDIB_SIMD
-  for (int h = 0; h < width; ++h) {
-    float sum = sums[h];
-    _Pragma("GCC unroll 32") for (std::size_t f = 0; f < Inputs; ++f) sum += x[f] * matrix[f * width + h];
-    sums[h] = sum;
+  Hidden local = sums;  // which can stay in registers
+  CDIB_UNROLL
+  for (std::size_t f = 0; f < Inputs; ++f) {
+    const float factor = x[f];
+    CDIB_SIMD
+    for (int h = 0; h < width; ++h) local[h] += factor * matrix[f * width + h];
   }
+  sums = local;
 }
 
 /// W += x' y

@@ -28,7 +28,7 @@ struct Event {
 struct NetworkScores {
   std::vector<std::int32_t> history{};  // its items' numbers in the catalogue; -1 for an unknown one
   std::vector<float> scores{};          // by number, all finite
-  float best = 0;                       // the highest of them
+  float best = 0;                       // at least the highest of them
   bool personal = false;                // otherwise the scores are only popularity
 };
 

@@ -68,6 +68,30 @@ class PairCounts {
     }
   }
 
+  /// Each partner of a history's last items once, with its share of their pairs. Partners are given as
+  /// `renumber(item)`, and left out where that is -1.
+  template <class Renumber>
+  std::vector<Partner> shares_after(std::span<const std::int32_t> history, std::int64_t now,
+                                    const Renumber& renumber) const {
+    std::vector<Partner> all;
+    for_each_row(history, now, [&](std::size_t /*back*/, float weight, std::span<const Partner> partners, float left) {
+      float total = smoothing;
+      const std::size_t first = all.size();
+      for (const Partner partner : partners) {
+        if (const std::int32_t number = renumber(partner.item); number >= 0)
+          total += all.emplace_back(Partner{number, left * partner.amount}).amount;
+      }
+      for (Partner& share : std::span(all).subspan(first)) share.amount *= weight / total;
+    });
+    std::stable_sort(all.begin(), all.end(), [](Partner a, Partner b) { return a.item < b.item; });
+    std::vector<Partner> shares;
+    for (const Partner one : all) {
+      if (shares.empty() || shares.back().item != one.item) shares.push_back({one.item, 0});
+      shares.back().amount += one.amount;
+    }
+    return shares;
+  }
+
   /// With each item's number replaced by `numbers[item]`, and without those where that is -1.
   PairCounts renumbered(std::span<const std::int32_t> numbers) const {
     PairCounts kept(kind, half_life_ / kind.memory);

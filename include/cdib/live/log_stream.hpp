@@ -1,0 +1,95 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "cdib/data/event_log.hpp"
+#include "cdib/live/network.hpp"
+
+namespace cdib::detail::live {
+
+/// Some of a log's events in the order of time, and of the log within a tie. Each has its user's earlier events as its
+/// history. The log must outlive it.
+class LogStream {
+ public:
+  /// Takes the events for which `wanted(user, event, time)` holds. All its times are in `unit`. A history is cut to its
+  /// last `reach` events.
+  template <class Wanted>
+  LogStream(const EventLog& log, TimeUnit unit, const Wanted& wanted, std::int32_t reach = INT32_MAX) : log_(log) {
+    const auto time_of = [&](std::int32_t e) { return convert_time(log.times[e], log.time_unit, unit); };
+    for (std::int32_t user = 0; user < log.user_count(); ++user) {
+      std::int32_t next = log.offsets[user];  // the first event that isn't in the columns
+      for (std::int32_t e = next; e < log.offsets[user + 1]; ++e) {
+        if (!wanted(user, e, time_of(e))) continue;
+        const std::int32_t length = std::min(e - log.offsets[user], reach);
+        for (next = std::max(next, e - length); next <= e; ++next) {
+          items_.push_back(log.item_ids[log.items[next]]);
+          times_.push_back(time_of(next));
+        }
+        entries_.push_back({times_.back(), e, user, static_cast<std::int32_t>(items_.size()) - 1 - length, length});
+      }
+    }
+    std::ranges::sort(entries_, {}, [](const Entry& entry) { return std::pair(entry.time, entry.number); });
+  }
+
+  std::size_t size() const { return entries_.size(); }
+  std::int64_t time(std::size_t i) const { return entries_[i].time; }
+
+  /// The event's number in the log.
+  std::int32_t number(std::size_t i) const { return entries_[i].number; }
+
+  Event operator[](std::size_t i) const {
+    const auto [time, number, user, first, length] = entries_[i];
+    return {items_[first + length],
+            time,
+            {std::span(items_).subspan(first, length), std::span(times_).subspan(first, length), log_.user_ids[user]}};
+  }
+
+ private:
+  struct Entry {
+    std::int64_t time;
+    std::int32_t number, user;
+    std::int32_t first, length;  // of its history in the two columns, where the event itself follows
+  };
+
+  const EventLog& log_;
+  std::vector<Entry> entries_;
+  std::vector<std::string_view> items_;
+  std::vector<std::int64_t> times_;
+};
+
+/// The network's scores for a stream's events, worked out a batch at a time as they are asked for.
+class ScoredStream {
+ public:
+  /// `needed` are the places in the stream that may be asked for, rising.
+  ScoredStream(const LogStream& stream, std::vector<std::size_t> needed, const Network& network, int threads)
+      : stream_(stream), needed_(std::move(needed)), network_(network), threads_(threads) {}
+
+  /// Good until the next call.
+  const NetworkScores& operator[](std::size_t place) {
+    const auto index = static_cast<std::size_t>(std::ranges::lower_bound(needed_, place) - needed_.begin());
+    if (index < first_ || index >= first_ + batch_.size()) {
+      std::vector<History> histories;
+      for (std::size_t i = index; i < std::min(index + network_.batch(), needed_.size()); ++i)
+        histories.push_back(stream_[needed_[i]].history);
+      batch_ = network_.score(histories, threads_);
+      first_ = index;
+    }
+    return batch_.at(index - first_);
+  }
+
+ private:
+  const LogStream& stream_;
+  std::vector<std::size_t> needed_;
+  const Network& network_;
+  int threads_;
+  std::size_t first_ = 0;
+  std::vector<NetworkScores> batch_;
+};
+
+}  // namespace cdib::detail::live
