@@ -3,10 +3,13 @@
 
 #include <atomic>
 #include <memory>
+#include <string>
 #include <thread>
 #include <vector>
 
+#include "cdib/live/state.hpp"
 #include "cdib/serve.hpp"
+#include "support/files.hpp"
 
 namespace cdib::test {
 namespace {
@@ -64,6 +67,52 @@ TEST_CASE("trends lose no event while threads add and ask at once") {
   CHECK(trends.count(model.items()[5]) == 600);
   const Recommendations hits = model.recommend({}, {.k = 2, .trends = trends});
   CHECK((hits[0].id == model.items()[5] && hits[1].id == model.items()[2]));
+}
+
+TEST_CASE("a ranker learns, forgets and is saved while threads ask") {
+  const TempDir folder;
+  const auto load = [] { return Recommender::load(CDIB_FIXTURE_DIR "/model-with-ranker.safetensors"); };
+  const Recommender model = load(), twin = load();
+  const Ids history{model.items()[1], "new7"};
+  const auto feed = [&](Trends& trends) {
+    for (int e = 0; e < 1500; ++e)
+      trends.add(e % 4 == 0 ? std::string(model.items()[e % 7]) : "new" + std::to_string(e), model.info().last_time + e,
+                 history);
+  };
+  Trends shared = model.trends(), alone = model.trends();
+  std::atomic<int> wrong = 0;
+  std::vector<std::jthread> threads;
+  for (const Recommender* asked : {&model, &twin}) {
+    threads.emplace_back([&, asked](const std::stop_token& stop) {
+      for (; !stop.stop_requested(); std::this_thread::yield())
+        wrong += asked->recommend(history, {.trends = shared}).size() != 10;
+    });
+  }
+  threads.emplace_back([&] {
+    for (int save = 0; save < 3; ++save) shared.save(folder / "trends");
+  });
+  feed(shared);
+  threads.clear();
+  feed(alone);
+  CHECK(wrong == 0);
+  CHECK(model.recommend(history, {.trends = shared}) == model.recommend(history, {.trends = alone}));
+  CHECK(Trends::load(folder / "trends").now() >= model.info().last_time);
+}
+
+TEST_CASE("a request goes on while the state is being copied, though an event waits") {
+  detail::live::SharedState shared(detail::live::State{{1, TimeUnit::seconds}});
+  const auto events = [&] {
+    return shared.read([](const auto& state, auto /*versions*/) { return state.counts.ids.size(); });
+  };
+  std::jthread feeder;
+  shared.read_at_length([&](const auto& /*state*/) {
+    feeder = std::jthread([&] { shared.add({"tea", 0}, nullptr, [] { return detail::live::NetworkScores(); }); });
+    std::jthread([&] {
+      for (int request = 0; request < 1000; ++request, std::this_thread::yield()) CHECK(events() == 0);
+    }).join();
+  });
+  feeder.join();
+  CHECK(events() == 1);
 }
 
 }  // namespace

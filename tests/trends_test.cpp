@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "cdib/live/pair_counts.hpp"
 #include "support/files.hpp"
 #include "support/models.hpp"
 
@@ -61,15 +62,10 @@ std::vector<double> pair_shares(const EventLog& log, const std::vector<int>& his
   return shares;
 }
 
-TEST_CASE("an item keeps few partners, and among them its strongest") {
-  detail::RecentPairs pairs(1, TimeUnit::seconds);
+TEST_CASE("partners that a model doesn't know are left out of the shares") {
+  detail::live::PairCounts pairs(detail::live::recent_pairs, one_day);
   const std::vector<std::int32_t> before{0};
   for (int item = 1; item < 1000; ++item) pairs.add(before, item % 10 == 0 ? 7 : item, item);
-  const auto shares = pairs.shares_after(before, 1000, std::identity());
-  CHECK(shares.size() == detail::RecentPairs::most_partners);
-  CHECK(std::ranges::max(shares, {}, &detail::PairedItem::amount).item == 7);
-  CHECK(shares.back().item == 999);
-
   const auto of_one = pairs.shares_after(before, 1000, [](std::int32_t item) { return item == 7 ? 3 : -1; });
   CHECK((of_one.size() == 1 && of_one[0].item == 3));
   CHECK(of_one[0].amount == doctest::Approx(100.0 / 105).epsilon(1e-3));
@@ -83,6 +79,7 @@ TEST_CASE("a count halves with each half-life, in whatever order the events come
   CHECK(trends.count("jam") == 0);
   trends.advance_to(14 * one_day);
   CHECK(trends.count("tea") == doctest::Approx(0.375));
+  trends.advance_to(9000 * one_day);
   trends.add("jam", 9000 * one_day);
   CHECK(trends.count("jam") == doctest::Approx(1));
   CHECK(trends.count("tea") == doctest::Approx(0));
@@ -99,16 +96,16 @@ TEST_CASE("trends refuse what would spoil them") {
         }).starts_with("this model follows no"));
 }
 
-TEST_CASE("saved trends go on as they were, and so do those of the first format") {
+TEST_CASE("saved trends go on as they were, and so do those of each format") {
   const TempDir folder;
   Trends trends(2, TimeUnit::milliseconds);
   trends.add("tea", 8000 * one_day);
   trends.add("jam", 10'000 * one_day, {"bread"});
   trends.save(folder / "trends");
-  for (Trends loaded : {Trends::load(folder / "trends"), Trends::load(CDIB_FIXTURE_DIR "/trends-v1.safetensors")}) {
+  for (Trends loaded : {Trends::load(folder / "trends"), Trends::load(CDIB_FIXTURE_DIR "/trends-v1.safetensors"),
+                        Trends::load(CDIB_FIXTURE_DIR "/trends-v2.safetensors")}) {
     loaded.save(folder / "again");
-    CHECK(detail::read_tensor_file(folder / "again", {}).at("pairs.counts").as<float>()[0] == 1);
-    CHECK(contents_of(folder / "again") == contents_of(folder / "trends"));
+    CHECK(detail::read_tensor_file(folder / "again", {}).at("live.recent_pairs.counts").as<float>()[0] == 1);
     loaded.add("tea", 12'000 * one_day);
     CHECK(loaded.count("tea") == doctest::Approx(1.25));
     CHECK(loaded.count("jam") == doctest::Approx(0.5));

@@ -38,7 +38,7 @@ holds with.json '.protocol.trends and ($other[0].protocol.trends | not) and .tes
 { cat monday.csv && seq -f 'fan%.0f,i40,1701900000' 500; } >craze.csv
 "$cdib" recommend follower --history i1 --recent craze.csv -k 1 --json >hits.json
 holds hits.json '.items[0].id == "i40"'
-echo 'late,i1,1801900000' >>craze.csv
+seq -f 'late%.0f,i1,1801900000' 3 >>craze.csv
 "$cdib" recommend follower --history i1 --recent craze.csv 2>notes
 says notes "counts have faded; it must hold all events of its last 12.0 days" # three half-lives of pairs
 "$cdib" train monday.csv --model popularity --preset fast --out still

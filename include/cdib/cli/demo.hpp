@@ -72,7 +72,7 @@ class DemoCommand {
     for (std::size_t i = 0; i < count; ++i) {
       const EventLog& log = *test.log;
       const auto [user, target] = test.warm[i * test.warm.size() / count];
-      const Ids history = history_of(log, user, target);
+      const Ids history = history_of(log, user, target, model.info().time_unit);
       std::vector<std::string> recommended;
       for (const Hit& hit : model.recommend(history, {.k = 5})) recommended.push_back(hit.id);
       fmt::print("\nUser {}\n  chose lately  {}\n  we recommend  {}\n  chose next    {}\n", log.user_ids[user],

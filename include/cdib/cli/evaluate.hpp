@@ -29,7 +29,7 @@ class EvaluateCommand {
         ->check(CLI::NonNegativeNumber.description(""));
     add_seen_option(command, options_.seen);
     command.add_flag_callback(
-        "--no-trends", [this] { options_.trends = false; }, "Leave recent popularity and pairs out of the scores");
+        "--no-trends", [this] { options_.trends = false; }, "Turn every live term off, and score the network alone");
     add_new_items_option(command, new_items_);
     add_threads_option(command, options_.threads);
     add_backend_option(command, backend_);
@@ -55,7 +55,7 @@ class EvaluateCommand {
     const ModelInfo& info = model.info();
     const auto [kind, cases] = choose_cases(info, data_.load(path_));
     const Metrics test = evaluate(model, cases, options_);
-    if (!results_.json) return results_.print_table({{"test", test}});
+    if (!results_.json) return results_.print_table({{"test", test}}, kind == "time" || kind == "since");
 
     print_json({{"data", counts_json(*cases.log)},
                 {"model", info.name},

@@ -66,7 +66,7 @@ class ExportCommand {
  private:
   void save_queries(const Recommender& model, const EventLog& log) const {
     Vectors all;
-    for_each_group_of_users(log, [&](std::int32_t /*first*/, std::span<const Ids> histories) {
+    for_each_group_of_users(log, model.info().time_unit, [&](std::int32_t /*first*/, std::span<const Ids> histories) {
       const Vectors some = model.query_vectors(histories, threads_);
       all.width = some.width;
       all.values.insert(all.values.end(), some.values.begin(), some.values.end());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "cdib/data/event_log.hpp"
@@ -10,22 +11,28 @@
 
 namespace cdib::detail::cli {
 
-/// A user's items before event `end`, as raw ids.
-inline Ids history_of(const EventLog& log, std::int32_t user, std::int32_t end) {
+/// A user's items before event `end`, as raw ids, with their times in a model's unit if both have times.
+inline Ids history_of(const EventLog& log, std::int32_t user, std::int32_t end, TimeUnit unit) {
   Ids history;
   for (std::int32_t e = log.offsets[user]; e < end; ++e) history.push_back(log.item_ids[log.items[e]]);
   history.of_user(log.user_ids[user]);
+  if (log.time_unit != TimeUnit::order && unit != TimeUnit::order) {
+    std::vector<std::int64_t> times;
+    for (std::int32_t e = log.offsets[user]; e < end; ++e)
+      times.push_back(convert_time(log.times[e], log.time_unit, unit));
+    history.at_times(std::move(times));
+  }
   return history;
 }
 
 /// Calls `use(first user, histories)` for a few thousand users at a time, which bounds the memory.
 template <class Use>
-void for_each_group_of_users(const EventLog& log, const Use& use) {
+void for_each_group_of_users(const EventLog& log, TimeUnit unit, const Use& use) {
   constexpr std::int32_t group = 4096;
   for (std::int32_t first = 0; first < log.user_count(); first += group) {
     std::vector<Ids> histories;
     for (std::int32_t user = first; user < std::min(first + group, log.user_count()); ++user) {
-      histories.push_back(history_of(log, user, log.offsets[user + 1]));
+      histories.push_back(history_of(log, user, log.offsets[user + 1], unit));
     }
     use(first, std::span<const Ids>(histories));
   }

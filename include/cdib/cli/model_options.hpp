@@ -90,6 +90,12 @@ inline void ModelOptions::add_settings_to(CLI::App& app) {
   shorthand("positions", "all|last", "Which positions of a window are targets");
   app.add_flag_callback(
       "--no-repeat-bias", [this] { shorthands.emplace_back("repeat_bias", "false"); }, "Learn no bias for seen items");
+  app.add_flag_callback(
+      "--no-trends",
+      [this] {
+        shorthands.insert(shorthands.end(), {{"trend_weight", "0"}, {"pair_weight", "0"}});
+      },
+      "Give the model no live terms: no ranker, and no recent popularity or pairs");
   add_backend_option(app, backend);
   app.footer(settings_help);
 }

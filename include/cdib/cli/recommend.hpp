@@ -16,6 +16,8 @@
 #include "cdib/cli/results.hpp"
 #include "cdib/io/csv_field.hpp"
 #include "cdib/io/read_ids.hpp"
+#include "cdib/io/time_text.hpp"
+#include "cdib/live/pair_counts.hpp"
 
 namespace cdib::detail::cli {
 
@@ -46,9 +48,10 @@ class RecommendCommand {
     command.add_option("--unknown", unknown_, "What to do with an id that the model doesn't know")
         ->check(CLI::IsMember({"skip", "fail"}))
         ->capture_default_str();
-    command.add_option("--recent", recent_path_, "A log of the latest events, whose trends the scores then follow")
+    command.add_option("--recent", recent_path_, "A log of the latest events, which feed the live ranker")
         ->type_name("DATA")
         ->excludes("--similar-to");
+    command.add_flag("--no-trends", no_trends_, "Turn every live term off, whatever --recent says");
     add_new_items_option(command, new_items_);
     add_threads_option(command, options_.threads);
     add_backend_option(command, backend_);
@@ -58,10 +61,14 @@ class RecommendCommand {
 
   void run() {
     const Recommender model = with_new_items(backend_named(backend_).load(model_path_), new_items_);
+    if (recent_path_ && !no_trends_) {
+      options_.trends = trends_for(model, data_.load(*recent_path_).log);
+    } else if (!no_trends_ && model.info().has_ranker && model.info().encoder.empty()) {
+      options_.trends = model.trends();  // without a network, they are the whole model
+    }
     options_.allow = item_set(model, allow_path_);
     options_.deny = item_set(model, deny_path_);
     options_.unknown = unknown_ == "fail" ? Unknown::fail : Unknown::skip;
-    if (recent_path_) options_.trends = trends_for(model, data_.load(*recent_path_).log);
     if (histories_path_) return print_for_each_user(model, filter_and_report(data_.load(*histories_path_)));
 
     std::erase(history_, "");
@@ -75,11 +82,11 @@ class RecommendCommand {
   }
 
  private:
-  static std::optional<ItemSet> item_set(const Recommender& model, const std::optional<std::string>& path) {
+  std::optional<ItemSet> item_set(const Recommender& model, const std::optional<std::string>& path) const {
     if (!path) return std::nullopt;
     const std::vector<std::string> ids = read_ids(*path);
-    const auto unknown =
-        std::count_if(ids.begin(), ids.end(), [&](const std::string& id) { return !model.items().find(id); });
+    const auto unknown = std::count_if(
+        ids.begin(), ids.end(), [&](const std::string& id) { return !model.items().find(id) && !is_live(model, id); });
     if (ids.empty()) fmt::print(stderr, "warning: {} holds no ids\n", *path);
     // Unknown ids are normal, but a line with separators in it is a table's row, which would match nothing.
     if (unknown > 0 && unknown == std::ssize(ids) && ids.back().find_first_of(",;\t") != std::string::npos) {
@@ -91,32 +98,54 @@ class RecommendCommand {
     return ItemSet(ids);
   }
 
+  bool is_live(const Recommender& model, const std::string& id) const {
+    return model.info().has_ranker && options_.trends && options_.trends->count(id) > 0;
+  }
+
   static Trends trends_for(const Recommender& model, const EventLog& log) {
     Trends trends = model.trends();
     const std::int64_t before = trends.now().value_or(0);
     trends.catch_up(log);
     const ModelInfo& info = model.info();
-    const double days = static_cast<double>(trends.now().value_or(0) - before) / detail::ticks_per_day(info.time_unit);
-    const double half_life = info.settings.trend_half_life.value_or(days);
-    if (days > 10 * half_life) {
-      const double slowest = info.pair_weight() > 0 ? detail::RecentPairs::memory * half_life : half_life;
-      fmt::print(
-          stderr,
-          "warning: --recent ends {:.1f} days after training, so the model's own counts have faded; it must hold "
-          "all events of its last {:.1f} days, and no wrong date\n",
-          days, std::min(days, 3 * slowest));
-    }
+    warn_of_outlier(log, trends.now().value_or(0), info.time_unit);
+    warn_of_faded_counts(log, info, before, trends.now().value_or(0));
     if (!info.follows_trends())
       fmt::print(stderr,
                  "warning: trends didn't help this model on its validation cases, so --recent changes nothing\n");
     return trends;
   }
 
+  static void warn_of_outlier(const EventLog& log, std::int64_t now, TimeUnit unit) {
+    const auto last = std::ranges::max_element(log.times);
+    if (last == log.times.end() || convert_time(*last, log.time_unit, unit) <= now) return;
+    const auto event = last - log.times.begin();
+    const auto user = static_cast<std::int32_t>(std::ranges::upper_bound(log.offsets, event) - log.offsets.begin()) - 1;
+    fmt::print(stderr,
+               "warning: in --recent, the event of user '{}' on item '{}' is dated {}, far after all others, so it "
+               "counts as of {}\n",
+               log.user_ids[user], log.item_ids[log.items[event]], format_time(*last, log.time_unit),
+               format_time(now, unit));
+  }
+
+  static void warn_of_faded_counts(const EventLog& log, const ModelInfo& info, std::int64_t trained, std::int64_t now) {
+    const double day = ticks_per_day(info.time_unit), days = live::ticks_between(trained, now) / day;
+    const double half_life = info.settings.trend_half_life.value_or(days);
+    if (days <= 10 * half_life) return;
+    const bool has_pairs = info.has_ranker || info.pair_weight() > 0;
+    const double needed = std::min(days, 3 * (has_pairs ? live::recent_pairs.memory : 1) * half_life);
+    const std::int64_t first = convert_time(std::ranges::min(log.times), log.time_unit, info.time_unit);
+    if (info.has_ranker && live::ticks_between(first, now) / day > needed - half_life) return;
+    fmt::print(stderr,
+               "warning: --recent ends {:.1f} days after training, so the model's own counts have faded; it must hold "
+               "all events of its last {:.1f} days, and no wrong date\n",
+               days, needed);
+  }
+
   void print_for_each_user(const Recommender& model, const EventLog& log) const {
     std::int64_t unknown = 0;
     std::int64_t fell_back = 0;
     if (!json_) fmt::print("user,rank,item,score\n");
-    for_each_group_of_users(log, [&](std::int32_t user, std::span<const Ids> histories) {
+    for_each_group_of_users(log, model.info().time_unit, [&](std::int32_t user, std::span<const Ids> histories) {
       for (const Recommendations& result : model.recommend_many(histories, options_)) {
         print_user(log.user_ids[user++], result);
         unknown += result.unknown;
@@ -149,6 +178,7 @@ class RecommendCommand {
   std::string backend_ = "host";
   RecommendOptions options_{.threads = 0};
   bool json_ = false;
+  bool no_trends_ = false;
   DataOptions data_;
 };
 

@@ -22,8 +22,9 @@ struct ResultOptions {
 
   nlohmann::json to_json(const Metrics& metrics) const;
 
-  /// A row for each of the named results that has cases, and further rows for cold cases.
-  void print_table(const std::vector<std::pair<std::string, Metrics>>& rows) const;
+  /// A row for each of the named results that has cases, and further rows for cold cases. Where the cases are cut
+  /// `by_time`, they are what a service would meet, and so the first row is over all of them.
+  void print_table(const std::vector<std::pair<std::string, Metrics>>& rows, bool by_time) const;
 };
 
 inline void ResultOptions::add_to(CLI::App& app) {
@@ -55,7 +56,7 @@ inline nlohmann::json ResultOptions::to_json(const Metrics& metrics) const {
   return values;
 }
 
-inline void ResultOptions::print_table(const std::vector<std::pair<std::string, Metrics>>& rows) const {
+inline void ResultOptions::print_table(const std::vector<std::pair<std::string, Metrics>>& rows, bool by_time) const {
   const auto print_row = [&](const std::string& name, const Ranks& ranks) {
     if (ranks.cases() == 0) return;
     fmt::print("{:<18}{:>8}", name, ranks.cases());
@@ -74,10 +75,11 @@ inline void ResultOptions::print_table(const std::vector<std::pair<std::string, 
   }
   fmt::print("\n");
   for (const auto& [name, metrics] : rows) {
-    print_row(name, metrics);
+    print_row(name, by_time ? metrics.all() : Ranks(metrics));
     if (metrics.cold.cases() == 0) continue;
+    if (by_time) print_row(name + ", warm", metrics);
     print_row(name + ", cold", metrics.cold);
-    print_row(name + ", all", metrics.all());
+    if (!by_time) print_row(name + ", all", metrics.all());
   }
   fmt::print("Protocol: {}.\n", last.protocol);
   if (last.unreachable() > 0)
@@ -94,6 +96,7 @@ inline nlohmann::json protocol_json(std::string_view cases, const ModelInfo& mod
           {"positions", model.settings.positions == Positions::all ? "all" : "last"},
           {"negatives", model.encoder.empty() ? 0 : model.settings.negatives.value_or(0)},
           {"trends", test.with_trends},
+          {"ranker", test.with_trends && model.has_ranker},
           {"text", test.protocol}};
 }
 

@@ -60,7 +60,7 @@ class TrainCommand {
       throw InputError("every rank must read the log, so it can't be standard input");
     const Backend backend = backend_named(model_.backend);
     if (rank_.cluster != nullptr) backend.claim_processor(*rank_.cluster);
-    const FitOptions options = fit_options(backend);
+    FitOptions options = fit_options(backend);
     const std::string name = !model_.model.empty() ? model_.model
                              : options.from        ? options.from->info().name
                                                    : backend.methods.front().name;
@@ -74,8 +74,9 @@ class TrainCommand {
     if (options.from && !split_.chosen()) split_.name = "none";
     const Split split = split_.apply(std::move(data));
 
-    const Trained model = watched_fit(backend, name, split, settings, options);
     const bool held_out = !std::holds_alternative<NoSplit>(split.rule);
+    options.for_serving = !out_.empty() && !(everything && held_out);
+    const Trained model = watched_fit(backend, name, split, settings, options);
     if (everything && held_out) {
       save(refitted(backend, model, *everything, options));
       fmt::print(stderr, "  The metrics are those of the first model, which had not seen their cases.\n");
@@ -147,6 +148,8 @@ class TrainCommand {
     settings.epochs = std::max(first.info().epochs, 1);
     fmt::print(stderr, "Training again on all events, for {} epochs\n", *settings.epochs);
     if (!options.checkpoint.empty()) options.checkpoint += ".refit";
+    options.for_serving = true;
+    if (std::holds_alternative<AtTime>(first.info().split)) options.ranker_from = first;
     options.on_warning = nullptr;  // they would be the first stage's again
     return watched_fit(backend, first.info().name, split_and_report(everything, NoSplit{}), settings,
                        std::move(options));
@@ -174,7 +177,7 @@ class TrainCommand {
                    info.name, report.epochs.size(), report.targets, report.seconds, report.targets_per_second,
                    report.best_epoch);
       }
-      results_.print_table({{"validation", valid}, {"test", test}});
+      results_.print_table({{"validation", valid}, {"test", test}}, std::holds_alternative<AtTime>(split.rule));
       return;
     }
     nlohmann::json history = nlohmann::json::array();
@@ -194,6 +197,7 @@ class TrainCommand {
                   {"epochs", report.epochs.size()},
                   {"best_epoch", report.best_epoch},
                   {"seconds", report.seconds},
+                  {"ranker_seconds", report.ranker_seconds},
                   {"out_of_time", report.out_of_time},
                   {"targets_per_second", report.targets_per_second},
                   {"history", history}}},

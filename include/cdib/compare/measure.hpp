@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cdib/compare/diagnoses.hpp"
@@ -79,6 +80,15 @@ inline std::vector<std::int32_t> recommended_counts(const Study& study, const Tr
   const std::optional<Replay> replay = replay_for(served(model), cases, trends);
   const Scorer& scorer = served(model).scorers.pick({true, replay.has_value()});
   std::vector<std::int32_t> counts(study.log().item_count());
+  if (const auto ranker = ranker_replay_for(served(model), cases, trends)) {
+    ranker->play(model.info().excludes_seen, model.info().settings.threads,
+                 [&](std::size_t number, const live::Ranking& ranking, std::string_view /*target*/) {
+                   for (const auto& entry : ranking.top(number < cases.warm.size() ? 10 : 0)) {
+                     if (const auto item = model.items().find(entry.id)) ++counts[*item];
+                   }
+                 });
+    return counts;
+  }
   const auto count = [&](const Request& request, std::span<const int> /*places*/) {
     for (const int item : scorer.top(request, std::min(10, study.log().item_count()), {}, {}).items) {
       if (item >= 0) ++counts[item];
@@ -103,6 +113,7 @@ inline Record measured(const Study& study, const Method& method, const Trained& 
     record.ranks.insert(record.ranks.end(), ranks.begin(), ranks.end());
     if (source != CaseSet::test) continue;
     facts["protocol"] = metrics.protocol;
+    facts["live"] = metrics.with_trends;
     facts["test_seconds"] = metrics.seconds;
   }
 
@@ -124,6 +135,7 @@ inline Record measured(const Study& study, const Method& method, const Trained& 
       method.anatomy.layout(info.settings, study.log().item_count(), study.log().user_count(), info.vector_width));
   if (!study.split.new_items.warm.empty()) facts["new_items"] = new_items_json(model, study.split);
   facts["diagnoses"] = diagnoses_json(method, model, study.cases_of(CaseSet::test));
+  facts["learns"] = method.anatomy.learns;
   facts["threads"] = threads;
   facts["epochs"] = report.epochs.size();
   facts["best_epoch"] = report.best_epoch;

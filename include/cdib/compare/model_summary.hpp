@@ -29,7 +29,7 @@ struct Candidate {
 
 inline Gains gains_of(const Study& study, const Candidate& candidate, const Slice& slice, Metric metric = {}) {
   std::vector<double> gain_at{0};
-  for (int rank = 1; rank <= std::min(metric.k, study.log().item_count()); ++rank)
+  for (int rank = 1; rank <= std::min(metric.k, whole_log_of(study.split.test).item_count()); ++rank)
     gain_at.push_back((Ranks{{rank}}.*metric.of)(metric.k));
   Gains gains{.of_seeds = std::vector<double>(candidate.seeds.size())};
   for (std::size_t i = 0; i < study.facts.size(); ++i) {
@@ -169,6 +169,8 @@ inline Json model_json(const Study& study, const std::vector<Candidate>& candida
   for (const char* fact : {"model", "protocol", "settings", "parameters", "history", "file"})
     json[fact] = first.facts.at(fact);
   json["title"] = first.facts.value("title", first.facts.at("model"));
+  json["live"] = first.facts.value("live", false);
+  json["learns"] = first.facts.value("learns", true);
   json["chosen"] = chosen.point;
   json["seeds"] = chosen.seeds.size();
   json["valid"] = accuracy_json(study, chosen, warm_cases(CaseSet::valid), at);

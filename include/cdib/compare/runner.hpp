@@ -17,7 +17,9 @@
 #include "cdib/compare/measure.hpp"
 #include "cdib/compare/plan.hpp"
 #include "cdib/compare/run_folder.hpp"
+#include "cdib/live/state_file.hpp"
 #include "cdib/serve/probe.hpp"
+#include "cdib/train/choose_trends.hpp"
 
 namespace cdib::detail::comparing {
 
@@ -138,6 +140,7 @@ class Runner {
     fit.checkpoint = begun.value_or(files.own(".checkpoint"));
     fit.checkpoint_only_on_stop = false;
     fit.resume = true;
+    fit.for_serving = false;
     note(title + (begun                      ? ", from its checkpoint"
                   : files.find(".run", true) ? ", again, since another build made the finished run"
                                              : ""));
@@ -154,23 +157,38 @@ class Runner {
     std::filesystem::remove(fit.checkpoint);
   }
 
-  /// Gives another run's model this run's settings, which only change how it ranks.
-  void rank_anew(const Study& study, const Run& run, const Record& source, const Json& identity,
-                 const RunFolder& files) const {
-    const Method& method = method_for(run);
-    const std::string path = source.facts.at("file");
-    TensorFile file = read_model_file(true, path, path);
+  static Trained with_settings_of(const Run& run, const Study& study, const Method& method, TensorFile file) {
     ModelInfo info = read_description(file, model_info_from_json);
+    const bool loses_ranker = info.has_ranker && run.settings.pair_weight == 0;
     info.settings.own = run.settings.own;
     if (run.settings.pair_weight == 0) info.settings.pair_weight = 0;
     if (run.settings.trend_weight == 0) info.settings.trend_weight = 0;
     info.settings.threads = run.settings.threads;
     const auto catalogue = catalogue_in(file);
     const Servable& type = method.anatomy.served;
-    const auto served = std::make_shared<const ServedModel>(
-        info, catalogue, type.scorers(file, info.settings, catalogue), trends_in(file, *catalogue));
+    const Scorers scorers = type.scorers(file, info.settings, catalogue);
+    std::vector<float> trends = trends_in(file, *catalogue);
+    if (loses_ranker) {
+      info.has_ranker = false;
+      info.settings.trend_half_life = run.settings.trend_half_life;
+      const Job job = plan_job(study.split, info, std::nullopt, method.anatomy.recipe);
+      choose_trends(info.settings, job, scorers, true, nullptr);
+      trends = last_trends(job, info.settings);
+      live::erase_state(file);
+    }
+    const auto served =
+        std::make_shared<const ServedModel>(info, catalogue, scorers, std::move(trends), live::state_of(file, info));
+    put_items(file, *served);
     detail::describe(file, *served, type);
-    const Trained model(served, file, {});
+    return {served, std::move(file), {}};
+  }
+
+  /// Gives another run's model this run's settings, which only change how it ranks.
+  void rank_anew(const Study& study, const Run& run, const Record& source, const Json& identity,
+                 const RunFolder& files) const {
+    const Method& method = method_for(run);
+    const std::string path = source.facts.at("file");
+    const Trained model = with_settings_of(run, study, method, read_model_file(true, path, path));
     model.save(files.own(".model"));
     Record record = measured(study, method, model);
     for (const char* fact : {"build", "epochs", "best_epoch", "train_seconds", "out_of_time", "history"})

@@ -141,7 +141,7 @@ class Study {
     }
     const auto untrained = [&](const Case& warm) { return counts[log().items[warm.target]] == 0; };
     for (const Case& warm : part.warm) {
-      if (untrained(warm)) part.cold.push_back({log().times[warm.target], -1});
+      if (untrained(warm)) part.cold.push_back(cold_case(part, warm.target, -1));
     }
     std::erase_if(part.warm, untrained);
   }

@@ -154,13 +154,13 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
   field(s.item_decay, {"item_decay", "decoupled weight decay of the item vectors, per epoch", 0, 10}, policies);
   field(s.rate_decay, {"rate_decay", "exponential decay of learning_rate per epoch, down to a tenth", 0, 10}, training);
   field(s.trend_weight,
-        {"trend_weight", "weight of recent popularity in the scores; null: chosen on validation", 0, 100}, ranking);
+        {"trend_weight", "weight of recent popularity, in place of the live ranker; 0: no live terms", 0, 100},
+        ranking);
   field(s.trend_half_life,
-        {"trend_half_life", "half-life of recent popularity, in days; null: chosen on validation", shortest_half_life,
-         1e9},
+        {"trend_half_life", "half-life of recent popularity, in days; null: by the data", shortest_half_life, 1e9},
         ranking);
   field(s.pair_weight,
-        {"pair_weight", "weight of what has lately followed a history's items; null: chosen on validation", 0, 1},
+        {"pair_weight", "weight of what has lately followed a history's items, in place of the live ranker", 0, 1},
         ranking);
   field(s.width, {"width", "dimension of the item vectors and the hidden states", 2, 4096}, training, shapes);
   field(s.layers, {"layers", "number of encoder layers", 1, 64}, policies, shapes);

@@ -21,26 +21,58 @@ struct Case {
 /// A case that a model of histories can't answer.
 struct ColdCase {
   std::int64_t time = 0;
-  std::int32_t item = -1;  ///< -1 where the target is new; otherwise a known target with no known history.
+  std::int32_t item = -1;   ///< -1 where the target is new; otherwise a known target with no known history.
+  std::int32_t event = -1;  ///< Its number in the whole log, if it came from one. A live ranker reads it there.
 
-  bool operator==(const ColdCase&) const = default;
+  bool operator==(const ColdCase& other) const { return time == other.time && item == other.item; }
 };
+
+namespace detail {
+
+/// A log as it was before the events on items outside a catalogue left it.
+struct WholeLog {
+  std::shared_ptr<const EventLog> log;
+  std::shared_ptr<const EventLog> part;  // what was left
+  std::vector<std::int32_t> events;      // the number in `log` of each event of `part`
+};
+
+}  // namespace detail
 
 /// What a model is evaluated on. Warm cases are in the order of their targets in the log.
 struct Cases {
   std::shared_ptr<const EventLog> log{};
   std::vector<Case> warm{};
   std::vector<ColdCase> cold{};
-  std::string protocol{};  ///< In words, such as "test cases of a per-user 8:1:1 split".
+  std::string protocol{};                           ///< In words, such as "test cases of a per-user 8:1:1 split".
+  std::shared_ptr<const detail::WholeLog> whole{};  ///< Null where `log` lacks no event.
 };
 
 namespace detail {
+
+/// Not if the cases have been given another log since.
+inline bool has_whole_log(const Cases& cases) { return cases.whole && cases.whole->part == cases.log; }
+
+inline const EventLog& whole_log_of(const Cases& cases) {
+  return has_whole_log(cases) ? *cases.whole->log : *cases.log;
+}
+
+/// A cold case's number in the whole log, or -1 if it has none there.
+inline std::int32_t event_of(const Cases& cases, const ColdCase& cold) {
+  const EventLog& log = whole_log_of(cases);
+  const bool is_there = cold.event >= 0 && cold.event < log.event_count() && log.times[cold.event] == cold.time;
+  return is_there && (!cases.whole || has_whole_log(cases)) ? cold.event : -1;
+}
+
+/// Of an event of `cases.log`.
+inline ColdCase cold_case(const Cases& cases, std::int32_t event, std::int32_t item) {
+  return {cases.log->times[event], item, has_whole_log(cases) ? cases.whole->events[event] : event};
+}
 
 /// Makes an event of `cases.log` a case: a cold one if it is its user's first.
 inline void add_case(Cases& cases, std::int32_t user, std::int32_t event) {
   const EventLog& log = *cases.log;
   if (event == log.offsets[user]) {
-    cases.cold.push_back({log.times[event], log.items[event]});
+    cases.cold.push_back(cold_case(cases, event, log.items[event]));
   } else {
     cases.warm.push_back({user, event});
   }
@@ -57,6 +89,7 @@ inline Cases translate(const Cases& cases, const Vocabulary& catalogue) {
   }
 
   EventLog log{.user_ids = from.user_ids, .item_ids = catalogue, .time_unit = from.time_unit};
+  WholeLog whole{has_whole_log(cases) ? cases.whole->log : cases.log, nullptr, {}};
   std::vector<std::int32_t> moved_to(from.event_count(), -1);
   for (std::int32_t user = 0; user < from.user_count(); ++user) {
     for (std::int32_t e = from.offsets[user]; e < from.offsets[user + 1]; ++e) {
@@ -64,15 +97,19 @@ inline Cases translate(const Cases& cases, const Vocabulary& catalogue) {
       moved_to[e] = log.event_count();
       log.items.push_back(renumbered[from.items[e]]);
       log.times.push_back(from.times[e]);
+      whole.events.push_back(cold_case(cases, e, -1).event);
     }
     log.offsets.push_back(log.event_count());
   }
 
-  Cases result{.log = std::make_shared<const EventLog>(std::move(log)), .protocol = cases.protocol};
-  for (const auto [time, item] : cases.cold) result.cold.push_back({time, item < 0 ? -1 : renumbered[item]});
+  whole.part = std::make_shared<const EventLog>(std::move(log));
+  Cases result{.log = whole.part, .protocol = cases.protocol};
+  result.whole = std::make_shared<const WholeLog>(std::move(whole));
+  for (const ColdCase& cold : cases.cold)
+    result.cold.push_back({cold.time, cold.item < 0 ? -1 : renumbered[cold.item], event_of(cases, cold)});
   for (const auto [user, target] : cases.warm) {
     if (moved_to[target] < 0) {
-      result.cold.push_back({from.times[target], -1});
+      result.cold.push_back(cold_case(cases, target, -1));
     } else {
       add_case(result, user, moved_to[target]);
     }

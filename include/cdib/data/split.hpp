@@ -66,12 +66,29 @@ inline GivenSplit selected_parts(const GivenSplit& given, const EventLog& log, c
   return selected;
 }
 
-/// Events on items that the training period lacks leave the log, but still count as cases.
-inline void add_new_targets(Split& split, const AtTime& rule, const EventLog& log, const Selection& selection) {
-  for (std::int32_t e = 0; e < log.event_count(); ++e) {
-    if (!selection.keeps(e) || selection.keeps_item(log.items[e])) continue;
-    (log.times[e] < rule.test_from ? split.valid : split.test).cold.push_back({log.times[e], -1});
+/// Events on items that the training period lacks have left `split.log`, but still count as cases, and a live ranker
+/// still meets them.
+inline void add_new_targets(Split& split, const AtTime& rule, EventLog log, const Selection& selection) {
+  WholeLog whole{nullptr, split.log, {}};
+  std::int32_t kept = 0;
+  for (std::int32_t user = 0, e = 0; user < log.user_count(); ++user) {
+    for (; e < log.offsets[user + 1]; ++e) {
+      if (!selection.keeps(e)) continue;
+      if (selection.keeps_item(log.items[e])) {
+        whole.events.push_back(kept);
+      } else {
+        (log.times[e] < rule.test_from ? split.valid : split.test).cold.push_back({log.times[e], -1, kept});
+      }
+      log.items[kept] = log.items[e];
+      log.times[kept++] = log.times[e];
+    }
+    log.offsets[user + 1] = kept;
   }
+  if (kept == split.log->event_count()) return;
+  log.items.resize(kept);
+  log.times.resize(kept);
+  whole.log = std::make_shared<const EventLog>(std::move(log));
+  split.valid.whole = split.test.whole = std::make_shared<const WholeLog>(std::move(whole));
 }
 
 inline Cases cases_of_new_items(const EventLog& log, const Split& split, const AtTime& rule,
@@ -123,7 +140,6 @@ CDIB_ENGINE Split split(EventLog log, const SplitRule& rule, const Filters& filt
   SplitRule rule_after_filters = result.rule;
   if (auto* given = std::get_if<GivenSplit>(&rule_after_filters))
     *given = detail::selected_parts(*given, log, selection);
-  if (at_time != nullptr) detail::add_new_targets(result, *at_time, log, selection);
 
   const FilterStep& left = result.steps.back();
   if (left.events == log.event_count() && left.users == log.user_count() && left.items == log.item_count()) {
@@ -132,6 +148,7 @@ CDIB_ENGINE Split split(EventLog log, const SplitRule& rule, const Filters& filt
     result.log = std::make_shared<const EventLog>(detail::selected_events(log, selection));
     if (at_time != nullptr && vectors.width() > 0)
       result.new_items = detail::cases_of_new_items(log, result, *at_time, selection);
+    if (at_time != nullptr) detail::add_new_targets(result, *at_time, std::move(log), selection);
   }
   std::visit([&](const auto& chosen) { detail::cut(result, chosen); }, rule_after_filters);
   return result;

@@ -23,7 +23,8 @@ struct EvaluateOptions {
 };
 
 /// Ranks each case's target among all of the model's items, by the path that `recommend` takes. The cases may come from
-/// any log: ids that the model doesn't know leave the histories, and turn their cases cold.
+/// any log: ids that the network doesn't know leave its histories, and turn their cases cold. A ranker can answer
+/// those.
 CDIB_ENGINE Metrics evaluate(const Recommender& model, const Cases& cases, const EvaluateOptions& options = {});
 
 #if CDIB_DEFINES_ENGINE
@@ -35,22 +36,29 @@ CDIB_ENGINE Metrics evaluate(const Recommender& model, const Cases& cases, const
   const bool exclude_seen = model.info().excludes(options.seen);
 
   const std::optional<detail::Replay> replay = detail::replay_for(served, known, options.trends);
+  const std::optional<detail::RankerReplay> ranker = detail::ranker_replay_for(served, known, options.trends);
   if (options.cluster != nullptr) {
     const std::uint64_t key = detail::evaluation_key(*served.scorers.model, known, exclude_seen);
-    detail::require_alike(options.cluster, detail::subkey(key, replay ? 1 : 0), "another model or other cases");
+    detail::require_alike(options.cluster, detail::subkey(key, replay || ranker ? 1 : 0),
+                          "another model or other cases");
   }
 
   const detail::Replay* trends = replay ? &*replay : nullptr;
   const auto scorer = [&](bool has_history) -> auto& { return served.scorers.pick({has_history, replay.has_value()}); };
-  Metrics metrics{detail::rank_warm(scorer(true), known, exclude_seen, options.threads, options.cluster, trends),
-                  detail::rank_cold(scorer(false), known, options.threads, trends)};
-  metrics.with_trends = replay.has_value();
-  metrics.protocol = detail::concat(cases.protocol, "; all ", model.items().size(), " items ranked; seen items ",
-                                    exclude_seen ? "excluded" : "kept",
-                                    model.info().has_repeat_bias() ? "; with a repeat bias" : "; no repeat bias",
-                                    !replay                   ? ""
-                                    : replay->pair_weight > 0 ? "; with the trends and pairs of strictly earlier events"
-                                                              : "; with the trends of strictly earlier events");
+  // Each of a ranker's cases depends on those before it, so a cluster's ranks can't share them.
+  Metrics metrics =
+      ranker ? ranker->ranks(known.warm.size(), exclude_seen, options.threads)
+             : Metrics{detail::rank_warm(scorer(true), known, exclude_seen, options.threads, options.cluster, trends),
+                       detail::rank_cold(scorer(false), known, options.threads, trends)};
+  metrics.with_trends = replay || ranker;
+  metrics.protocol =
+      detail::concat(cases.protocol, "; all ", model.items().size(), ranker ? " items and those met since" : " items",
+                     " ranked; seen items ", exclude_seen ? "excluded" : "kept",
+                     model.info().has_repeat_bias() ? "; with a repeat bias" : "; no repeat bias");
+  if (ranker) metrics.protocol += detail::describe_ranker(model.info(), known);
+  if (replay)
+    metrics.protocol +=
+        detail::concat("; with the trends", replay->pair_weight > 0 ? " and pairs" : "", " of strictly earlier events");
   metrics.seconds = clock.seconds();
   return metrics;
 }

@@ -46,9 +46,10 @@ struct Ranks {
   }
 };
 
-/// The ranks of the warm cases, which are the headline, with those of the cold ones apart.
+/// The ranks of the warm cases, with those of the cold ones apart.
 struct Metrics : Ranks {
-  Ranks cold{};  ///< A new target is unranked; a known one with no history is ranked by popularity, as in serving.
+  /// Without a live ranker, a new target is unranked, and a known one with no history is ranked by popularity.
+  Ranks cold{};
   std::string protocol{};
   double seconds = 0;
   bool with_trends = false;

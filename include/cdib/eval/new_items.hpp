@@ -10,7 +10,7 @@
 namespace cdib {
 
 /// The accuracy on `data.new_items`, where the catalogue and all new items compete. A model without item vectors can't
-/// take them, and misses every case.
+/// take them, and misses every case. By default a live ranker is off, since it finds new items without their vectors.
 inline Metrics evaluate_new_items(const Recommender& model, const Split& data, const EvaluateOptions& options = {}) {
   const Cases& cases = data.new_items;
   if (cases.warm.empty() || model.info().vector_width == 0)
@@ -18,7 +18,9 @@ inline Metrics evaluate_new_items(const Recommender& model, const Split& data, c
   const Vocabulary& items = cases.log->item_ids;
   std::vector<std::string_view> ids(items.size());
   for (std::int32_t item = 0; item < items.size(); ++item) ids[item] = items[item];
-  return evaluate(model.with_items({ids, data.item_vectors.of(items)}), cases, options);
+  EvaluateOptions by_vectors = options;
+  if (model.info().has_ranker) by_vectors.trends = options.trends.value_or(false);
+  return evaluate(model.with_items({ids, data.item_vectors.of(items)}), cases, by_vectors);
 }
 
 }  // namespace cdib

@@ -6,13 +6,16 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "cdib/core/cluster.hpp"
 #include "cdib/data/cases.hpp"
 #include "cdib/eval/metrics.hpp"
+#include "cdib/eval/ranker_replay.hpp"
 #include "cdib/eval/replay.hpp"
 #include "cdib/serve/served_model.hpp"
 
@@ -53,17 +56,37 @@ struct Queries {
   }
 };
 
-/// None where the model follows no trends, or they aren't `wanted`. The cases' items are the model's.
-inline std::optional<Replay> replay_for(const ServedModel& model, const Cases& cases, std::optional<bool> wanted) {
-  const ModelInfo& info = model.info;
-  if (!info.follows_trends() || !cases.log || cases.log->time_unit == TimeUnit::order) return std::nullopt;
-  if (cases.warm.empty() && cases.cold.empty()) return std::nullopt;
+/// Whether every case is later than all that the model has learned. Both must have times.
+inline bool all_later_than(const ModelInfo& info, const Cases& cases) {
   const EventLog& log = *cases.log;
   const std::int64_t last_time = convert_time(info.last_time, info.time_unit, log.time_unit);
-  const bool all_later = std::ranges::all_of(cases.warm, [&](Case one) { return log.times[one.target] > last_time; }) &&
-                         std::ranges::all_of(cases.cold, [&](ColdCase one) { return one.time > last_time; });
-  if (!wanted.value_or(all_later)) return std::nullopt;
-  Replay replay(log, *model.catalogue, std::span(log.offsets).subspan(1), last_time);
+  return std::ranges::all_of(cases.warm, [&](Case one) { return log.times[one.target] > last_time; }) &&
+         std::ranges::all_of(cases.cold, [&](ColdCase one) { return one.time > last_time; });
+}
+
+/// Whether the cases get live terms, which by default they do if all are later than the model.
+inline bool gets_trends(const ModelInfo& info, const Cases& cases, std::optional<bool> wanted) {
+  if (!info.follows_trends() || !cases.log || cases.log->time_unit == TimeUnit::order) return false;
+  if (cases.warm.empty() && cases.cold.empty()) return false;
+  return wanted ? *wanted : all_later_than(info, cases);
+}
+
+/// None unless the model has a ranker, and the cases get trends. The cases' items are the model's.
+inline std::optional<RankerReplay> ranker_replay_for(const ServedModel& model, const Cases& cases,
+                                                     std::optional<bool> wanted) {
+  if (!model.info.has_ranker || !gets_trends(model.info, cases, wanted)) return std::nullopt;
+  return std::optional<RankerReplay>(std::in_place, model, cases, all_later_than(model.info, cases));
+}
+
+/// The same for a model with hand-weighted terms.
+inline std::optional<Replay> replay_for(const ServedModel& model, const Cases& cases, std::optional<bool> wanted) {
+  const ModelInfo& info = model.info;
+  if (info.has_ranker || !gets_trends(info, cases, wanted)) return std::nullopt;
+  const EventLog& log = *cases.log;
+  const std::int64_t last_time = convert_time(info.last_time, info.time_unit, log.time_unit);
+  // Without a network nothing has learned the earlier pairs, so earlier cases get them as later ones get theirs.
+  const bool all_later = all_later_than(info, cases), from_start = !all_later && info.encoder.empty();
+  Replay replay(log, *model.catalogue, std::span(log.offsets).subspan(1), from_start ? INT64_MIN : last_time);
   replay.weight = info.trend_weight();
   replay.pair_weight = info.pair_weight();
   replay.half_life = info.settings.trend_half_life.value_or(1);
@@ -87,6 +110,18 @@ inline Ranks rank_warm(const Scorer& scorer, const Cases& cases, bool exclude_se
   ranks = gathered(cluster, std::move(ranks));
   ranks.resize(cases.warm.size());
   return {std::move(ranks)};
+}
+
+/// What a protocol says of the live ranker.
+inline std::string describe_ranker(const ModelInfo& info, const Cases& cases) {
+  const auto* rule = std::get_if<AtTime>(&info.split);
+  const Cases later =
+      cases_after(cases, convert_time(rule != nullptr ? rule->test_from.value_or(1) - 1 : info.last_time,
+                                      info.time_unit, cases.log->time_unit));
+  const bool all_new = later.warm.size() == cases.warm.size() && later.cold.size() == cases.cold.size();
+  return concat(
+      "; with a live ranker, which knows each case's time, and has counted and learned from strictly earlier events",
+      all_new ? "" : ", but was first fitted on these cases or later ones");
 }
 
 /// Differs between two models, or two lists of cases, unless by accident.

@@ -12,7 +12,7 @@
 
 #include "cdib/data/decayed_counts.hpp"
 #include "cdib/data/event_log.hpp"
-#include "cdib/data/recent_pairs.hpp"
+#include "cdib/live/pair_counts.hpp"
 #include "cdib/serve/catalogue.hpp"
 #include "cdib/serve/scorer.hpp"
 
@@ -51,7 +51,7 @@ class Replay {
     std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return times[a] < times[b]; });
     const std::size_t items = catalogue_.counts.size(), most_terms = std::max<std::size_t>(1 << 20, 8 * items);
     DecayedCounts counts(half_life, log_.time_unit);
-    RecentPairs pairs(half_life, log_.time_unit);
+    live::PairCounts pairs(live::recent_pairs, half_life * ticks_per_day(log_.time_unit));
     counts.add_each(first_counts_, first_time_);
     auto next = events_.begin();
     std::vector<float> terms;
@@ -60,7 +60,7 @@ class Replay {
       std::vector<std::string_view> users;
       std::vector<Times> history_times;
       std::vector<int> moments;
-      std::vector<std::vector<PairedItem>> shares;
+      std::vector<std::vector<live::Partner>> shares;
       const auto has_room = [&] { return end != order.end() && histories.size() < most_histories; };
       for (terms.clear(); has_room() && terms.size() < most_terms;) {
         const std::int64_t now = times[*end];

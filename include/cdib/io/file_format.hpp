@@ -25,7 +25,9 @@ struct FileFormat {
       const std::string found = entry("format").starts_with("cdib ") ? entry("format") : "foreign safetensors file";
       throw InputError(concat(source, " is a ", found, ", not a ", name));
     }
-    if (entry("version") != std::to_string(version)) {
+    bool is_known = false;
+    for (int known = 1; known <= version; ++known) is_known = is_known || entry("version") == std::to_string(known);
+    if (!is_known) {
       throw InputError(concat(source, " has version '", entry("version"),
                               "' of the format, and this release reads up to ", version, ": it needs a newer cdib"));
     }
@@ -35,6 +37,6 @@ struct FileFormat {
 
 inline constexpr FileFormat model_format{"cdib model", 1};
 inline constexpr FileFormat checkpoint_format{"cdib checkpoint", 1};
-inline constexpr FileFormat trends_format{"cdib trends file", 1};
+inline constexpr FileFormat trends_format{"cdib trends file", 2};
 
 }  // namespace cdib::detail

@@ -29,6 +29,7 @@ inline nlohmann::json to_json(const ModelInfo& info) {
           {"own_settings", own_names},
           {"excludes_seen", info.excludes_seen},
           {"epochs", info.epochs},
+          {"has_ranker", info.has_ranker},
           {"fingerprint", info.fingerprint},
           {"split", detail::to_json(info.split)},
           {"filters", detail::to_json(info.filters)},
@@ -66,6 +67,7 @@ inline ModelInfo model_info_from_json(const nlohmann::json& json) {
                  .time_unit = time_unit_named(json.at("time_unit").get<std::string>()),
                  .last_time = integer_at<std::int64_t>(json, "last_time")};
   if (!json.at("updated_after").is_null()) info.updated_after = integer_at<std::int64_t>(json, "updated_after");
+  info.has_ranker = json.value("has_ranker", false);
   if (json.contains("item_vectors")) {
     info.vector_width = integer_at<int>(json["item_vectors"], "width");
     info.vector_fingerprint = json["item_vectors"].at("fingerprint").get<std::string>();

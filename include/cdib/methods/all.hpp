@@ -7,6 +7,7 @@
 #include "cdib/methods/cdib.hpp"
 #include "cdib/methods/cl4srec.hpp"
 #include "cdib/methods/coserec.hpp"
+#include "cdib/methods/counts.hpp"
 #include "cdib/methods/dcrec.hpp"
 #include "cdib/methods/ddsr.hpp"
 #include "cdib/methods/diffrec.hpp"
@@ -54,6 +55,7 @@ inline constexpr std::tuple variants{
     detail::listed<Bert4Rec>,
     detail::listed<NarmRec>,
     detail::listed<LruRec>,
+    detail::listed<Counts>,
 };
 // clang-format on
 

@@ -45,7 +45,7 @@ inline std::shared_ptr<const ServedModel> with_items(const ServedModel& model, c
   if (!trends.empty()) trends.resize(catalogue->counts.size());
   try {
     return std::make_shared<const ServedModel>(model.info, catalogue, model.scorers.remake(weights, catalogue),
-                                               std::move(trends));
+                                               std::move(trends), model.live);
   } catch (const InputError&) {
     throw InputError(
         concat("a ", model.info.name, " model learns more than a vector for each item, so it can't take new ones"));

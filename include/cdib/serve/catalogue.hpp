@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <numeric>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -34,7 +35,7 @@ struct Catalogue {
 }  // namespace detail
 
 /// Raw ids to allow or deny. Build it once: it is cheap to copy, safe to share between threads, and works with any
-/// model. Ids that a model doesn't know have no effect there.
+/// model. Ids that neither a model nor its trends know have no effect there.
 class ItemSet {
  public:
   explicit ItemSet(Ids ids) : shared_(std::make_shared<Shared>()) { shared_->ids = std::move(ids); }
@@ -46,6 +47,7 @@ class ItemSet {
   struct Shared {
     Ids ids;
     std::mutex mutex;
+    std::optional<Vocabulary> lookup;
     std::vector<std::pair<std::weak_ptr<const detail::Catalogue>, Flags>> by_catalogue;
   };
 
@@ -62,6 +64,17 @@ class ItemSet {
       if (const auto item = catalogue->ids.find(id)) (*flags)[*item] = 1;
     }
     return known.emplace_back(catalogue, flags).second;
+  }
+
+  /// For ids that are in no catalogue. It is made on first use.
+  const Vocabulary& lookup() const {
+    const std::lock_guard lock(shared_->mutex);
+    if (!shared_->lookup) {
+      Vocabulary all;
+      for (const std::string& id : shared_->ids) all.add(id);
+      shared_->lookup = std::move(all);
+    }
+    return *shared_->lookup;
   }
 
   std::shared_ptr<Shared> shared_;

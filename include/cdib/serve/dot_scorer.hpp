@@ -92,6 +92,16 @@ class DotScorer final : public Scorer {
     return scores;
   }
 
+  std::vector<std::vector<float>> all_scores(const Request& request) const override {
+    std::vector<std::vector<float>> rows;
+    for_each_batch(request, [&](Device& device, const ScoringOp& op, std::size_t /*first*/) {
+      const Matrix scores = score_matrix(device, op);
+      for (int r = 0; r < scores.rows; ++r)
+        device.download(scores.row(r), scores.cols, rows.emplace_back(scores.cols).data());
+    });
+    return rows;
+  }
+
   Vectors query_vectors(const Request& request) const override {
     Vectors vectors{table().cols, std::vector<float>(request.histories.size() * table().cols)};
     for_each_batch(request, [&](Device& device, const ScoringOp& op, std::size_t first) {

@@ -13,6 +13,7 @@
 
 #if CDIB_DEFINES_ENGINE
 #include "cdib/io/model_file.hpp"
+#include "cdib/live/state_file.hpp"
 #include "cdib/serve/probe.hpp"
 #endif
 
@@ -45,6 +46,8 @@ CDIB_ENGINE std::shared_ptr<const ServedModel> serve(const TensorFile& file, std
   const Probe probe =
       read_description(file, [&](const nlohmann::json& json) { return Probe(json, catalogue->ids.size()); });
 
+  const std::shared_ptr<const live::State> state = live::state_of(file, info);
+
   std::vector<Servable> likeliest_first(types.begin(), types.end());
   std::stable_partition(likeliest_first.begin(), likeliest_first.end(),
                         [&](const Servable& type) { return type.classes == probe.classes(); });
@@ -53,7 +56,7 @@ CDIB_ENGINE std::shared_ptr<const ServedModel> serve(const TensorFile& file, std
     if (type.encoder != info.encoder || (!info.encoder.empty() && type.head != info.head)) continue;
     try {
       auto model = std::make_shared<const ServedModel>(info, catalogue, type.scorers(file, info.settings, catalogue),
-                                                       trends_in(file, *catalogue));
+                                                       trends_in(file, *catalogue), state);
       if (probe.agrees_with(*model, type)) return model;
       if (type.classes == probe.classes())
         throw InputError(concat(file.source,

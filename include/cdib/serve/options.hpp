@@ -18,7 +18,7 @@ struct RecommendOptions {
   std::optional<ItemSet> deny{};   ///< Never these.
   Unknown unknown = Unknown::skip;
   int threads = 1;                 ///< For many histories at once; 0: all.
-  std::optional<Trends> trends{};  ///< They count by the model's `trend_weight` and `pair_weight`.
+  std::optional<Trends> trends{};  ///< With them, the model's ranker or its hand-weighted terms apply.
 };
 
 }  // namespace cdib

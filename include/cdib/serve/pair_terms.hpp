@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cdib/backend/operations.hpp"
-#include "cdib/data/recent_pairs.hpp"
+#include "cdib/live/pair_counts.hpp"
 #include "cdib/nn/ops/reductions.hpp"
 
 // An item with a share of the recent pairs gains  weight log(1 + 5 share / p),  where p is its probability under the
@@ -28,6 +28,19 @@ struct AddBiasAndTerms {
   }
 };
 
+/// Every query's score of every item, without the seen rule.
+template <class Device>
+Matrix score_matrix(Device& device, const ScoringOp& op) {
+  const Matrix scores = take_matrix(device, op.queries.rows, op.items);
+  if (op.own_scores.data == nullptr) {
+    all_dots(device, op, scores);
+  } else {
+    for_each(device, scores.rows, scores.cols, PutElement<ElementOf>{{op.own_scores}, {scores.data}, scores.cols});
+  }
+  for_each_stretch(device, scores.rows, scores.cols, AddBiasAndTerms{op, scores});
+  return scores;
+}
+
 struct ShareOfTop {
   ConstMatrix scores;
   const float* tops;
@@ -38,7 +51,7 @@ struct ShareOfTop {
 struct LiftPartners {
   struct Partner {
     int row;
-    PairedItem share;
+    live::Partner share;
   };
 
   const Partner* partners;
@@ -56,22 +69,17 @@ struct LiftPartners {
 
 /// The same ranking, with all of its scores worked out and lifted. There is a list of shares for each query.
 template <class Device>
-ScoringOp with_pair_terms(Device& device, ScoringOp op, std::span<const std::vector<PairedItem>> shares, float weight) {
+ScoringOp with_pair_terms(Device& device, ScoringOp op, std::span<const std::vector<live::Partner>> shares,
+                          float weight) {
   std::vector<LiftPartners::Partner> partners;
   for (int r = 0; r < op.queries.rows; ++r) {
-    for (const PairedItem share : shares[r]) {
+    for (const live::Partner share : shares[r]) {
       if (share.amount > 1e-30F) partners.push_back({r, share});
     }
   }
   if (partners.empty()) return op;
 
-  const Matrix scores = take_matrix(device, op.queries.rows, op.items);
-  if (op.own_scores.data == nullptr) {
-    all_dots(device, op, scores);
-  } else {
-    for_each(device, scores.rows, scores.cols, PutElement<ElementOf>{{op.own_scores}, {scores.data}, scores.cols});
-  }
-  for_each_stretch(device, scores.rows, scores.cols, AddBiasAndTerms{op, scores});
+  const Matrix scores = score_matrix(device, op);
   auto* tops = device.template take<float>(scores.rows);
   auto* totals = device.template take<float>(scores.rows);
   max_rows(device, scores.rows, scores.cols, ElementOf{scores}, PutRow{{tops}});

@@ -31,7 +31,7 @@ class Ids {
     user_ = user;
     return *this;
   }
-  /// Gives each item's time, in the unit of the model's log. Only an encoder with an event column reads them.
+  /// Gives each item's time, in the unit of the model's log. The ranker reads them, as may an encoder.
   Ids& at_times(std::vector<std::int64_t> times) {
     times_ = std::move(times);
     return *this;

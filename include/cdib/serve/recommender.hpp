@@ -18,6 +18,7 @@
 #include "cdib/serve/open_model.hpp"
 #include "cdib/serve/options.hpp"
 #include "cdib/serve/query.hpp"
+#include "cdib/serve/ranked_request.hpp"
 
 namespace cdib {
 
@@ -47,16 +48,11 @@ class Recommender {
   /// vectors from the same source. This takes no training, and the other items' scores stay as they are.
   Recommender with_items(const ItemVectors& vectors) const { return Recommender(detail::with_items(*model_, vectors)); }
 
-  /// New trends, with the half-life that was chosen for this model, as they stood at the end of its training.
-  Trends trends() const {
-    const std::optional<double> half_life = info().settings.trend_half_life;
-    if (!half_life || model_->trends.empty())
-      throw InputError(
-          "this model follows no trends: its log had no times, or it was trained with a trend_weight of 0");
-    Trends trends(*half_life, info().time_unit);
-    trends.start_from(items(), model_->trends, info().last_time);
-    return trends;
-  }
+  /// New trends, with this model's half-life and ranker, as they stood at the end of its training.
+  Trends trends() const { return Trends::of(model_); }
+
+  /// Lets their ranker learn over this model's network from the next event on. Any request with them does that too.
+  void attach(const Trends& trends) const { trends.attach(model_); }
 
   /// Exactly min(k, eligible) distinct items to follow a history.
   Recommendations recommend(const Ids& history, const RecommendOptions& options = {}) const {
@@ -72,12 +68,19 @@ class Recommender {
   /// The scores that `recommend` would give these items if they were eligible. A skipped candidate scores NaN.
   std::vector<float> score(const Ids& history, const Ids& candidates, Unknown unknown = Unknown::skip,
                            const std::optional<Trends>& trends = {}) const {
+    return score(history, candidates, RecommendOptions{.unknown = unknown, .trends = trends});
+  }
+
+  /// The same under the rules of `options`, on which a ranker's candidates and so its scores depend.
+  std::vector<float> score(const Ids& history, const Ids& candidates, const RecommendOptions& options) const {
+    if (uses_ranker(options)) return ranked(options).score(history, candidates);
+    const Unknown unknown = options.unknown;
     const std::vector<int> known = numbers_of(history, unknown), asked = numbers_of(candidates, unknown);
     const detail::History one(known);
     const std::string_view user = history.user();
     const std::vector<std::int64_t> known_times = times_of(history);
     const detail::Times times(known_times);
-    const Trends::Gains gains = gains_of(trends, {&one, 1});
+    const detail::TrendGains gains = gains_of(options.trends, {&one, 1});
     const std::vector<float> found =
         model_->scorers.pick({!known.empty(), gains.terms != nullptr})
             .scores(
@@ -178,11 +181,28 @@ class Recommender {
     return resolved;
   }
 
-  Trends::Gains gains_of(const std::optional<Trends>& trends, std::span<const detail::History> histories) const {
-    return trends ? trends->gains_for(model_->catalogue, info(), histories) : Trends::Gains{};
+  static int checked_k(const RecommendOptions& options) {
+    if (options.k < 0) throw InputError(detail::concat("k is ", options.k, ", but can't be negative"));
+    return options.k;
   }
 
-  detail::Request with(const Trends::Gains& gains, detail::Request request) const {
+  bool uses_ranker(const RecommendOptions& options) const { return options.trends && info().has_ranker; }
+
+  detail::RankedRequest ranked(const RecommendOptions& options) const {
+    const auto id_set = [&](const std::optional<ItemSet>& set) {
+      return set ? detail::live::IdSet{&set->lookup(), *set->flags_in(model_->catalogue)} : detail::live::IdSet{};
+    };
+    return {model_,
+            *options.trends->shared_,
+            {info().excludes(options.seen), id_set(options.allow), id_set(options.deny)},
+            options.unknown};
+  }
+
+  detail::TrendGains gains_of(const std::optional<Trends>& trends, std::span<const detail::History> histories) const {
+    return trends ? trends->gains_for(model_, histories) : detail::TrendGains{};
+  }
+
+  detail::Request with(const detail::TrendGains& gains, detail::Request request) const {
     if (gains.terms) request.terms = *gains.terms;
     request.pair_shares = gains.pair_shares;
     request.pair_weight = info().pair_weight();
@@ -191,12 +211,11 @@ class Recommender {
 
   std::vector<std::vector<Hit>> top(const detail::Scorer& scorer, const detail::Request& request,
                                     const RecommendOptions& options) const {
-    if (options.k < 0) throw InputError(detail::concat("k is ", options.k, ", but can't be negative"));
     const auto flags = [&](const std::optional<ItemSet>& set) {
       return set ? set->flags_in(model_->catalogue) : nullptr;
     };
     const auto view = [](const ItemSet::Flags& set) { return set ? std::span(*set) : std::span<const std::uint8_t>(); };
-    const int k = std::min(options.k, items().size());
+    const int k = std::min(checked_k(options), items().size());
     const detail::TopItems best = scorer.top(request, k, view(flags(options.allow)), view(flags(options.deny)));
 
     std::vector<std::vector<Hit>> hits(request.histories.size());
@@ -208,8 +227,9 @@ class Recommender {
 
   std::vector<Recommendations> recommend_on(int threads, std::span<const Ids> histories,
                                             const RecommendOptions& options) const {
+    if (uses_ranker(options)) return ranked(options).recommend(histories, checked_k(options), threads);
     const Resolved resolved = resolve(histories, options.unknown);
-    const Trends::Gains gains = gains_of(options.trends, resolved.warm);
+    const detail::TrendGains gains = gains_of(options.trends, resolved.warm);
     const auto best = [&](bool has_history, const detail::Request& request) {
       return top(model_->scorers.pick({has_history, gains.terms != nullptr}), request, options);
     };

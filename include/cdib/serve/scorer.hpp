@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "cdib/data/recent_pairs.hpp"
 #include "cdib/data/time_unit.hpp"
+#include "cdib/live/pair_counts.hpp"
 #include "cdib/model/tensor_file.hpp"
 #include "cdib/serve/catalogue.hpp"
 #include "cdib/serve/query.hpp"
@@ -28,10 +28,16 @@ struct Request {
   std::span<const std::string_view> users{};  // raw ids, one for each history; or none
   std::span<const float> terms{};             // added to the scores: one for each item, for one moment after another
   std::span<const int> moments{};             // each history's; or none, for the first
-  std::span<const std::vector<PairedItem>> pair_shares{};  // each history's; or none
+  std::span<const std::vector<live::Partner>> pair_shares{};  // each history's; or none
   double pair_weight = 0;
   std::span<const Times> times{};  // each history's; or none
   TimeUnit time_unit = TimeUnit::order;
+};
+
+/// The hand-weighted terms that some histories gain from trends at one moment.
+struct TrendGains {
+  std::shared_ptr<const std::vector<float>> terms{};  // null before the first event
+  std::vector<std::vector<live::Partner>> pair_shares{};
 };
 
 /// `k` entries for each history. Where fewer items are eligible, the rest are -1.
@@ -53,6 +59,9 @@ class Scorer {
 
   /// For a request of one history.
   virtual std::vector<float> scores(const Request& request, std::span<const int> items) const = 0;
+
+  /// Each history's, for every item, whatever it has seen.
+  virtual std::vector<std::vector<float>> all_scores(const Request& request) const = 0;
 
   virtual Vectors query_vectors(const Request& request) const = 0;
   virtual Vectors item_vectors() const = 0;

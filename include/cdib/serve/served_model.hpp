@@ -12,20 +12,26 @@
 
 namespace cdib::detail {
 
+namespace live {
+struct State;
+}
+
 /// What the handles to one model share.
 class ServedModel {
  public:
   ServedModel(ModelInfo model_info, std::shared_ptr<const Catalogue> items, Scorers model_scorers,
-              std::vector<float> item_trends = {})
+              std::vector<float> item_trends = {}, std::shared_ptr<const live::State> live_state = {})
       : info(std::move(model_info)),
         catalogue(std::move(items)),
         scorers(std::move(model_scorers)),
-        trends(std::move(item_trends)) {}
+        trends(std::move(item_trends)),
+        live(std::move(live_state)) {}
 
   const ModelInfo info;
   const std::shared_ptr<const Catalogue> catalogue;
   const Scorers scorers;
-  const std::vector<float> trends;  // the items' decayed counts at `info.last_time`, if it follows trends
+  const std::vector<float> trends;  // the items' decayed counts at `info.last_time`, for hand-weighted terms
+  const std::shared_ptr<const live::State> live;  // at that time, if it has a ranker
 
   /// Made on first use, since it doubles the memory of the item vectors.
   const Scorer& similarity() const {

@@ -147,8 +147,8 @@ class GradientLearner final : public Learner {
 
   void start_from(const TensorFile& model) override {
     for (const auto& [name, tensor] : model.tensors) {
-      const bool is_weight =
-          tensor.dtype == dtype_of<float>() && !name.starts_with(training_part) && name != item_trends_name;
+      const bool is_weight = tensor.dtype == dtype_of<float>() && !name.starts_with(training_part) &&
+                             !name.starts_with(live_part) && name != item_trends_name;
       if (is_weight && spec_.layout.find(name) == nullptr)
         throw InputError(
             concat("cannot go on from ", model.source, ": these settings have no place for its '", name, "'"));

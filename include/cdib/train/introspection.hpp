@@ -28,6 +28,7 @@ inline WeightLayout unknown_layout(const Settings& /*settings*/, int /*items*/, 
 /// All that the engine knows of a model's type.
 struct Introspection {
   bool learns = true;
+  bool takes_ranker = true;
   bool has_second_view = true;
   bool trains_at_every_position = true;
   bool has_repeat_bias = true;
@@ -83,10 +84,15 @@ std::string policies_of() {
   return names;
 }
 
+/// Of a model without a network, which otherwise keeps to hand-weighted terms.
+template <class Model>
+concept TakesRanker = Model::takes_ranker;
+
 template <class Model>
 Introspection introspection_of() {
   if constexpr (!Learned<Model>) {
     return {.learns = false,
+            .takes_ranker = TakesRanker<Model>,
             .has_second_view = false,
             .served = servable_of<Model>(),
             .layout = [](const Settings&, int, int, int) { return WeightLayout(); },

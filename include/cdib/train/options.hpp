@@ -26,7 +26,7 @@ struct Progress {
   const Cases* valid = nullptr;         ///< Those that choose the epoch, which may be a sample.
 };
 
-/// How a run is watched and kept. Only `from`, `time_limit` and `cluster` change what is learned.
+/// How a run is watched and kept. Only `from`, `time_limit` and `cluster` change what the network learns.
 struct FitOptions {
   std::function<void(const Progress&)> on_progress{};
   std::stop_token stop{};              ///< On request, `fit` writes the checkpoint and returns the best model so far.
@@ -40,6 +40,9 @@ struct FitOptions {
   /// A `cdib::Mpi`. Every rank makes the same call and gets the same model; rank 0 alone writes the checkpoint.
   const detail::Cluster* cluster = nullptr;
   std::function<void(const std::string&)> on_warning{};  ///< Before training; the report has them too.
+  /// Without a split by time, a ranker needs a short auxiliary network. False saves that, and leaves it untrained.
+  bool for_serving = true;
+  std::optional<Recommender> ranker_from{};  ///< Keep this model's ranker, as an update keeps that of `from`.
 };
 
 }  // namespace cdib

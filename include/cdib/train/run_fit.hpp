@@ -7,9 +7,11 @@
 #include <utility>
 #include <vector>
 
+#include "cdib/live/state_file.hpp"
 #include "cdib/model/unread_settings.hpp"
 #include "cdib/train/introspection.hpp"
 #include "cdib/train/job.hpp"
+#include "cdib/train/learn_ranker.hpp"
 #include "cdib/train/trainer.hpp"
 
 // From a model's introspection to its trainer.
@@ -66,6 +68,49 @@ inline void augment(Job& job, const Introspection& model, const Split& data, con
   job.seconds_to_prepare = clock.seconds();
 }
 
+inline ModelInfo with_ranker(ModelInfo info) {
+  info.has_ranker = true;
+  return info;
+}
+
+/// The same model for a fifth of its epochs, and without its augmenter.
+inline AuxiliaryFit auxiliary_fit(const Trained& network, Introspection model, const Split& data,
+                                  const FitOptions& options) {
+  const TrainingReport& report = network.report();
+  const bool is_tested = gets_trends(with_ranker(network.info()), data.test, std::nullopt);
+  if (report.stopped || report.out_of_time || !(options.for_serving || is_tested)) return nullptr;
+  model.augment = nullptr;
+  return [&network, &options, model](const Split& earlier, double half_life) {
+    Settings brief = network.info().settings;
+    brief.epochs = std::max((network.info().epochs + 4) / 5, 1);
+    brief.trend_half_life = half_life;
+    const double time_left = std::max(options.time_limit - network.report().seconds, 1e-3);
+    return run_fit(
+        model, network.info().name, earlier, brief,
+        {.stop = options.stop, .time_limit = options.time_limit > 0 ? time_left : 0, .cluster = options.cluster});
+  };
+}
+
+inline Trained add_ranker(const Trained& network, const Introspection& model, const Split& data,
+                          const FitOptions& options) {
+  const Stopwatch clock;
+  const ServedModel& plain = served(network);
+  const auto state = std::make_shared<const live::State>(
+      first_live_state(plain, data, options, auxiliary_fit(network, model, data, options)));
+  ModelInfo info = with_ranker(plain.info);
+  info.settings.trend_half_life = state->counts.half_life;
+  const auto whole =
+      std::make_shared<const ServedModel>(info, plain.catalogue, plain.scorers, std::vector<float>(), state);
+
+  TensorFile file = file_of(network);
+  live::put_state(file, *state);
+  describe(file, *whole, model.served);
+  TrainingReport report = network.report();
+  report.ranker_seconds = clock.seconds();
+  report.seconds += report.ranker_seconds;
+  return {whole, std::move(file), std::move(report)};
+}
+
 inline Trained run_fit(const Introspection& model, std::string_view name, const Split& data, const Settings& settings,
                        const FitOptions& options) {
   ModelInfo info{.name = std::string(name),
@@ -79,6 +124,8 @@ inline Trained run_fit(const Introspection& model, std::string_view name, const 
 
   Job job = plan_job(data, info, options.from, model.recipe);
   job.served = model.served;
+  // The recipe has set a trend_weight of 0 wherever there can be no live terms.
+  job.gets_ranker = model.takes_ranker && !job.info.settings.trend_weight && !job.info.settings.pair_weight;
   const EventLog& log = *job.events.log;
   const WeightLayout layout =
       model.layout(job.info.settings, log.item_count(), log.user_count(), job.info.vector_width);
@@ -88,13 +135,17 @@ inline Trained run_fit(const Introspection& model, std::string_view name, const 
     job.catalogue = catalogue;
   }
   job.warnings = warnings_of_unread(settings, job, model, layout, options);
+  if (!model.learns && model.takes_ranker && log.time_unit == TimeUnit::order)
+    job.warnings.push_back(concat("without times in the log, ", name, " ranks by popularity alone"));
   for (const std::string& warning : job.warnings) {
     if (options.on_warning) options.on_warning(warning);
   }
 
   if (model.augment != nullptr) augment(job, model, data, options);
-  const std::unique_ptr<Learner> learner = model.learner(job.events, job.info.settings, options.cluster);
-  return Trainer(job, *learner, options).run();
+  std::unique_ptr<Learner> learner = model.learner(job.events, job.info.settings, options.cluster);
+  Trained network = Trainer(job, *learner, options).run();
+  learner.reset();
+  return job.gets_ranker ? add_ranker(network, model, data, options) : std::move(network);
 }
 
 }  // namespace cdib::detail

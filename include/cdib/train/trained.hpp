@@ -29,6 +29,7 @@ struct TrainingReport {
   bool stopped = false;                 ///< On request, before the end.
   bool out_of_time = false;             ///< The time limit ended it, and so its last epoch may be a part of one.
   std::vector<std::string> warnings{};  ///< Such as of a setting that this model ignores.
+  double ranker_seconds = 0;            ///< The part of `seconds` that the live state and its ranker took.
 };
 
 class Trained;

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cdib/core/compiled.hpp"
+#include "cdib/live/network.hpp"
+#include "cdib/serve/options.hpp"
+
+#if CDIB_DEFINES_ENGINE
+#include "cdib/live/ranking.hpp"
+#endif
+
+namespace cdib::detail {
+
+/// A request to a model with a ranker.
+struct RankedRequest {
+  const std::shared_ptr<const ServedModel>& model;
+  SharedTrends& trends;
+  live::Rules rules;
+  Unknown unknown;
+
+  std::vector<Recommendations> recommend(std::span<const Ids> histories, int k, int threads) const;
+  std::vector<float> score(const Ids& history, const Ids& candidates) const;
+
+ private:
+  /// Calls `use(ranking, how many of the history's ids are unknown)` for each history in turn.
+  template <class Use>
+  void rank(std::span<const Ids> histories, int threads, const Use& use) const;
+
+  void note_unknown(std::string_view id) const {
+    if (unknown == Unknown::fail) throw InputError(concat("the model doesn't know the item '", id, "'"));
+  }
+};
+
+#if CDIB_DEFINES_ENGINE
+
+template <class Use>
+void RankedRequest::rank(std::span<const Ids> histories, int threads, const Use& use) const {
+  trends.attach(model);
+  const ServedNetwork network(*model, trends.unit);
+  for (std::size_t first = 0; first < histories.size(); first += network.batch()) {
+    std::vector<HistoryColumns> columns;
+    for (const Ids& history : histories.subspan(first, std::min(network.batch(), histories.size() - first)))
+      columns.emplace_back(history, model->info.time_unit, trends.unit);
+    std::vector<live::History> views(columns.size());
+    std::ranges::transform(columns, views.begin(), &HistoryColumns::view);
+    const std::vector<live::NetworkScores> scored = network.score(views, threads);
+
+    for (std::size_t h = 0; h < views.size(); ++h) {
+      trends.state.read([&](const live::State& state, auto /*versions*/) {
+        int unknown_ids = 0;
+        for (std::size_t i = 0; i < views[h].items.size(); ++i) {
+          if (scored[h].history[i] >= 0 || state.counts.counted_slot_of(views[h].items[i]) >= 0) continue;
+          note_unknown(views[h].items[i]);
+          ++unknown_ids;
+        }
+        const live::Query query{network, views[h], scored[h], rules};
+        use(live::Ranking(state.counts, state.ranker.value(), query), unknown_ids);
+      });
+    }
+  }
+}
+
+CDIB_ENGINE std::vector<Recommendations> RankedRequest::recommend(std::span<const Ids> histories, int k,
+                                                                  int threads) const {
+  std::vector<Recommendations> results;
+  rank(histories, threads, [&](const live::Ranking& ranking, int unknown_ids) {
+    const bool fell_back = static_cast<std::size_t>(unknown_ids) == histories[results.size()].size();
+    Recommendations& result = results.emplace_back(Recommendations{{}, fell_back, unknown_ids});
+    for (const auto [id, score] : ranking.top(k)) result.hits.push_back({std::string(id), score});
+  });
+  return results;
+}
+
+CDIB_ENGINE std::vector<float> RankedRequest::score(const Ids& history, const Ids& candidates) const {
+  std::vector<float> scores;
+  rank({&history, 1}, 1, [&](const live::Ranking& ranking, int /*unknown_ids*/) {
+    for (const std::string& id : candidates) {
+      const std::optional<float> found = ranking.score(id);
+      if (!found) note_unknown(id);
+      scores.push_back(found.value_or(std::numeric_limits<float>::quiet_NaN()));
+    }
+  });
+  return scores;
+}
+
+#endif
+
+}  // namespace cdib::detail

@@ -1,0 +1,165 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "cdib/core/random.hpp"
+#include "cdib/data/split.hpp"
+#include "cdib/live/log_stream.hpp"
+#include "cdib/live/state.hpp"
+#include "cdib/serve/served_network.hpp"
+#include "cdib/train/options.hpp"
+
+// A trained network's live state: the counts of its training events, and a ranker fitted on later ones.
+namespace cdib::detail {
+
+/// The last training events of a split, which are all that the live state depends on.
+class RecentTraining {
+ public:
+  explicit RecentTraining(const Split& data) : data_(data), log_(*data.log), stride_(1 + log_.event_count() / 100'000) {
+    for (std::int32_t user = 0, met = 0; user < log_.user_count(); ++user) {
+      for (std::int32_t e = log_.offsets[user]; e < data.train_end[user]; ++e, ++met) {
+        if (met == 0 || subkey(0, met) % stride_ == 0) times_.push_back(log_.times[e]);
+      }
+    }
+    std::ranges::sort(times_);
+    constexpr std::size_t most_events = 2'000'000;
+    if (times_.size() > most_events / stride_) since_ = times_[times_.size() - most_events / stride_];
+  }
+
+  /// A quarter of the time that a twentieth of the events lately took, and at least the usual step between two times.
+  /// The first and last events are left out, since their dates may be wrong.
+  double half_life_in_days() const {
+    const auto at = [&](double share) {
+      return times_[static_cast<std::size_t>(share * static_cast<double>(times_.size() - 1))];
+    };
+    std::vector<std::int64_t> distinct = times_;
+    const auto steps = static_cast<double>(std::unique(distinct.begin(), distinct.end()) - distinct.begin());
+    const double ticks =
+        std::max(live::ticks_between(at(0.94), at(0.99)) / 4, live::ticks_between(at(0.01), at(0.99)) / steps);
+    return std::clamp(ticks / ticks_per_day(log_.time_unit), shortest_half_life, 1e8);
+  }
+
+  /// Counts those that are later than `known_until`, a span of time after another, which bounds the memory.
+  void count_in(live::State& state, std::optional<std::int64_t> known_until) const {
+    constexpr std::size_t events_in_a_span = 200'000;
+    for (std::optional<std::int64_t> from = since_; from;) {
+      const std::size_t next = std::ranges::upper_bound(times_, *from) - times_.begin() + events_in_a_span / stride_;
+      const std::optional<std::int64_t> until = next < times_.size() ? std::optional(times_[next]) : std::nullopt;
+      const auto wanted = [&](std::int32_t user, std::int32_t event, std::int64_t time) {
+        return event < data_.train_end[user] && time > known_until && time >= *from && (!until || time < *until);
+      };
+      const live::LogStream stream(log_, log_.time_unit, wanted, live::lasting_pairs.reach);
+      for (std::size_t i = 0; i < stream.size(); ++i) state.count(stream[i]);
+      from = until;
+    }
+  }
+
+  /// These events alone, of which the last tenth are validation cases.
+  Split cut_by_time() const {
+    EventLog recent{.item_ids = log_.item_ids, .time_unit = log_.time_unit};
+    for (std::int32_t user = 0; user < log_.user_count(); ++user) {
+      for (std::int32_t e = log_.offsets[user]; e < data_.train_end[user]; ++e) {
+        if (log_.times[e] < since_) continue;
+        recent.items.push_back(log_.items[e]);
+        recent.times.push_back(log_.times[e]);
+      }
+      if (recent.event_count() == recent.offsets.back()) continue;
+      recent.user_ids.add(log_.user_ids[user]);
+      recent.offsets.push_back(recent.event_count());
+    }
+    return split(std::move(recent), AtTime{.valid = 0.1, .test = 0}, {}, data_.item_vectors);
+  }
+
+ private:
+  const Split& data_;
+  const EventLog& log_;
+  std::size_t stride_;
+  std::vector<std::int64_t> times_;  // of one training event in `stride_`, rising
+  std::int64_t since_ = INT64_MIN;
+};
+
+/// Whether the split has validation cases that are later than all training events.
+inline bool has_ranker_cases(const Split& data) {
+  return std::holds_alternative<AtTime>(data.rule) && !(data.valid.warm.empty() && data.valid.cold.empty());
+}
+
+/// Replays the validation period of a split by time, from the counts at the end of training, and fits a ranker to it.
+inline live::Ranker fitted_ranker(const ServedModel& model, const Split& data, live::State state) {
+  const std::int64_t test_from = std::get<AtTime>(data.rule).test_from.value();
+  const live::LogStream stream(
+      whole_log_of(data.valid), model.info.time_unit,
+      [&](int /*user*/, int /*event*/, std::int64_t time) { return time > model.info.last_time && time < test_from; });
+  const Settings& settings = model.info.settings;
+  live::Ranker ranker(settings.seed);
+  // Each case costs a request, so a busy log or a large catalogue gives fewer of its events, now and when serving.
+  const std::int64_t most_cases = std::clamp(2'000'000'000 / model.catalogue->ids.size(), 2000, 20'000);
+  ranker.stride = 1 + static_cast<std::int64_t>(stream.size()) / most_cases;
+  std::vector<std::size_t> places;
+  for (std::size_t place = 0; place < stream.size(); place += ranker.stride) places.push_back(place);
+
+  const ServedNetwork network(model, model.info.time_unit);
+  live::ScoredStream scores(stream, places, network, settings.threads);
+  std::vector<live::Example> examples;
+  for (std::int64_t place = 0; place < static_cast<std::int64_t>(stream.size()); ++place) {
+    const live::Event event = stream[place];
+    if (ranker.learns_from(place)) {
+      const live::Query query{network, event.history, scores[place], {network.excludes_seen()}};
+      if (auto example = live::example_of(state.counts, query, event, place / ranker.stride))
+        examples.push_back(std::move(*example));
+    }
+    state.count(event);
+  }
+  ranker.fit(examples, settings.seed);
+  return ranker;
+}
+
+/// Trains a model like the main one on another split, briefly. None where it isn't wanted.
+using AuxiliaryFit = std::function<Trained(const Split&, double half_life)>;
+
+inline std::optional<live::Ranker> ranker_of(const Recommender* model) {
+  return model != nullptr && model->info().has_ranker ? served(*model).live->ranker : std::nullopt;
+}
+
+inline std::optional<live::Ranker> auxiliary_ranker(const RecentTraining& recent, double half_life,
+                                                    const AuxiliaryFit& fit_auxiliary) {
+  try {
+    const Split earlier = recent.cut_by_time();
+    if (!has_ranker_cases(earlier)) return std::nullopt;
+    const Trained auxiliary = fit_auxiliary(earlier, half_life);
+    return ranker_of(&auxiliary);
+  } catch (const InputError&) {
+    return std::nullopt;  // too few events come before the cut, so the ranker starts untrained and learns when served
+  }
+}
+
+inline live::State first_live_state(const ServedModel& model, const Split& data, const FitOptions& options,
+                                    const AuxiliaryFit& fit_auxiliary) {
+  const ModelInfo& info = model.info;
+  const RecentTraining recent(data);
+  const double half_life = info.settings.trend_half_life ? *info.settings.trend_half_life : recent.half_life_in_days();
+  const live::State* earlier = options.from ? served(*options.from).live.get() : nullptr;
+  const bool goes_on =
+      earlier != nullptr && earlier->counts.half_life == half_life && earlier->counts.unit == info.time_unit;
+
+  live::State state = goes_on ? *earlier : live::State{{half_life, info.time_unit}};
+  state.adopt(live::Ranker(info.settings.seed));
+  state.counts.make_room_for(model.catalogue->ids.size());
+  recent.count_in(state, goes_on ? info.updated_after : std::nullopt);
+
+  std::optional<live::Ranker> ranker = ranker_of(options.ranker_from ? &*options.ranker_from : nullptr);
+  if (!ranker) ranker = ranker_of(options.from ? &*options.from : nullptr);
+  if (!ranker && has_ranker_cases(data) && !options.stop.stop_requested()) ranker = fitted_ranker(model, data, state);
+  if (!ranker && fit_auxiliary) ranker = auxiliary_ranker(recent, half_life, fit_auxiliary);
+  if (ranker) state.adopt(*ranker);
+  return state;
+}
+
+}  // namespace cdib::detail
