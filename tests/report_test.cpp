@@ -174,12 +174,29 @@ TEST_CASE("a grid is chosen on validation cases, and the figures are those of th
   CHECK(number(results, "/data/0/models/1/groups/0/hr@10/mean") == 1);
   CHECK(number(results, "/data/0/models/1/test/hr@10/mean") == doctest::Approx(0.2).epsilon(0.01));
   const std::string verdict = verdict_of(results)[0];
-  CHECK(verdict.starts_with("On shop, a has the highest NDCG@10"));
+  CHECK(verdict.starts_with("On shop, over all cases, a has the highest NDCG@10"));
   CHECK(verdict.find("is beyond noise (p < 0.001).") != std::string::npos);
   CHECK(verdict.ends_with("a loses 50.0% of its NDCG@10."));
 
   experiment.runs[2] = run_of(study, "b", {}, fading);
   CHECK(verdict_of(results_json({experiment}, {"a", "b"}, "b", {}))[0].find("is within noise") != std::string::npos);
+}
+
+TEST_CASE("under a split by time the headline is over all cases, and the released keys stay with the warm ones") {
+  // Short histories, so that many test cases are a user's first.
+  const Study study("shop", split(synthetic_shop({.users = 300, .items = 53, .mean_events = 5}), AtTime{}), {});
+  REQUIRE(study.cases_of(CaseSet::test).cold.size() > 5);
+  Run finds_cold = run_of(study, "b", {}, [](const CaseFacts& one) { return one.warm ? 10 : 1; });
+  finds_cold.record->facts["live"] = true;
+  const Run misses_cold = run_of(study, "a", {}, [](const CaseFacts& one) { return one.warm ? 9 : Ranks::unranked; });
+  const Json results = results_json({Experiment{study, {misses_cold, finds_cold}}}, {"a", "b"}, "a", {});
+  const Json& data = results["data"][0];
+  CHECK((data["ranking"][0] == "a" && data["tests"][0]["difference"] < 0));
+  CHECK((data["all"]["ranking"][0] == "b" && data["all"]["tests"][0]["difference"] > 0));
+  CHECK(verdict_of(results)[0].starts_with("On shop, over all cases, b has the highest"));
+  const std::string best = percent(number(data, "/models/1/test/all/ndcg@10/mean"));
+  const std::string table = as_plain_text(accuracy_table(results, data));
+  CHECK((contains(table, "b, live") && !contains(table, "a, live") && contains(table, best)));
 }
 
 TEST_CASE("the report warns of a drop that recent pairs flatter") {
@@ -219,7 +236,7 @@ TEST_CASE("a LaTeX table has booktabs rules, a label, display names and explaine
 
 TEST_CASE("sentences use display names, CSV keeps the names, and so do models with the same display name") {
   Json results = results_with_titles();
-  CHECK(verdict_of(results)[0].starts_with("On shop, CDIB w/o LM has the highest"));
+  CHECK(verdict_of(results)[0].starts_with("On shop, over all cases, CDIB w/o LM has the highest"));
   CHECK(contains(results_csv(results), "\nshop,cdib,"));
   results["data"][0]["models"][3]["title"] = "SASRec";
   const Json data = without_repeated_titles(results)["data"][0];

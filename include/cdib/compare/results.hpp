@@ -36,7 +36,7 @@ inline Json run_json(const Study& study, const Run& run) {
   return json;
 }
 
-/// Every model against the baseline, and the winner against the runner-up, on the warm test cases' NDCG@10.
+/// Every model against the baseline, and the winner against the runner-up, on NDCG@10.
 inline Json tests_json(const std::vector<std::pair<std::string, Gains>>& ranked, const std::string& baseline) {
   Json tests = Json::array();
   for (std::size_t model = 0; model < ranked.size(); ++model) {
@@ -55,25 +55,52 @@ inline Json tests_json(const std::vector<std::pair<std::string, Gains>>& ranked,
   return tests;
 }
 
-inline Json experiment_json(const Experiment& experiment, const std::vector<std::string>& models,
-                            const std::string& baseline, const std::vector<int>& at) {
-  const Study& study = experiment.study;
-  Json json = data_json(study);
-  json["models"] = json["ranking"] = Json::array();
+/// Puts the models' `ranking` on some cases, and their `tests`.
+inline void add_standings(Json& json, const Experiment& experiment, const std::vector<std::string>& models,
+                          const std::string& baseline, const Slice& cases) {
   std::vector<std::pair<std::string, Gains>> ranked;
   for (const std::string& model : models) {
     const std::vector<Candidate> candidates = candidates_of(experiment.runs, model);
     if (candidates.empty()) continue;
-    const Candidate& chosen = chosen_of(study, candidates);
-    json["models"].push_back(model_json(study, candidates, chosen, at));
-    Gains gains = gains_of(study, chosen, warm_cases(CaseSet::test));
+    Gains gains = gains_of(experiment.study, chosen_of(experiment.study, candidates), cases);
     const auto worse = [&](const auto& one) { return mean_of(one.second.of_seeds) < mean_of(gains.of_seeds); };
     const auto place = std::find_if(ranked.begin(), ranked.end(), worse);
     ranked.emplace(place, model, std::move(gains));
   }
+  json["ranking"] = Json::array();
   for (const auto& one : ranked) json["ranking"].push_back(one.first);
   json["tests"] = tests_json(ranked, baseline);
+}
+
+inline Json experiment_json(const Experiment& experiment, const std::vector<std::string>& models,
+                            const std::string& baseline, const std::vector<int>& at) {
+  const Study& study = experiment.study;
+  Json json = data_json(study);
+  json["models"] = Json::array();
+  for (const std::string& model : models) {
+    const std::vector<Candidate> candidates = candidates_of(experiment.runs, model);
+    if (!candidates.empty()) json["models"].push_back(model_json(study, candidates, chosen_of(study, candidates), at));
+  }
+  add_standings(json, experiment, models, baseline, warm_cases(CaseSet::test));
+  if (study.by_time())
+    add_standings(json["all"], experiment, models, baseline,
+                  [](const CaseFacts& one) { return one.source == CaseSet::test; });
   return json;
+}
+
+/// Holm's correction of the tests that `tests_of(data)` gives, over all data sets. Returns how many there are.
+template <class TestsOf>
+std::size_t correct_tests(Json& all_data, const TestsOf& tests_of) {
+  std::vector<double> p;
+  for (Json& data : all_data) {
+    for (const Json& test : tests_of(data)) p.push_back(test["p"]);
+  }
+  p = holm_corrected(p);
+  auto corrected = p.begin();
+  for (Json& data : all_data) {
+    for (Json& test : tests_of(data)) test["corrected_p"] = *corrected++;
+  }
+  return p.size();
 }
 
 inline Json results_json(const std::vector<Experiment>& experiments, const std::vector<std::string>& models,
@@ -85,18 +112,13 @@ inline Json results_json(const std::vector<Experiment>& experiments, const std::
   results["models"] = models;
   results["baseline"] = baseline;
   results["at"] = at;
-  std::vector<double> p;
   for (const Experiment& experiment : experiments) {
     results["data"].push_back(experiment_json(experiment, models, baseline, at));
-    for (const Json& test : results["data"].back()["tests"]) p.push_back(test["p"]);
     for (const Run& run : experiment.runs) results["runs"].push_back(run_json(experiment.study, run));
   }
-  p = holm_corrected(p);
-  results["comparisons"] = p.size();
-  auto corrected = p.begin();
-  for (Json& data : results["data"]) {
-    for (Json& test : data["tests"]) test["corrected_p"] = *corrected++;
-  }
+  results["comparisons"] = correct_tests(results["data"], [](Json& data) -> Json& { return data["tests"]; });
+  results["headline_comparisons"] = correct_tests(
+      results["data"], [](Json& data) -> Json& { return data.contains("all") ? data["all"]["tests"] : data["tests"]; });
   return Json::parse(dumped(results));  // so that the report sees what the file holds: valid text, and null for NaN
 }
 

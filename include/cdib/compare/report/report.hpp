@@ -99,7 +99,10 @@ inline std::string report_title(const Json& results) {
 inline std::vector<std::pair<std::string, Table>> main_tables(const Json& results, const Json& data) {
   if (data["models"].empty()) return {};
   std::vector<std::pair<std::string, Table>> tables{{"accuracy", accuracy_table(results, data)}};
-  if (data.contains("periods")) tables.emplace_back("periods", period_table(data, "", "the warm cases"));
+  if (data.contains("periods")) {
+    tables.emplace_back("warm-and-cold", warm_and_cold_table(data));
+    tables.emplace_back("periods", period_table(data, "/all", "all cases"));
+  }
   tables.emplace_back("groups", group_table(data));
   tables.emplace_back("cost", cost_table(data));
   return tables;
@@ -162,6 +165,7 @@ inline std::string write_report(const std::filesystem::path& folder, const Json&
   std::string summary;
   for (const Json& data : named["data"]) {
     if (!data["models"].empty()) summary += as_plain_text(accuracy_table(named, data)) + '\n';
+    if (!data["models"].empty() && data.contains("all")) summary += as_plain_text(warm_and_cold_table(data)) + '\n';
   }
   for (const auto& paragraphs : {verdict_of(named), warnings}) {
     for (const std::string& paragraph : paragraphs) summary += escaped(paragraph, {}) + '\n';

@@ -89,9 +89,9 @@ class Sections {
         .x_label = "NDCG@10 less " + shortened(title_of(data_, baseline), 16) + "'s, points",
         .commands = "set yzeroaxis lt 1 lc rgb '#1c2026'\nset xrange [*<0:0<*]\nset offsets graph 0.05, graph 0.05"};
     Table tests{concat("Paired tests of NDCG@10, in percentage points. Holm's correction is for the report's ",
-                       counted(number(results_, "/comparisons"), "comparison"), '.')};
+                       counted(number(results_, "/headline_comparisons"), "comparison"), '.')};
     tests.add_row({"model", "against", "difference", "95% interval", "p", "corrected p"});
-    for (const Json& test : data_["tests"]) {
+    for (const Json& test : standings_of(data_)["tests"]) {
       const double gap = number(test, "/difference"), margin = number(test, "/margin");
       const std::string title = title_of(data_, text(test, "/model"));
       tests.add_row({title, title_of(data_, text(test, "/against")), with_sign(percent(gap)),
@@ -107,18 +107,7 @@ class Sections {
     if (!far_behind_.empty())
       page_.paragraph(
           "The charts of accuracy leave out what has under a third of the best NDCG@10: " + listed(far_behind_) + '.');
-    if (number(data_, "/cold_cases") > 0) cold_cases();
-  }
-
-  void cold_cases() const {
-    Table table = model_table(data_,
-                              "In percent. A cold case has a new target, which is a miss, or no history, and then "
-                              "every model ranks by popularity. All cases are the warm and the cold together.");
-    for (const std::string cases : {"cold", "all"}) {
-      add_estimates(table, data_, cases + " HR@10", "/test/" + cases + "/hr@10", "deviation");
-      add_estimates(table, data_, cases + " NDCG@10", "/test/" + cases + "/ndcg@10", "deviation");
-    }
-    page_.table(table);
+    if (number(data_, "/cold_cases") > 0) page_.table(warm_and_cold_table(data_));
   }
 
   void time_gap() const {
@@ -126,7 +115,7 @@ class Sections {
     if (!data_.contains("periods")) return page_.paragraph("This needs a split by time: compare with --split time.");
     page_.paragraph(
         "T1 is the training period: a tenth of its users were held out of training, and their events are its cases. "
-        "Recent pairs come after training, so a model that follows them has their help in the later periods alone. "
+        "A model with live terms has them in every period, from the events before each case. "
         "T2 to T7 cut the test events into six periods of equal count. Bars are one standard error.");
     page_.charts({by_slice("periods", "/ndcg@10", "NDCG@10", "Warm cases: the target and some history are known."),
                   by_slice("periods", "/all/ndcg@10", "NDCG@10", "All cases, with the cold ones."),

@@ -41,6 +41,13 @@ inline std::string point_text(const Json& point) {
   return listed(values);
 }
 
+/// Under a split by time the headline is over all cases, since a service meets them all. Otherwise it is over the warm
+/// ones. This is the part of a figure's path that says so.
+inline std::string headline_cases(const Json& data) { return data.contains("all") ? "/all" : ""; }
+
+/// What holds the `ranking` and the `tests` on those cases.
+inline const Json& standings_of(const Json& data) { return data.contains("all") ? data["all"] : data; }
+
 /// A model's display name, such as "SASRec".
 inline std::string title_of(const Json& model) {
   const std::string title = text(model, "/title");
@@ -67,18 +74,18 @@ inline Json without_repeated_titles(Json results) {
   return results;
 }
 
-/// The display name, with the values that were chosen from a grid.
+/// The display name, with the values that were chosen from a grid, and whether it has live terms.
 inline std::string label_of(const Json& model) {
   const std::string chosen = point_text(model["chosen"]);
-  return title_of(model) + (chosen.empty() ? "" : " (" + chosen + ')');
+  return title_of(model) + (model.value("live", false) ? ", live" : "") + (chosen.empty() ? "" : " (" + chosen + ')');
 }
 
 /// Whether a model has under a third of the best NDCG@10. In a chart it would flatten the others' curves, and its
 /// relative drop over time means little.
 inline bool is_far_behind(const Json& data, const Json& model) {
-  return std::any_of(data["models"].begin(), data["models"].end(), [&](const Json& other) {
-    return 3 * number(model, "/test/ndcg@10/mean") < number(other, "/test/ndcg@10/mean");
-  });
+  const std::string path = "/test" + headline_cases(data) + "/ndcg@10/mean";
+  return std::any_of(data["models"].begin(), data["models"].end(),
+                     [&](const Json& other) { return 3 * number(model, path) < number(other, path); });
 }
 
 /// The clauses of the models' protocols. One that only some have is followed by their names.
@@ -133,8 +140,8 @@ inline void add_estimates(Table& table, const Json& data, const std::string& tit
   }
 }
 
-inline const Json* test_of(const Json& data, const std::string& model, const std::string& against) {
-  for (const Json& test : data["tests"]) {
+inline const Json* test_of(const Json& standings, const std::string& model, const std::string& against) {
+  for (const Json& test : standings["tests"]) {
     if (text(test, "/model") == model && text(test, "/against") == against) return &test;
   }
   return nullptr;
@@ -150,26 +157,45 @@ inline Significance significance_of(const Json& test) {
 
 inline Table accuracy_table(const Json& results, const Json& data) {
   const std::string baseline = text(results, "/baseline");
+  const std::string cases = headline_cases(data);
+  const std::string count = cases.empty() ? whole(number(data, "/test_cases")) + " warm"
+                                          : "all " + whole(number(data, "/test_cases") + number(data, "/cold_cases"));
   Table table = model_table(
-      data, concat("Accuracy on ", text(data, "/name"), " in percent, on ", whole(number(data, "/test_cases")),
-                   " warm cases: the mean and the standard deviation over seeds. p tests NDCG@10 against ",
+      data, concat("Accuracy on ", text(data, "/name"), " in percent, on ", count,
+                   " cases: the mean and the standard deviation over seeds. p tests NDCG@10 against ",
                    title_of(data, baseline), ", corrected for the number of comparisons. ", protocol_of(data)));
   std::vector<int> at = results["at"];
   std::stable_partition(at.begin(), at.end(), [](int k) { return k == 10; });  // first, to be in view on a phone
   for (const int k : at) {
-    add_estimates(table, data, concat("HR@", k), concat("/test/hr@", k), "deviation");
+    add_estimates(table, data, concat("HR@", k), concat("/test", cases, "/hr@", k), "deviation");
     table.rows[0].back().keep_with_next = true;
-    add_estimates(table, data, concat("NDCG@", k), concat("/test/ndcg@", k), "deviation");
+    add_estimates(table, data, concat("NDCG@", k), concat("/test", cases, "/ndcg@", k), "deviation");
   }
   add_column(table, data, "seeds", "/seeds", whole);
   table.rows[0].push_back({"p"});
   constexpr std::size_t ndcg_at_10 = 2;  // the column of the metric that is tested
   for (std::size_t i = 0; i < data["models"].size(); ++i) {
-    const Json* test = test_of(data, text(data["models"][i], "/model"), baseline);
+    const Json* test = test_of(standings_of(data), text(data["models"][i], "/model"), baseline);
     table.rows[i + 1].push_back({test != nullptr ? p_text(number(*test, "/corrected_p")) : ""});
     if (test == nullptr) continue;
     table.rows[i + 1][ndcg_at_10].significance = significance_of(*test);
     table.tested_against = title_of(data, baseline);
+  }
+  return table;
+}
+
+/// The parts of the test cases that the headline doesn't show.
+inline Table warm_and_cold_table(const Json& data) {
+  Table table = model_table(
+      data,
+      concat("Accuracy on ", text(data, "/name"), " in percent, on ", whole(number(data, "/test_cases")), " warm and ",
+             whole(number(data, "/cold_cases")),
+             " cold cases. A cold case has a new target, which only a live ranker can find, or no known history."));
+  using Part = std::pair<std::string, std::string>;
+  const Part warm{"warm", ""}, cold{"cold", "/cold"}, all{"all", "/all"};
+  for (const auto& [name, cases] : headline_cases(data).empty() ? std::vector{cold, all} : std::vector{warm, cold}) {
+    add_estimates(table, data, name + " HR@10", "/test" + cases + "/hr@10", "deviation");
+    add_estimates(table, data, name + " NDCG@10", "/test" + cases + "/ndcg@10", "deviation");
   }
   return table;
 }

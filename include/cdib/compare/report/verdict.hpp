@@ -17,13 +17,13 @@ inline const Json& model_named(const Json& data, const std::string& name) {
 }
 
 inline std::string headline_of(const Json& data, const std::string& model) {
-  return percent(number(model_named(data, model), "/test/ndcg@10/mean")) + '%';
+  return percent(number(model_named(data, model), "/test" + headline_cases(data) + "/ndcg@10/mean")) + '%';
 }
 
 inline std::string gap_sentence(const Json& data, const std::string& winner, const std::string& other,
                                 const std::string& role) {
-  const Json* test = test_of(data, winner, other);
-  if (test == nullptr) test = test_of(data, other, winner);
+  const Json* test = test_of(standings_of(data), winner, other);
+  if (test == nullptr) test = test_of(standings_of(data), other, winner);
   const double p = number(*test, "/corrected_p");
   const std::string start =
       concat(" Its lead over ", role, ", ", title_of(data, other), " at ", headline_of(data, other), ", ");
@@ -35,8 +35,8 @@ inline std::string gap_sentence(const Json& data, const std::string& winner, con
 }
 
 inline std::string winner_sentences(const Json& data, const std::string& baseline) {
-  const std::vector<std::string> ranking = data["ranking"];
-  const std::string start = "On " + text(data, "/name") + ", ";
+  const std::vector<std::string> ranking = standings_of(data)["ranking"];
+  const std::string start = "On " + text(data, "/name") + (headline_cases(data).empty() ? ", " : ", over all cases, ");
   if (ranking.empty()) return start + "no run has finished.";
   const std::string& winner = ranking.front();
   if (ranking.size() == 1)
@@ -49,13 +49,13 @@ inline std::string winner_sentences(const Json& data, const std::string& baselin
 }
 
 inline std::string change_of(const Json& model) {
-  const double drop = number(model, "/drop/ndcg@10/mean");
+  const double drop = number(model, "/drop/all/ndcg@10/mean");
   return concat(title_of(model), drop < 0 ? " gains " : " loses ", percent(std::abs(drop), 1), '%');
 }
 
 /// Empty without a split by time.
 inline std::string decay_sentence(const Json& data) {
-  const auto drop = [](const Json* model) { return number(*model, "/drop/ndcg@10/mean"); };
+  const auto drop = [](const Json* model) { return number(*model, "/drop/all/ndcg@10/mean"); };
   std::vector<const Json*> models;
   for (const Json& model : data["models"]) {
     if (!std::isnan(drop(&model)) && !is_far_behind(data, model)) models.push_back(&model);
@@ -65,7 +65,8 @@ inline std::string decay_sentence(const Json& data) {
   const std::string start =
       "From the training period to the last test period, " + change_of(*models[0]) + " of its NDCG@10";
   if (models.size() == 1) return start + '.';
-  const double first = number(*models[0], "/drop/ndcg@10/error"), second = number(*models[1], "/drop/ndcg@10/error");
+  const double first = number(*models[0], "/drop/all/ndcg@10/error"),
+               second = number(*models[1], "/drop/all/ndcg@10/error");
   const bool clear = drop(models[1]) - drop(models[0]) > 2 * std::hypot(first, second);
   return concat(start, " and ", change_of(*models[1]), models.size() > 2 ? ", the best two of the accurate models" : "",
                 ". That gap is ", clear ? "large" : "small", " beside the two standard errors, ", percent(first, 1),
@@ -102,7 +103,8 @@ inline bool has_unequal_recipes(const Json& data) {
 
 inline bool has_drop_with_pairs(const Json& data) {
   return std::any_of(data["models"].begin(), data["models"].end(), [](const Json& model) {
-    return number(model, "/settings/pair_weight") > 0 && !std::isnan(number(model, "/drop/ndcg@10/mean"));
+    return model.value("learns", true) && number(model, "/settings/pair_weight") > 0 &&
+           !std::isnan(number(model, "/drop/ndcg@10/mean"));
   });
 }
 
