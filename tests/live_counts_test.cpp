@@ -22,7 +22,7 @@ double live_count(const live::State& state, const std::string& id) {
 TEST_CASE("counts and their leaders equal the definition on every scale, with late events and narrow rules too") {
   live::State state{live::EventCounts(30, TimeUnit::seconds)};
   const EventStream stream = random_stream(3000, 600);
-  for (std::size_t e = 0; e < stream.size(); ++e) state.count(stream[e ^ 5U]);
+  for (std::size_t e = 0; e < stream.size(); ++e) count_event(state, stream[e ^ 5U]);
   const live::EventCounts& counts = state.counts;
   const std::int64_t now = stream[stream.size() - 1].time;
   REQUIRE(counts.now == now);
@@ -56,9 +56,9 @@ TEST_CASE("a stream gives the wanted events by time, each with the end of its hi
   const live::LogStream stream(log, TimeUnit::milliseconds, wanted, 2);
   std::string told;
   for (std::size_t i = 0; i < stream.size(); ++i) {
-    const auto [item, time, history] = stream[i];
+    const auto [items_then, time, history, types] = stream[i];
     for (const std::string_view earlier : history.items) told += earlier;
-    told += detail::concat('>', item, " by ", history.user, " after ", time - history.times.back(), "; ");
+    told += detail::concat('>', items_then[0], " by ", history.user, " after ", time - history.times.back(), "; ");
   }
   CHECK(told == "02>3 by 1 after 1000; 1>4 by 2 after 2000; 56>7 by 1 after 1000; ");
 }
@@ -78,8 +78,8 @@ TEST_CASE("faded ids are forgotten, and the others keep their counts and partner
   const std::vector<std::string_view> bread{"bread"};
   std::int32_t most = 0;
   for (int e = 0; e < 20'000; ++e) {
-    state.count({"passing" + std::to_string(e), 600 * std::int64_t{e}, {bread}});
-    state.count({"jam", 600 * std::int64_t{e}, {bread}});
+    count_event(state, {"passing" + std::to_string(e), 600 * std::int64_t{e}, {bread}});
+    count_event(state, {"jam", 600 * std::int64_t{e}, {bread}});
     most = std::max(most, state.counts.ids.size());
   }
   const live::EventCounts& counts = state.counts;
@@ -97,8 +97,8 @@ TEST_CASE("faded ids are forgotten, and the others keep their counts and partner
 TEST_CASE("ids that don't fade make room for new ones, the faintest first") {
   live::State state{live::EventCounts(1000, TimeUnit::seconds)};
   state.counts.capacity = 2000;
-  for (const int time : {0, 0}) state.count({"jam", time});
-  for (int e = 0; e < 10'000; ++e) state.count({std::to_string(e), 0});
+  for (const int time : {0, 0}) count_event(state, {"jam", time});
+  for (int e = 0; e < 10'000; ++e) count_event(state, {std::to_string(e), 0});
   CHECK(state.counts.ids.size() <= 2000);
   CHECK(live_count(state, "jam") == 2);
   CHECK(live_count(state, "9000") == 1);
@@ -107,19 +107,19 @@ TEST_CASE("ids that don't fade make room for new ones, the faintest first") {
 
 TEST_CASE("one event dated far ahead counts at the present, and three in a row move it") {
   live::State state = state_with_ranker(1);
-  state.count({"tea", 0});
+  count_event(state, {"tea", 0});
   for (const int hour : {1, 2, 3}) {
-    state.count({"typo", 9000 * live_day});
-    state.count({"tea", 3600 * hour});
+    count_event(state, {"typo", 9000 * live_day});
+    count_event(state, {"tea", 3600 * hour});
   }
   CHECK(state.counts.now == 3 * 3600);
   CHECK(live_count(state, "tea") > 3.8);
   CHECK(live_count(state, "typo") < 3);
 
-  state.count({"jam", 100 * live_day});
-  state.count({"typo", 9000 * live_day});
+  count_event(state, {"jam", 100 * live_day});
+  count_event(state, {"typo", 9000 * live_day});
   CHECK(state.counts.now == 3 * 3600);
-  state.count({"jam", 101 * live_day});
+  count_event(state, {"jam", 101 * live_day});
   CHECK(state.counts.now == 101 * live_day);
   CHECK(live_count(state, "jam") == doctest::Approx(1.5));
   CHECK(live_count(state, "tea") == doctest::Approx(0));

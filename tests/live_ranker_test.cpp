@@ -22,7 +22,7 @@ struct RankerRig {
   live::State state = state_with_ranker(10);
 
   RankerRig() {
-    for (std::size_t e = 0; e < stream.size(); ++e) state.count(stream[e]);
+    for (std::size_t e = 0; e < stream.size(); ++e) count_event(state, stream[e]);
   }
 };
 
@@ -98,8 +98,8 @@ TEST_CASE("the candidates hold the network's best and the user's last, and their
   const HashNetwork network(40);
   const EventStream stream = random_stream(400, 60);
   live::State state = state_with_ranker(2);
-  for (std::size_t e = 0; e < stream.size(); ++e) state.count(stream[e]);
-  const live::Event last = stream[stream.size() - 1];
+  for (std::size_t e = 0; e < stream.size(); ++e) count_event(state, stream[e]);
+  const LiveEvent last = stream[stream.size() - 1];
   const live::NetworkScores scored = network.score_one(last.history);
   const live::Query query{network, last.history, scored, {}};
   const live::Candidates found = live::CandidateGenerator(state.counts, query).run(last.time);
@@ -131,7 +131,7 @@ TEST_CASE("an id that only a history names is never recommended, and one event m
   live::State state = state_with_ranker(1);
   const std::vector<std::string_view> items{"typo", "1"};
   const live::History history{items};
-  state.count({"novelty", 0, history});
+  count_event(state, {"novelty", 0, history});
   const live::NetworkScores scored = network.score_one(history);
   const live::Query query{network, history, scored, {}};
   const live::Ranking ranking(state.counts, *state.ranker, query);
@@ -142,22 +142,23 @@ TEST_CASE("an id that only a history names is never recommended, and one event m
 
 TEST_CASE("the ranker's gradient equals finite differences") {
   const RankerRig rig;
-  const live::Event event = rig.stream[1400];
+  const LiveEvent event = rig.stream[1400];
   const live::NetworkScores scored = rig.network.score_one(event.history);
   const live::Query query{rig.network, event.history, scored, {}};
-  const auto [features, target] =
-      live::example_of(rig.state.counts, query, {event.history.items.back(), event.time, event.history}, 1).value();
+  const auto [features, targets] =
+      live::example_of(rig.state.counts, query, {event.history.items.last(3), event.time, event.history}, 1).value();
+  REQUIRE(targets.size() == 3);
   live::mlp::Weights weights = live::mlp::initial_weights(3), gradient{};
   for (int h = 0; h < live::mlp::width; ++h) weights[live::mlp::output + h] *= 10;
-  live::mlp::add_gradient(weights, features, target, gradient);
+  live::mlp::add_gradient(weights, features, targets, gradient);
 
-  const auto loss = [&, &x = features, chosen = target](int i, float change) {
+  const auto loss = [&, &x = features, &chosen = targets](int i, float change) {
     live::mlp::Weights moved = weights;
     moved[i] += change;
     const std::vector<float> logits = live::mlp::forward(moved, x).logits;
     double total = 0;
     for (const float logit : logits) total += std::exp(static_cast<double>(logit));
-    return std::log(total) - logits[chosen];
+    return std::log(total) - (logits[chosen[0]] + logits[chosen[1]] + logits[chosen[2]]) / 3;
   };
   for (int i = 0; i < live::mlp::size; i += i < live::mlp::request_layer ? 7 : 1)
     CHECK(gradient[i] == doctest::Approx((loss(i, 1e-3F) - loss(i, -1e-3F)) / 2e-3).epsilon(4e-3));
@@ -177,7 +178,7 @@ TEST_CASE("the ranker learns from the events that it is fed, at fixed counts") {
     live::SharedState shared(first);
     int hits = 0;
     for (std::size_t e = 0; e < stream.size(); ++e) {
-      const live::Event event = stream[e];
+      const LiveEvent event = stream[e];
       const live::NetworkScores scored = network.score_one(event.history);
       shared.read([&](const live::State& state, auto /*versions*/) {
         const live::Query query{network, event.history, scored, {}};
@@ -185,7 +186,7 @@ TEST_CASE("the ranker learns from the events that it is fed, at fixed counts") {
         steps = state.ranker->steps;
       });
       shared.add(
-          event, teacher, [&]() -> const auto& { return scored; });
+          event.basket(), teacher, [&]() -> const auto& { return scored; });
     }
     return hits;
   };

@@ -27,6 +27,9 @@ class HashNetwork final : public live::Network {
   const Vocabulary& items() const override { return ids_; }
   std::span<const std::int64_t> training_counts() const override { return counts_; }
   bool excludes_seen() const override { return false; }
+  bool predicts_baskets() const override { return false; }
+  int type_number(std::string_view /*type*/) const override { return 0; }
+  bool predicts_type(int /*number*/) const override { return true; }
 
   std::vector<live::NetworkScores> score(std::span<const live::History> histories, int /*threads*/) const override {
     std::vector<live::NetworkScores> all;
@@ -53,6 +56,17 @@ class HashNetwork final : public live::Network {
   std::vector<std::int64_t> counts_;
 };
 
+/// A basket of one, which refers to it.
+struct LiveEvent {
+  std::string_view item;
+  std::int64_t time;
+  live::History history{};
+
+  live::Basket basket() const { return {{&item, 1}, time, history}; }
+};
+
+inline void count_event(live::State& state, const LiveEvent& event) { state.count(event.basket()); }
+
 /// Events in the order of time, each with its user's earlier ones.
 class EventStream {
  public:
@@ -65,7 +79,7 @@ class EventStream {
 
   std::size_t size() const { return places_.size(); }
 
-  live::Event operator[](std::size_t i) const {
+  LiveEvent operator[](std::size_t i) const {
     const auto [user, place] = places_[i];
     const auto& [items, times] = users_[user];
     return {items[place], times[place], {std::span(items).first(place), std::span(times).first(place)}};

@@ -36,6 +36,12 @@ struct Data {
   ItemVectors item_vectors{};
 };
 
+/// Unless the options said otherwise, a log has a model's baskets and targets.
+inline void follow(const ModelInfo& model, EventLog& log) {
+  if (!log.baskets) log.baskets = model.baskets;
+  if (log.target_types.empty() && !log.types.empty()) log.target_types = model.target_types;
+}
+
 /// The options of every subcommand that reads DATA. It must stay in place from `add_to` until parsing is over.
 struct DataOptions {
   ReadOptions read{};
@@ -48,7 +54,7 @@ struct DataOptions {
   /// Reads a file, a folder or "-", and says on standard error how.
   Data load(const std::string& path) const;
 
-  /// --where, --session-gap and --min-rating, as they would be typed.
+  /// The options that change which events a file gives, as they would be typed.
   std::string row_filter() const;
 
   /// Warns if a model was trained on a log that was filtered in another way.
@@ -126,6 +132,14 @@ inline void add_reading_options(CLI::App& app, ReadOptions& read) {
   app.add_option("--item", read.item, "The item's column")->type_name("COLUMN");
   app.add_option("--time", read.time, "The time's column, or none for the order of the rows")->type_name("COLUMN");
   app.add_option("--rating", read.rating, "The column that --min-rating reads")->type_name("COLUMN");
+  app.add_option("--type", read.type, "The column of event types, such as view and purchase")->type_name("COLUMN");
+  app.add_option("--target", read.target_types, "The types to predict and score; all types are history")
+      ->type_name("TYPE,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_option("--basket", read.basket,
+                 "What makes events one basket, without an order; by default time, if 70% of the cases are tied")
+      ->type_name("COLUMN|time|none");
   add_choice<LogFormat>(app, "--format", read.format,
                         {{"auto", LogFormat::automatic},
                          {"table", LogFormat::table},
@@ -211,6 +225,8 @@ inline std::string DataOptions::row_filter() const {
   std::string options;
   for (const auto& [column, value] : read.where) options += fmt::format(" --where {}={}", column, value);
   for (const Inequality& one : read.inequalities) options += fmt::format(" --where '{}'", describe(one));
+  if (!read.type.empty()) options += fmt::format(" --type {}", read.type);
+  if (has_basket_column(read)) options += fmt::format(" --basket {}", read.basket);
   if (session_gap > 0) options += fmt::format(" --session-gap {}", session_gap);
   if (read.min_rating) options += fmt::format(" --min-rating {}", *read.min_rating);
   return options.empty() ? options : options.substr(1);
@@ -280,9 +296,16 @@ inline Split split_and_report(Data data, SplitRule rule) {
     if (!data.given) throw InputError("a given split needs a folder with a train file and a valid or test file");
     rule = std::move(*data.given);
   }
+  const bool baskets_chosen = data.log.baskets.has_value();
   Split result = split(std::move(data.log), rule, data.filters, data.item_vectors);
   const auto* at_time = std::get_if<AtTime>(&result.rule);
   print_steps(result.steps, at_time != nullptr ? 0 : 1);
+  if (!baskets_chosen && result.log->has_baskets()) {
+    fmt::print(stderr,
+               "  {:.0f}% of the cases are tied, so a user's events of one time are a basket; --basket none takes the "
+               "rows' order\n",
+               100 * tie_share(*result.log));
+  }
   fmt::print(stderr, "Split ({}): {} training targets, {} validation and {} test cases\n", name_of(rule),
              result.train_targets(), result.valid.warm.size(), result.test.warm.size());
   if (at_time != nullptr) {

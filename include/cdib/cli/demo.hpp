@@ -33,7 +33,7 @@ class DemoCommand {
   void run() {
     CompareOptions options{.out = out_, .seeds = 1, .at = {10, 20}};
     if (path_.empty()) {
-      fmt::print(stderr, "A synthetic shop, with seasons, trend followers and niche users\n");
+      fmt::print(stderr, "A synthetic shop, with seasons, new items, trend followers and niche users\n");
       // Small models, which learn its 400 items to the end within seconds.
       options.settings = {.epochs = 40,
                           .patience = 3,
@@ -50,8 +50,9 @@ class DemoCommand {
     }
     options.settings = model_.settings(options.settings);
     options.fit.row_filter = data_.row_filter();
-    const DataSet data{path_.empty() ? "the synthetic shop" : short_name(path_),
-                       split_.apply(path_.empty() ? Data{synthetic_shop(), {}, data_.filters} : data_.load(path_))};
+    const DataSet data{
+        path_.empty() ? "the synthetic shop" : short_name(path_),
+        split_.apply(path_.empty() ? Data{synthetic_shop({.new_items = 60}), {}, data_.filters} : data_.load(path_))};
     const Backend backend = backend_named(model_.backend);
     std::vector<std::string> models{model_.model.empty() ? backend.methods.front().name : model_.model};
     for (const std::string& name : backend.names()) {
@@ -72,7 +73,7 @@ class DemoCommand {
     for (std::size_t i = 0; i < count; ++i) {
       const EventLog& log = *test.log;
       const auto [user, target] = test.warm[i * test.warm.size() / count];
-      const Ids history = history_of(log, user, target, model.info().time_unit);
+      const Ids history = history_of(log, user, history_end(log, user, target), model.info().time_unit);
       std::vector<std::string> recommended;
       for (const Hit& hit : model.recommend(history, {.k = 5})) recommended.push_back(hit.id);
       fmt::print("\nUser {}\n  chose lately  {}\n  we recommend  {}\n  chose next    {}\n", log.user_ids[user],

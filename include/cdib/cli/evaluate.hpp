@@ -55,6 +55,7 @@ class EvaluateCommand {
     const ModelInfo& info = model.info();
     const auto [kind, cases] = choose_cases(info, data_.load(path_));
     const Metrics test = evaluate(model, cases, options_);
+    warn_of_unreachable(test, info.excludes(options_.seen));
     if (!results_.json) return results_.print_table({{"test", test}}, kind == "time" || kind == "since");
 
     print_json({{"data", counts_json(*cases.log)},
@@ -64,6 +65,7 @@ class EvaluateCommand {
   }
 
   std::pair<std::string_view, Cases> choose_cases(const ModelInfo& info, Data data) const {
+    follow(info, data.log);
     Settings settings = info.settings;
     if (most_cases_) settings.eval_cases = most_cases_;
     if (!since_.empty() || split_.chosen() || info.row_filter != data_.row_filter()) data_.compare_filters(info);

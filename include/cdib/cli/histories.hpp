@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 #include <vector>
+#include "cdib/data/dropped_rows.hpp"
 
 #include "cdib/data/event_log.hpp"
 #include "cdib/serve/query.hpp"
@@ -13,9 +14,15 @@ namespace cdib::detail::cli {
 
 /// A user's items before event `end`, as raw ids, with their times in a model's unit if both have times.
 inline Ids history_of(const EventLog& log, std::int32_t user, std::int32_t end, TimeUnit unit) {
-  Ids history;
-  for (std::int32_t e = log.offsets[user]; e < end; ++e) history.push_back(log.item_ids[log.items[e]]);
-  history.of_user(log.user_ids[user]);
+  Ids history, types, seen;
+  for (std::int32_t e = log.offsets[user]; e < end; ++e) {
+    history.push_back(log.item_ids[log.items[e]]);
+    if (!log.types.empty()) types.push_back(log.type_ids[log.types[e]]);
+  }
+  const Rows dropped = dropped_before(log, user, end < log.offsets[user + 1] ? log.times[end] : INT64_MAX);
+  for (std::int32_t row = dropped.first; row < dropped.first + dropped.count; ++row)
+    seen.push_back(log.dropped->item_ids[log.dropped->items[row]]);
+  history.of_user(log.user_ids[user]).of_types(types).having_seen(seen);
   if (log.time_unit != TimeUnit::order && unit != TimeUnit::order) {
     std::vector<std::int64_t> times;
     for (std::int32_t e = log.offsets[user]; e < end; ++e)

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include "cdib/train/fit.hpp"
 
 #include "cdib/cli/backends.hpp"
 #include "cdib/cli/commands.hpp"
@@ -68,6 +69,9 @@ class TrainCommand {
     const Settings settings = detail::completed(given, backend.method(name).anatomy.own_settings(given));
 
     Data data = data_.load(path_);
+    if (options.from) follow(options.from->info(), data.log);
+    if (resume_ && !data.log.baskets && std::filesystem::exists(options.checkpoint))
+      data.log.baskets = checkpoint_info(options.checkpoint).baskets;
     data.item_vectors = load_item_vectors(vectors_);
     const std::optional<Data> everything = refit_ ? std::optional(data) : std::nullopt;
     // An update is there to learn the newest events, which any other split would hold out.
@@ -171,6 +175,7 @@ class TrainCommand {
     };
     const Metrics valid = score(split.valid);
     const Metrics test = score(split.test);
+    warn_of_unreachable(test, info.excludes_seen);
     if (!results_.json) {
       if (!report.epochs.empty()) {
         fmt::print("Trained {} for {} epochs of {} targets in {:.1f} s, at {:.0f} a second, and kept epoch {}.\n",

@@ -84,7 +84,8 @@ class Study {
 
   /// Changes with anything that changes what is trained on or scored.
   std::uint64_t key() const {
-    std::uint64_t key = subkey(1, fingerprint(log()));
+    std::uint64_t key =
+        subkey(1, fingerprint(log()) + describe_targets(log()) + (log().dropped ? fingerprint(*log().dropped) : ""));
     for (const std::int32_t end : split.train_end) key = subkey(key, end);
     for (const Cases& part : cases) {
       for (const Case& warm : part.warm) key = subkey(key, warm.target);
@@ -116,14 +117,17 @@ class Study {
     }
     users.resize(users.size() / 10);
     std::sort(users.begin(), users.end());
+    const std::vector<bool> possible = possible_cases(log());
     for (const std::int32_t user : users) {
-      for (std::int32_t e = log().offsets[user]; e < split.train_end[user]; ++e) add_case(inside, user, e);
+      for (std::int32_t e = log().offsets[user]; e < split.train_end[user]; ++e) {
+        if (possible[e]) add_case(inside, user, e);
+      }
       split.train_end[user] = log().offsets[user];
     }
     const auto& rule = std::get<AtTime>(split.rule);
     split.test.protocol = concat("test cases from ", format_time(rule.test_from.value(), log().time_unit),
                                  " on, after training on nine tenths of the users before ",
-                                 format_time(rule.valid_from.value(), log().time_unit));
+                                 format_time(rule.valid_from.value(), log().time_unit), describe_targets(log()));
   }
 
   void count_items() {
@@ -151,8 +155,8 @@ class Study {
     std::vector<std::int32_t> before{0};
     for (const std::int32_t item : log().items) before.push_back(before.back() + (popular[item] ? 1 : 0));
     std::vector<std::pair<double, int>> groups;
-    for (const auto [user, end] : histories) {
-      const std::int32_t begin = log().offsets[user];
+    for (const auto [user, target] : histories) {
+      const std::int32_t begin = log().offsets[user], end = std::max(history_end(log(), user, target), begin + 1);
       groups.emplace_back(static_cast<double>(before[end] - before[begin]) / (end - begin), 0);
     }
     const auto order = ordered_by(static_cast<int>(groups.size()), [&](int i) { return groups[i].first; });

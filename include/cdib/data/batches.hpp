@@ -10,10 +10,12 @@
 #include "cdib/core/random.hpp"
 #include "cdib/core/settings.hpp"
 #include "cdib/data/training_events.hpp"
+#include "cdib/data/training_targets.hpp"
 
 namespace cdib::detail {
 
-/// The inputs [first, first + length) of one user. Each of the last `targets` of them predicts the event after it.
+/// The inputs [first, first + length) of one user. Each of the last `targets` of them predicts the event after it. With
+/// baskets or target types, `targets` counts those that predict anything, of which the last is one.
 struct Window {
   std::int32_t user = 0;
   std::int32_t first = 0;
@@ -53,6 +55,7 @@ class EpochPlan {
  public:
   EpochPlan(const TrainingEvents& events, const Settings& settings, int epoch) {
     const std::uint64_t key = subkey(subkey(settings.seed, "epoch"), epoch);
+    if (!predicts_every_next_event(*events.log)) predicted_ = predicted_events(events);
     for (std::int32_t user = 0; user < events.log->user_count(); ++user) {
       if (settings.positions == Positions::all) {
         cut_history(events, user, settings.max_length, RandomRow(key, user));
@@ -79,15 +82,26 @@ class EpochPlan {
     std::int32_t length = end - begin <= longest ? longest : 1 + draws.below(0, longest);
     for (std::int32_t first = begin; first < end; first += length, length = longest) {
       length = std::min(length, end - first);
-      const std::int32_t targets = std::min(length, first + length + 1 - events.first_target[user]);
-      if (targets > 0) windows_.push_back({user, first, length, targets});
+      Window window{user, first, length, std::min(length, first + length + 1 - events.first_target[user])};
+      if (!predicted_.empty()) window = up_to_last_target(window);
+      if (window.targets > 0) windows_.push_back(window);
     }
+  }
+
+  Window up_to_last_target(Window whole) const {
+    Window window{whole.user, whole.first, 0, 0};
+    for (std::int32_t row = 0; row < whole.length; ++row) {
+      if (predicted_[whole.first + row] < 0) continue;
+      window.length = row + 1;
+      ++window.targets;
+    }
+    return window;
   }
 
   void add_prefixes(const TrainingEvents& events, std::int32_t user, int longest) {
     for (std::int32_t target = events.first_target[user]; target < events.end[user]; ++target) {
       const std::int32_t length = std::min(longest, target - events.log->offsets[user]);
-      windows_.push_back({user, target - length, length, 1});
+      if (predicted_.empty() || predicted_[target - 1] >= 0) windows_.push_back({user, target - length, length, 1});
     }
   }
 
@@ -105,6 +119,7 @@ class EpochPlan {
     if (!windows_.empty()) ends_.push_back(windows_.size());
   }
 
+  std::vector<std::int32_t> predicted_;  // empty where each position predicts the next event
   std::vector<Window> windows_;
   std::vector<std::size_t> ends_;
 };

@@ -7,11 +7,14 @@
 #include <vector>
 
 #include "cdib/core/error.hpp"
+#include "cdib/data/baskets.hpp"
 #include "cdib/data/event_log.hpp"
+#include "cdib/data/targets.hpp"
 
 namespace cdib {
 
-/// A next item to predict. `target` indexes `log->items`; the history is the user's events before it, never empty.
+/// A next item to predict. `target` indexes `log->items`; the history is the user's events before it or its basket, and
+/// is never empty.
 struct Case {
   std::int32_t user = 0, target = 0;
 
@@ -68,10 +71,18 @@ inline ColdCase cold_case(const Cases& cases, std::int32_t event, std::int32_t i
   return {cases.log->times[event], item, has_whole_log(cases) ? cases.whole->events[event] : event};
 }
 
-/// Makes an event of `cases.log` a case: a cold one if it is its user's first.
+/// Each case's number in the whole log, or -1: the warm ones, and then the cold ones.
+inline std::vector<std::int32_t> events_of(const Cases& cases) {
+  std::vector<std::int32_t> events;
+  for (const Case warm : cases.warm) events.push_back(cold_case(cases, warm.target, -1).event);
+  for (const ColdCase cold : cases.cold) events.push_back(event_of(cases, cold));
+  return events;
+}
+
+/// Makes an event of `cases.log` a case: a cold one if it has no history.
 inline void add_case(Cases& cases, std::int32_t user, std::int32_t event) {
   const EventLog& log = *cases.log;
-  if (event == log.offsets[user]) {
+  if (history_end(log, user, event) == log.offsets[user]) {
     cases.cold.push_back(cold_case(cases, event, log.items[event]));
   } else {
     cases.warm.push_back({user, event});
@@ -88,15 +99,16 @@ inline Cases translate(const Cases& cases, const Vocabulary& catalogue) {
     renumbered[item] = catalogue.find(from.item_ids[item]).value_or(-1);
   }
 
-  EventLog log{.user_ids = from.user_ids, .item_ids = catalogue, .time_unit = from.time_unit};
+  EventLog log = empty_like(from);
+  log.user_ids = from.user_ids;
+  log.item_ids = catalogue;
   WholeLog whole{has_whole_log(cases) ? cases.whole->log : cases.log, nullptr, {}};
   std::vector<std::int32_t> moved_to(from.event_count(), -1);
   for (std::int32_t user = 0; user < from.user_count(); ++user) {
     for (std::int32_t e = from.offsets[user]; e < from.offsets[user + 1]; ++e) {
       if (renumbered[from.items[e]] < 0) continue;
       moved_to[e] = log.event_count();
-      log.items.push_back(renumbered[from.items[e]]);
-      log.times.push_back(from.times[e]);
+      copy_event(from, e, renumbered[from.items[e]], log);
       whole.events.push_back(cold_case(cases, e, -1).event);
     }
     log.offsets.push_back(log.event_count());
@@ -121,12 +133,15 @@ inline Cases translate(const Cases& cases, const Vocabulary& catalogue) {
 
 /// Every event at `time` or later as a case, with all of its user's earlier events as the history.
 inline Cases cases_since(EventLog events, std::int64_t time) {
-  Cases cases{.log = std::make_shared<const EventLog>(std::move(events)),
-              .protocol = detail::concat("every event since time ", time)};
+  if (!events.baskets) events.baskets = detail::looks_like_baskets(events);
+  if (events.has_baskets()) detail::order_baskets(events);
+  Cases cases{.log = std::make_shared<const EventLog>(std::move(events))};
   const EventLog& log = *cases.log;
+  cases.protocol = detail::concat("every event since time ", time, detail::describe_targets(log));
+  const std::vector<bool> possible = detail::possible_cases(log);
   for (std::int32_t user = 0; user < log.user_count(); ++user) {
     for (std::int32_t e = log.offsets[user]; e < log.offsets[user + 1]; ++e) {
-      if (log.times[e] >= time) detail::add_case(cases, user, e);
+      if (log.times[e] >= time && possible[e]) detail::add_case(cases, user, e);
     }
   }
   return cases;

@@ -10,6 +10,7 @@
 
 #include "cdib/core/error.hpp"
 #include "cdib/core/random.hpp"
+#include "cdib/data/baskets.hpp"
 #include "cdib/data/event_log.hpp"
 #include "cdib/data/split_rule.hpp"
 
@@ -112,6 +113,29 @@ inline std::vector<Cut> cuts_of(const EventLog& log, const GivenSplit& rule) {
     };
     return Cut{first_of(Part::valid), first_of(Part::valid), first_of(Part::test)};
   });
+}
+
+/// The cuts of a rule that counts each user's cases, where those are baskets, or only the events that are `possible`.
+template <class Rule>
+std::vector<Cut> cuts_between_targets(const EventLog& log, const Rule& rule, const std::vector<bool>& possible) {
+  EventLog units{.user_ids = log.user_ids};  // an event for each user's first, and for each target or basket after it
+  std::vector<std::int32_t> starts;
+  for (std::int32_t user = 0; user < log.user_count(); ++user) {
+    for (std::int32_t e = log.offsets[user]; e < log.offsets[user + 1]; ++e) {
+      const std::int32_t start = history_end(log, user, e);
+      if (e > log.offsets[user] && (!possible[e] || start == starts.back())) continue;
+      starts.push_back(start);
+      units.items.push_back(0);
+      units.times.push_back(log.times[e]);
+    }
+    units.offsets.push_back(units.event_count());
+  }
+  std::vector<Cut> cuts = cuts_of(units, rule);
+  for (std::int32_t user = 0; user < log.user_count(); ++user) {
+    for (std::int32_t* place : {&cuts[user].train_end, &cuts[user].valid_begin, &cuts[user].test_begin})
+      *place = *place == units.offsets[user + 1] ? log.offsets[user + 1] : starts[*place];
+  }
+  return cuts;
 }
 
 /// The latest cut that leaves at most `share` of `times` before it. A tie falls wholly after the cut.

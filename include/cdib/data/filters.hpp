@@ -137,16 +137,14 @@ class Selection {
 
 /// The kept events on kept items, in their order. Users and items that have none lose their numbers.
 inline EventLog selected_events(const EventLog& log, const Selection& selection) {
-  EventLog result{.time_unit = log.time_unit};
+  EventLog result = empty_like(log);
   std::vector<std::int32_t> renumbered(log.item_count(), -1);
   for (std::int32_t item = 0; item < log.item_count(); ++item) {
     if (selection.keeps_item(item)) renumbered[item] = result.item_ids.add(log.item_ids[item]);
   }
   for (std::int32_t user = 0; user < log.user_count(); ++user) {
     for (std::int32_t e = log.offsets[user]; e < log.offsets[user + 1]; ++e) {
-      if (!selection.keeps(e) || renumbered[log.items[e]] < 0) continue;
-      result.items.push_back(renumbered[log.items[e]]);
-      result.times.push_back(log.times[e]);
+      if (selection.keeps(e) && renumbered[log.items[e]] >= 0) copy_event(log, e, renumbered[log.items[e]], result);
     }
     if (result.event_count() == result.offsets.back()) continue;
     result.user_ids.add(log.user_ids[user]);

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -68,26 +69,27 @@ inline GivenSplit selected_parts(const GivenSplit& given, const EventLog& log, c
 
 /// Events on items that the training period lacks have left `split.log`, but still count as cases, and a live ranker
 /// still meets them.
-inline void add_new_targets(Split& split, const AtTime& rule, EventLog log, const Selection& selection) {
+inline void add_new_targets(Split& split, const AtTime& rule, const EventLog& log, const Selection& selection) {
   WholeLog whole{nullptr, split.log, {}};
-  std::int32_t kept = 0;
-  for (std::int32_t user = 0, e = 0; user < log.user_count(); ++user) {
-    for (; e < log.offsets[user + 1]; ++e) {
+  EventLog kept = empty_like(log);
+  const std::vector<bool> possible = possible_cases(log);
+  for (std::int32_t user = 0; user < log.user_count(); ++user) {
+    for (std::int32_t e = log.offsets[user]; e < log.offsets[user + 1]; ++e) {
       if (!selection.keeps(e)) continue;
       if (selection.keeps_item(log.items[e])) {
-        whole.events.push_back(kept);
-      } else {
-        (log.times[e] < rule.test_from ? split.valid : split.test).cold.push_back({log.times[e], -1, kept});
+        whole.events.push_back(kept.event_count());
+      } else if (possible[e]) {
+        (log.times[e] < rule.test_from ? split.valid : split.test)
+            .cold.push_back({log.times[e], -1, kept.event_count()});
       }
-      log.items[kept] = log.items[e];
-      log.times[kept++] = log.times[e];
+      copy_event(log, e, log.items[e], kept);
     }
-    log.offsets[user + 1] = kept;
+    kept.offsets.push_back(kept.event_count());
   }
-  if (kept == split.log->event_count()) return;
-  log.items.resize(kept);
-  log.times.resize(kept);
-  whole.log = std::make_shared<const EventLog>(std::move(log));
+  if (kept.event_count() == split.log->event_count()) return;
+  kept.user_ids = log.user_ids;
+  kept.item_ids = log.item_ids;
+  whole.log = std::make_shared<const EventLog>(std::move(kept));
   split.valid.whole = split.test.whole = std::make_shared<const WholeLog>(std::move(whole));
 }
 
@@ -97,6 +99,7 @@ inline Cases cases_of_new_items(const EventLog& log, const Split& split, const A
   for (std::int32_t e = 0; e < log.event_count(); ++e) {
     if (log.times[e] < rule.valid_from) is_old[log.items[e]] = true;
   }
+  const std::vector<bool> possible = possible_cases(log);
   Vocabulary ranked = split.log->item_ids;
   Cases cases{.log = std::make_shared<const EventLog>(log),
               .protocol = "test cases on new items, of " + describe(rule)};
@@ -105,7 +108,7 @@ inline Cases cases_of_new_items(const EventLog& log, const Split& split, const A
       const std::string_view id = log.item_ids[log.items[e]];
       if (is_old[log.items[e]] || !selection.keeps(e) || !split.item_vectors.ids().find(id)) continue;
       ranked.add(id);
-      if (log.times[e] >= rule.test_from) add_case(cases, user, e);
+      if (log.times[e] >= rule.test_from && possible[e]) add_case(cases, user, e);
     }
   }
   cases = translate(cases, ranked);
@@ -116,16 +119,30 @@ inline Cases cases_of_new_items(const EventLog& log, const Split& split, const A
 template <class Rule>
 void cut(Split& split, const Rule& rule) {
   const EventLog& log = *split.log;
-  const std::vector<Cut> cuts = cuts_of(log, rule);
+  const std::vector<bool> possible = possible_cases(log);
+  const bool counts_cases = !std::is_same_v<Rule, AtTime> && !std::is_same_v<Rule, GivenSplit>;
+  const std::vector<Cut> cuts = counts_cases && (log.has_baskets() || !log.target_types.empty())
+                                    ? cuts_between_targets(log, rule, possible)
+                                    : cuts_of(log, rule);
   split.valid.log = split.test.log = split.log;
-  split.valid.protocol = "validation cases of " + describe(rule);
-  split.test.protocol = "test cases of " + describe(rule);
+  split.valid.protocol = "validation cases of " + describe(rule) + describe_targets(log);
+  split.test.protocol = "test cases of " + describe(rule) + describe_targets(log);
   for (std::int32_t user = 0; user < log.user_count(); ++user) {
     split.train_end.push_back(cuts[user].train_end);
     for (std::int32_t e = cuts[user].valid_begin; e < log.offsets[user + 1]; ++e) {
-      add_case(e < cuts[user].test_begin ? split.valid : split.test, user, e);
+      if (possible[e]) add_case(e < cuts[user].test_begin ? split.valid : split.test, user, e);
     }
   }
+}
+
+inline void settle_baskets(EventLog& log, const SplitRule& rule, const Filters& filters) {
+  if (!log.baskets)
+    log.baskets = filters == Filters{} ? looks_like_baskets(log) : looks_like_baskets(filter(log, filters).log);
+  if (!log.has_baskets()) return;
+  const auto* given = std::get_if<GivenSplit>(&rule);
+  order_baskets(log, [&](std::int32_t e) {
+    return given != nullptr && e < std::ssize(given->parts) && given->parts[e] != given->parts[e - 1];
+  });
 }
 
 }  // namespace detail
@@ -134,6 +151,7 @@ CDIB_ENGINE Split split(EventLog log, const SplitRule& rule, const Filters& filt
   Split result{.rule = rule, .filters = filters, .fingerprint = fingerprint(log), .item_vectors = vectors};
   auto* const at_time = std::get_if<AtTime>(&result.rule);
   if (at_time != nullptr) *at_time = detail::with_times(*at_time, log);
+  detail::settle_baskets(log, rule, filters);
 
   const detail::Selection selection(log, filters, at_time != nullptr ? at_time->valid_from : std::nullopt);
   result.steps = selection.steps();
@@ -148,7 +166,7 @@ CDIB_ENGINE Split split(EventLog log, const SplitRule& rule, const Filters& filt
     result.log = std::make_shared<const EventLog>(detail::selected_events(log, selection));
     if (at_time != nullptr && vectors.width() > 0)
       result.new_items = detail::cases_of_new_items(log, result, *at_time, selection);
-    if (at_time != nullptr) detail::add_new_targets(result, *at_time, std::move(log), selection);
+    if (at_time != nullptr) detail::add_new_targets(result, *at_time, log, selection);
   }
   std::visit([&](const auto& chosen) { detail::cut(result, chosen); }, rule_after_filters);
   return result;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "cdib/data/baskets.hpp"
 #include "cdib/data/event_log.hpp"
 
 namespace cdib {
@@ -31,13 +32,12 @@ inline LogStatistics statistics(const EventLog& log) {
   result.last_time = *last;
 
   std::vector<std::int32_t> lengths(log.user_count()), last_user(log.item_count(), -1);
-  double repeats = 0, ties = 0, cases = 0;
+  double repeats = 0, cases = 0;
   for (std::int32_t user = 0; user < log.user_count(); ++user) {
     lengths[user] = log.offsets[user + 1] - log.offsets[user];
     cases += std::max(lengths[user] - 1, 0);
     for (std::int32_t e = log.offsets[user]; e < log.offsets[user + 1]; ++e) {
       if (std::exchange(last_user[log.items[e]], user) == user) ++repeats;
-      if (e > log.offsets[user] && log.times[e] == log.times[e - 1]) ++ties;
     }
   }
   const auto largest = std::max_element(lengths.begin(), lengths.end());
@@ -45,7 +45,7 @@ inline LogStatistics statistics(const EventLog& log) {
   result.largest_user_events = *largest;
   result.largest_user_share = (*largest - 1) / std::max(cases, 1.0);
   result.repeat_share = repeats / log.event_count();
-  result.tie_share = ties / std::max(cases, 1.0);
+  result.tie_share = detail::tie_share(log);
   result.one_event_users = static_cast<std::int32_t>(std::count(lengths.begin(), lengths.end(), 1));
   const auto middle = lengths.begin() + log.user_count() / 2;
   std::nth_element(lengths.begin(), middle, lengths.end());

@@ -5,8 +5,10 @@
 #include <memory>
 #include <vector>
 
+#include "cdib/data/dropped_rows.hpp"
 #include "cdib/data/event_log.hpp"
 #include "cdib/data/item_vectors.hpp"
+#include "cdib/data/targets.hpp"
 
 namespace cdib {
 
@@ -55,15 +57,22 @@ struct SeenIndex {
   }
 };
 
-/// The fraction of training events whose user had met the item before.
+/// The fraction of training events of the target types whose user had met the item before, in any event or dropped row.
 inline double share_of_repeats(const TrainingEvents& events) {
   const EventLog& log = *events.log;
+  const IsTarget is_target(log);
+  const DroppedItems dropped(log);
   std::vector<std::int32_t> last_user(log.item_count(), -1);
   double total = 0;
   double repeats = 0;
   for (std::int32_t user = 0; user < log.user_count(); ++user) {
-    for (std::int32_t e = log.offsets[user]; e < events.end[user]; ++e, ++total) {
-      repeats += last_user[log.items[e]] == user ? 1 : 0;
+    std::size_t dropped_so_far = 0;
+    for (std::int32_t e = log.offsets[user]; e < events.end[user]; ++e) {
+      for (const auto earlier = dropped.before(user, log.times[e]); dropped_so_far < earlier.size(); ++dropped_so_far) {
+        if (earlier[dropped_so_far] >= 0) last_user[earlier[dropped_so_far]] = user;
+      }
+      total += is_target(e) ? 1 : 0;
+      repeats += is_target(e) && last_user[log.items[e]] == user ? 1 : 0;
       last_user[log.items[e]] = user;
     }
   }

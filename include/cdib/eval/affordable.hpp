@@ -24,6 +24,17 @@ void keep_sample(std::vector<T>& elements, std::size_t count) {
   elements.resize(kept);
 }
 
+/// Whole baskets, each with the same chance, since part of a basket would get another score.
+inline void keep_baskets(Cases& cases, std::size_t count) {
+  const EventLog& log = whole_log_of(cases);
+  const std::size_t all = cases.warm.size();
+  const auto is_left_out = [&](std::int32_t event) {
+    return event >= 0 && subkey(subkey(0, log.user_ids[user_of(log, event)]), log.times[event]) % all >= count;
+  };
+  std::erase_if(cases.warm, [&](Case warm) { return is_left_out(cold_case(cases, warm.target, -1).event); });
+  std::erase_if(cases.cold, [&](ColdCase cold) { return is_left_out(event_of(cases, cold)); });
+}
+
 /// Costs are counted in item scores, and for a Transformer of the default sizes, so that neither the variant nor the
 /// recipe that it gets changes the cases.
 inline std::size_t affordable_count(const Cases& cases, const Split& data, const Settings& given) {
@@ -54,12 +65,17 @@ inline std::size_t affordable_count(const Cases& cases, const Split& data, const
 }  // namespace detail
 
 /// A fixed sample of `count` warm cases, with the cold ones thinned alike, and a protocol that says so. 0 keeps all.
+/// Baskets stay whole, so with them the count is only near that.
 inline Cases sample(Cases cases, std::size_t count) {
   const std::size_t all = cases.warm.size();
   if (count == 0 || count >= all) return cases;
-  detail::keep_sample(cases.warm, count);
-  detail::keep_sample(cases.cold, (cases.cold.size() * count + all / 2) / all);
-  cases.protocol += detail::concat(", a fixed sample of ", count, " of the ", all);
+  if (cases.log && cases.log->has_baskets()) {
+    detail::keep_baskets(cases, count);
+  } else {
+    detail::keep_sample(cases.warm, count);
+    detail::keep_sample(cases.cold, (cases.cold.size() * count + all / 2) / all);
+  }
+  cases.protocol += detail::concat(", a fixed sample of ", cases.warm.size(), " of the ", all);
   return cases;
 }
 

@@ -9,6 +9,7 @@
 #include "cdib/serve/recommender.hpp"
 
 #if CDIB_DEFINES_ENGINE
+#include "cdib/eval/breakdowns.hpp"
 #include "cdib/eval/ranking.hpp"
 #endif
 
@@ -49,7 +50,8 @@ CDIB_ENGINE Metrics evaluate(const Recommender& model, const Cases& cases, const
   Metrics metrics =
       ranker ? ranker->ranks(known.warm.size(), exclude_seen, options.threads)
              : Metrics{detail::rank_warm(scorer(true), known, exclude_seen, options.threads, options.cluster, trends),
-                       detail::rank_cold(scorer(false), known, options.threads, trends)};
+                       detail::rank_cold(scorer(false), known, exclude_seen, options.threads, trends)};
+  detail::add_breakdowns(metrics, known);
   metrics.with_trends = replay || ranker;
   metrics.protocol =
       detail::concat(cases.protocol, "; all ", model.items().size(), ranker ? " items and those met since" : " items",

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <iomanip>
 #include <limits>
+#include <map>
+#include <optional>
 #include <ostream>
 #include <sstream>
 #include <string>
@@ -46,6 +48,36 @@ struct Ranks {
   }
 };
 
+/// The ranks of each basket's distinct targets. The metrics are means over the baskets, or NaN without any.
+struct BasketRanks {
+  std::vector<Ranks> baskets{};
+
+  std::int64_t cases() const { return std::ssize(baskets); }
+
+  double precision(int k) const {
+    return mean([&](const Ranks& basket) { return basket.hr(k) * static_cast<double>(basket.cases()) / k; });
+  }
+  double recall(int k) const {
+    return mean([&](const Ranks& basket) { return basket.hr(k); });
+  }
+  double ndcg(int k) const {
+    return mean([&](const Ranks& basket) {
+      double ideal = 0;
+      for (int rank = 1; rank <= std::min<std::int64_t>(k, basket.cases()); ++rank) ideal += 1 / std::log2(rank + 1);
+      return basket.ndcg(k) * static_cast<double>(basket.cases()) / ideal;
+    });
+  }
+
+ private:
+  template <class Metric>
+  double mean(const Metric& metric) const {
+    if (baskets.empty()) return std::numeric_limits<double>::quiet_NaN();
+    double total = 0;
+    for (const Ranks& basket : baskets) total += metric(basket);
+    return total / static_cast<double>(baskets.size());
+  }
+};
+
 /// The ranks of the warm cases, with those of the cold ones apart.
 struct Metrics : Ranks {
   /// Without a live ranker, a new target is unranked, and a known one with no history is ranked by popularity.
@@ -53,6 +85,13 @@ struct Metrics : Ranks {
   std::string protocol{};
   double seconds = 0;
   bool with_trends = false;
+
+  // These are over warm and cold cases alike.
+  BasketRanks baskets{};                   ///< Where the log has baskets.
+  BasketRanks returning_baskets{};         ///< Without each user's first.
+  std::map<std::string, Ranks> by_type{};  ///< Where it has types.
+  /// Where a tenth of the cases have the time of their user's event before, the others: row order can't give them away.
+  std::optional<Ranks> untied{};
 
   /// Warm and cold together: the same cases for any model, whatever items it knows.
   Ranks all() const {
@@ -71,6 +110,10 @@ inline std::ostream& operator<<(std::ostream& out, const Metrics& metrics) {
   };
   line(metrics, " cases\n");
   if (metrics.cold.cases() > 0) line(metrics.cold, " cold cases\n");
+  if (const BasketRanks& baskets = metrics.baskets; baskets.cases() > 0) {
+    text << "P@10 " << baskets.precision(10) << "  R@10 " << baskets.recall(10) << "  NDCG@10 " << baskets.ndcg(10)
+         << "  on " << baskets.cases() << " baskets\n";
+  }
   return out << text.str() << metrics.protocol << '\n';
 }
 

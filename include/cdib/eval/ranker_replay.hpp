@@ -43,17 +43,23 @@ class RankerReplay {
     const live::NetworkScores of_nobody = network_.score(std::vector<live::History>(1), 1).front();
 
     std::size_t told = 0;
-    for (const auto& [time, place, number] : turns) {
+    for (auto turn = turns.begin(); turn != turns.end();) {
+      const std::int64_t time = turn->time;
+      const std::size_t place = turn->place;
       for (; told < stream_.size() && stream_.time(told) < time; ++told)
         shared.add(
-            stream_[told], teaches(told) ? &network_ : nullptr, [&]() -> const auto& { return scores[told]; });
-      shared.change([&, now = time](live::State& state) { state.counts.advance_to(now); });
+            stream_[told], is_later(told) ? &network_ : nullptr, [&]() -> const auto& { return scores[told]; });
+      shared.change([&](live::State& state) { state.counts.advance_to(time); });
 
       const bool in_log = place < stream_.size();
-      const live::Event event = in_log ? stream_[place] : live::Event{network_.items()[asked_[number].item], time};
-      const live::Query query{network_, event.history, in_log ? scores[place] : of_nobody, {exclude_seen}};
-      shared.read([&, which = number](const live::State& state, auto /*versions*/) {
-        answer(which, live::Ranking(state.counts, state.ranker.value(), query), event.item);
+      const live::History history = in_log ? stream_[place].history : live::History{};
+      const live::Query query{network_, history, in_log ? scores[place] : of_nobody, {exclude_seen}};
+      shared.read([&](const live::State& state, auto /*versions*/) {
+        const live::Ranking ranking(state.counts, state.ranker.value(), query);
+        for (; turn != turns.end() && turn->time == time && turn->place == place; ++turn) {
+          const ColdCase& one = asked_[turn->number];
+          answer(turn->number, ranking, in_log ? log_.item_ids[log_.items[one.event]] : network_.items()[one.item]);
+        }
       });
     }
   }
@@ -87,7 +93,7 @@ class RankerReplay {
   std::int64_t last_case_time() const { return std::ranges::max(asked_, {}, &ColdCase::time).time; }
 
   /// The ranker's cases must be later than all that the network has learned.
-  bool teaches(std::size_t place) const { return stream_.time(place) > model_.info.last_time; }
+  bool is_later(std::size_t place) const { return stream_.time(place) > model_.info.last_time; }
 
   live::State first_state() const {
     const live::State& trained = *model_.live;
@@ -99,14 +105,15 @@ class RankerReplay {
   }
 
   std::vector<Turn> turns_of_cases() const {
-    std::vector<std::pair<std::int32_t, std::size_t>> places;  // by event
+    std::vector<std::pair<std::int32_t, std::size_t>> places;  // by first event
     for (std::size_t place = 0; place < stream_.size(); ++place) places.emplace_back(stream_.number(place), place);
     std::ranges::sort(places);
     std::vector<Turn> turns;
     for (std::size_t number = 0; number < asked_.size(); ++number) {
       const ColdCase& one = asked_[number];
-      const auto found = std::ranges::lower_bound(places, std::pair(one.event, std::size_t{0}));
-      const bool in_log = found != places.end() && found->first == one.event;
+      const std::int32_t first = one.event < 0 ? -1 : history_end(log_, user_of(log_, one.event), one.event);
+      const auto found = std::ranges::lower_bound(places, std::pair(first, std::size_t{0}));
+      const bool in_log = found != places.end() && found->first == first;
       if (in_log || one.item >= 0) turns.push_back({one.time, in_log ? found->second : stream_.size(), number});
     }
     std::ranges::stable_sort(turns, {}, [](const Turn& turn) { return std::pair(turn.time, turn.place); });
@@ -120,7 +127,8 @@ class RankerReplay {
     std::vector<std::size_t> places;
     std::int64_t events = ranker.events;
     for (std::size_t place = 0; place < stream_.size(); ++place) {
-      const bool is_example = teaches(place) && ranker.learns_from(events++);
+      const bool is_example =
+          is_later(place) && live::can_teach(stream_[place], network_) && ranker.learns_from(events++);
       if (is_example || is_case[place]) places.push_back(place);
     }
     return places;

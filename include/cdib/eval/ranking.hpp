@@ -11,6 +11,7 @@
 #include <utility>
 #include <variant>
 #include <vector>
+#include "cdib/eval/queries.hpp"
 
 #include "cdib/core/cluster.hpp"
 #include "cdib/data/cases.hpp"
@@ -27,33 +28,6 @@ class Stopwatch {
 
  private:
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
-
-/// Some cases as a scorer is asked them.
-struct Queries {
-  std::vector<History> histories;
-  std::vector<std::string_view> users;
-  std::vector<Times> history_times;
-  TimeUnit time_unit;
-  std::vector<std::int64_t> times;  // of the last event that each user has, where no other follows the history
-
-  Queries(const EventLog& log, std::span<const Case> cases) : time_unit(log.time_unit) {
-    for (const auto [user, end] : cases) {
-      histories.emplace_back(log.items.data() + log.offsets[user], log.items.data() + end);
-      users.push_back(log.user_ids[user]);
-      history_times.emplace_back(log.times.data() + log.offsets[user], log.times.data() + end);
-      times.push_back(log.times[std::min(end, log.offsets[user + 1] - 1)]);
-    }
-  }
-
-  Request request(bool exclude_seen, int threads) const {
-    return {.histories = histories,
-            .exclude_seen = exclude_seen,
-            .threads = threads,
-            .users = users,
-            .times = history_times,
-            .time_unit = time_unit};
-  }
 };
 
 /// Whether every case is later than all that the model has learned. Both must have times.
@@ -135,18 +109,25 @@ inline std::uint64_t evaluation_key(const Scorer& scorer, const Cases& cases, bo
   return key;
 }
 
-inline Ranks rank_cold(const Scorer& popularity, const Cases& cases, int threads, const Replay* replay) {
+inline Ranks rank_cold(const Scorer& popularity, const Cases& cases, bool exclude_seen, int threads,
+                       const Replay* replay) {
+  if (cases.cold.empty()) return {};
+  const EventLog nothing;
+  const EventLog& log = cases.log ? *cases.log : nothing;
+  Queries queries(log);
   std::vector<int> targets;
-  std::vector<std::int64_t> times;
   for (const ColdCase& cold : cases.cold) {
     if (cold.item < 0) continue;
     targets.push_back(cold.item);
-    times.push_back(cold.time);
+    // Its user may have seen items in rows that were dropped.
+    const std::int32_t event = log.dropped ? event_of(cases, cold) : -1;
+    const auto user =
+        event < 0 ? std::nullopt : log.user_ids.find(whole_log_of(cases).user_ids[user_of(whole_log_of(cases), event)]);
+    user ? queries.add(*user, log.offsets[*user], cold.time) : queries.add_stranger(cold.time);
   }
-  const std::vector<History> histories(targets.size());
-  const Request request{histories, false, threads};
-  const std::vector<int> found =
-      replay != nullptr ? replay->ranks(popularity, request, targets, times) : popularity.ranks(request, targets);
+  const Request request = queries.request(exclude_seen, threads);
+  const std::vector<int> found = replay != nullptr ? replay->ranks(popularity, request, targets, queries.times)
+                                                   : popularity.ranks(request, targets);
   Ranks result;
   auto next = found.begin();
   for (const ColdCase& cold : cases.cold) result.ranks.push_back(cold.item >= 0 ? *next++ : Ranks::unranked);

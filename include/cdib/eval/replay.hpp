@@ -59,6 +59,7 @@ class Replay {
       std::vector<History> histories;
       std::vector<std::string_view> users;
       std::vector<Times> history_times;
+      std::vector<HistoryDetails> details;
       std::vector<int> moments;
       std::vector<std::vector<live::Partner>> shares;
       const auto has_room = [&] { return end != order.end() && histories.size() < most_histories; };
@@ -77,12 +78,13 @@ class Replay {
           histories.push_back(request.histories[*end]);
           if (!request.users.empty()) users.push_back(request.users[*end]);
           if (!request.times.empty()) history_times.push_back(request.times[*end]);
+          if (!request.details.empty()) details.push_back(request.details[*end]);
           if (pair_weight > 0) shares.push_back(pairs.shares_after(histories.back(), now, std::identity()));
           moments.push_back(static_cast<int>(terms.size() / items) - 1);
         }
       }
       answer(Request{histories, request.exclude_seen, request.threads, users, terms, moments, shares, pair_weight,
-                     history_times, request.time_unit},
+                     history_times, request.time_unit, details},
              std::span<const int>(first, end));
     }
   }

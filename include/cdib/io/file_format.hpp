@@ -35,7 +35,7 @@ struct FileFormat {
   }
 };
 
-inline constexpr FileFormat model_format{"cdib model", 1};
+inline constexpr FileFormat model_format{"cdib model", 2};
 inline constexpr FileFormat checkpoint_format{"cdib checkpoint", 1};
 inline constexpr FileFormat trends_format{"cdib trends file", 2};
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "cdib/core/settings.hpp"
 #include "cdib/data/filters.hpp"
@@ -35,6 +36,9 @@ struct ModelInfo {
 
   /// Whether requests with `Trends` go through a learned ranker, in place of the two hand-weighted terms.
   bool has_ranker = false;
+
+  bool baskets = false;                     ///< Whether it predicts a user's next basket, and not the next event.
+  std::vector<std::string> target_types{};  ///< The event types that it predicts; empty for all.
 
   bool excludes(Seen seen) const { return seen == Seen::automatic ? excludes_seen : seen == Seen::exclude; }
   double trend_weight() const { return settings.trend_half_life ? settings.trend_weight.value_or(0) : 0; }

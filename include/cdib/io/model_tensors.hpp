@@ -90,6 +90,7 @@ inline constexpr const char* item_ids_name = "catalogue.ids";
 inline constexpr const char* item_counts_name = "catalogue.counts";
 inline constexpr const char* item_trends_name = "catalogue.trends";
 inline constexpr const char* served_user_ids_name = "catalogue.users";
+inline constexpr const char* type_ids_name = "catalogue.types";
 inline constexpr const char* user_ids_name = "training.user_ids";
 
 inline TensorFile without_training_part(TensorFile file) {

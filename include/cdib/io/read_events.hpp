@@ -45,6 +45,7 @@ CDIB_ENGINE Reading read_log(const std::filesystem::path& path, const ReadOption
   const TimeUnit unit = reader.finish(path == "-" ? "standard input" : path.string());
   if (!parts.empty()) reading.given = detail::parts_by_user(rows, parts, path.string());
   reading.log = detail::group_by_user(std::move(rows), unit);
+  reader.complete(reading.log);
   if (reading.given) detail::refuse_repeated_histories(reading.log, *reading.given, path.string());
   detail::warn_of_ties(reading.log, reading.report.warnings);
   return reading;

@@ -58,7 +58,18 @@ struct ReadOptions {
   std::optional<double> min_rating{};
   bool skip_bad_rows = false;
   std::vector<Inequality> inequalities{};  ///< A row must meet all of them, after `where`.
+  std::string type{};                      ///< The column of event types, which is never guessed.
+  std::vector<std::string> target_types{};
+  std::string basket{};  ///< A column of basket ids; "time", for a user's events of one time; or "none".
 };
+
+namespace detail {
+
+inline bool has_basket_column(const ReadOptions& options) {
+  return !options.basket.empty() && options.basket != "time" && options.basket != "none";
+}
+
+}  // namespace detail
 
 /// How a log was read, for the caller to show. The library prints nothing.
 struct ReadReport {

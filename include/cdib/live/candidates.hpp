@@ -16,12 +16,18 @@
 
 namespace cdib::detail::live {
 
+/// The commonest types are told apart, and the others share the last place.
+inline constexpr int type_places = 5;
+
 /// What ties an item to one history.
 struct Evidence {
   std::int32_t key = 0;        // its slot; or, after all slots, its number in the catalogue
   std::int32_t own_count = 0;  // of the user's events on it
   std::int32_t own_place = 0;  // of the latest of those, from 1 for the history's last
-  bool is_candidate = false;
+  std::int32_t own_step = 0;   // the same, where a basket is one step
+  float own_weight = 0;        // their count, decayed by steps
+  std::uint8_t own_types = 0;  // a bit for each of their types
+  bool is_seen = false, is_candidate = false;
   std::array<float, 4> pair_shares{};  // recent pairs with the last item, and with earlier ones; then lasting pairs
 };
 
@@ -36,6 +42,8 @@ struct Candidates {
   std::vector<Candidate> list{};
   std::size_t from_network = 0;        // how many of the first are the network's best
   std::vector<std::int32_t> slots{};   // of the history's items
+  std::int32_t steps = 0;              // of the history
+  std::uint8_t last_types = 0;         // of its last step
   std::int32_t repeats = 0;            // how many of its events are on an item that it had before
   std::array<float, 2> pair_totals{};  // of its last item, for each kind of pairs
 };
@@ -43,13 +51,13 @@ struct Candidates {
 /// Draws one request's candidates from each source in turn. A thread has only one at a time.
 class CandidateGenerator {
  public:
-  static constexpr std::size_t from_network = 30, from_pairs = 30, from_history = 16;
+  static constexpr std::size_t from_network = 30, from_pairs = 30, from_history = 16, from_baskets = 60;
   static constexpr std::array<std::size_t, ItemCounts::scales> from_counts{8, 16, 16, 0};
 
   CandidateGenerator(const EventCounts& counts, const Query& query)
       : counts_(counts), query_(query), catalogue_(query.network.items()), places_(thread_places()) {
     places_.resize(std::max<std::size_t>(places_.size(), counts.ids.size() + catalogue_.size()), -1);
-    std::size_t most = query.history.items.size() + most_candidates();
+    std::size_t most = query.history.items.size() + query.history.also_seen.size() + most_candidates();
     for (const PairCounts& pairs : counts.pairs)
       most += std::min(pairs.kind.query_reach, query.history.items.size()) * pairs.kind.most_partners;
     evidence_.resize(most);
@@ -64,6 +72,7 @@ class CandidateGenerator {
     found_.list.reserve(most_candidates());
     read_history();
     const std::int32_t own = used_;
+    if (query_.rules.exclude_seen) read_also_seen();
     read_pairs(now);
     if (query_.scored.personal) take_from_network();
     take_from_pairs();
@@ -74,7 +83,7 @@ class CandidateGenerator {
 
  private:
   static constexpr std::size_t most_candidates() {
-    return from_network + from_pairs + from_history + from_counts[0] + from_counts[1] + from_counts[2];
+    return from_network + from_pairs + from_baskets + from_counts[0] + from_counts[1] + from_counts[2];
   }
 
   /// A sparse set's index: each key's place in `evidence_`, or -1. It is kept, since clearing it would read all keys.
@@ -97,7 +106,7 @@ class CandidateGenerator {
   }
 
   bool is_excluded(std::int32_t key) const {
-    return query_.rules.exclude_seen && places_[key] >= 0 && evidence_[places_[key]].own_count > 0;
+    return query_.rules.exclude_seen && places_[key] >= 0 && evidence_[places_[key]].is_seen;
   }
 
   bool slot_is_eligible(std::int32_t slot) const {
@@ -108,15 +117,39 @@ class CandidateGenerator {
 
   /// From the last event back, so that the user's items lie in `evidence_` by recency.
   void read_history() {
-    const std::span<const std::string_view> items = query_.history.items;
-    found_.slots.resize(items.size());
-    for (std::size_t i = items.size(); i-- > 0;) {
-      found_.slots[i] = counts_.slot_of(items[i]);
+    const History& history = query_.history;
+    const std::size_t length = history.items.size();
+    const bool by_time = query_.network.predicts_baskets() && !history.times.empty();
+    found_.slots.resize(length);
+    float weight = 1;
+    for (std::size_t i = length; i-- > 0;) {
+      if (!by_time || i + 1 == length || history.times[i] != history.times[i + 1]) {
+        ++found_.steps;
+        weight = std::max(0.85F * weight, 1e-6F);
+      }
+      const auto type = static_cast<std::uint8_t>(
+          history.types.empty() ? 0 : 1 << std::min(query_.network.type_number(history.types[i]), type_places - 1));
+      if (found_.steps == 1) found_.last_types |= type;
+
+      found_.slots[i] = counts_.slot_of(history.items[i]);
       const std::int32_t key = key_of(query_.scored.history[i], found_.slots[i]);
       if (key < 0) continue;
       Evidence& own = at(key);
-      if (own.own_count++ == 0) own.own_place = static_cast<std::int32_t>(items.size() - i);
+      if (own.own_count++ == 0) {
+        own.own_place = static_cast<std::int32_t>(length - i);
+        own.own_step = found_.steps;
+      }
+      own.own_weight += weight;
+      own.own_types |= type;
+      own.is_seen = true;
       found_.repeats += own.own_count > 1 ? 1 : 0;
+    }
+  }
+
+  void read_also_seen() {
+    for (const std::string_view id : query_.history.also_seen) {
+      const std::int32_t key = key_of(catalogue_.find(id).value_or(-1), counts_.slot_of(id));
+      if (key >= 0) at(key).is_seen = true;
     }
   }
 
@@ -190,13 +223,19 @@ class CandidateGenerator {
 
   void take_from_history(std::int32_t own) {
     if (query_.rules.exclude_seen) return;
-    std::size_t taken = 0;
-    for (std::int32_t place = 0; place < own && taken < from_history; ++place) {
+    // The last events of a basket are any of them, so its user's habits say more.
+    const bool by_weight = query_.network.predicts_baskets();
+    std::vector<std::pair<float, std::int32_t>> eligible;
+    for (std::int32_t place = 0; place < own && (by_weight || eligible.size() < from_history); ++place) {
       const std::int32_t key = evidence_[place].key, slots = counts_.ids.size();
-      if (key < slots ? !slot_is_eligible(key) : !query_.rules.admit(key - slots, {})) continue;
-      take(key);
-      ++taken;
+      if (key < slots ? slot_is_eligible(key) : query_.rules.admit(key - slots, {}))
+        eligible.emplace_back(-evidence_[place].own_weight, place);
     }
+    if (eligible.size() > from_baskets) {
+      std::ranges::nth_element(eligible, eligible.begin() + from_baskets);
+      eligible.resize(from_baskets);
+    }
+    for (const auto& one : eligible) take(evidence_[one.second].key);
   }
 
   const EventCounts& counts_;

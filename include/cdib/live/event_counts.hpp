@@ -96,17 +96,28 @@ struct EventCounts {
     return is_near(confirmed) ? time : confirmed;
   }
 
-  void add(const Event& event) {
-    const std::int64_t time = trusted(event.time);
+  /// Each item also pairs with those before it in the basket. All of them are one witness to their time.
+  void add(const Basket& basket) {
+    const std::int64_t time = trusted(basket.time);
     advance_to(time);
 
-    const std::size_t reach = std::min(event.history.items.size(), lasting_pairs.reach);
     std::array<std::int32_t, lasting_pairs.reach> before{};
-    for (std::size_t i = 0; i < reach; ++i) before[i] = introduce(event.history.items.last(reach)[i], time);
-    const std::int32_t slot = introduce(event.item, time);
-    items.add(slot, time);
-    for (PairCounts& kind : pairs) kind.add(std::span(before).first(reach), slot, time);
-    time != event.time ? outliers.push_back({slot, event.time}) : outliers.clear();
+    std::size_t reach = 0;
+    const auto remember = [&](std::int32_t slot) {
+      std::shift_left(before.begin(), before.end(), 1);
+      before.back() = slot;
+      reach = std::min(reach + 1, before.size());
+    };
+    const std::span<const std::string_view> earlier = basket.history.items;
+    for (const std::string_view id : earlier.last(std::min(earlier.size(), before.size())))
+      remember(introduce(id, time));
+    for (const std::string_view id : basket.items) {
+      const std::int32_t slot = introduce(id, time);
+      items.add(slot, time);
+      for (PairCounts& kind : pairs) kind.add(std::span(before).last(reach), slot, time);
+      remember(slot);
+    }
+    time != basket.time ? outliers.push_back({before.back(), basket.time}) : outliers.clear();
   }
 
   bool needs_sweep() const { return ids.size() >= next_sweep; }

@@ -25,13 +25,15 @@ enum OfCandidate : int {
   idle_time,
   pair_share,  // four, as in `Evidence`
   own_count = pair_share + 4,
-  own_place,
+  own_step,
   own_time,
   network_score,
   network_knows,
   is_own,
   is_last,
-  of_candidate
+  own_weight,
+  own_type,  // one for each place of a type
+  of_candidate = own_type + type_places
 };
 
 enum OfRequest : int {
@@ -42,8 +44,10 @@ enum OfRequest : int {
   time_since_last,
   network_knows_any,
   network_knows_last,
-  pair_total,  // one for each kind of pairs
-  of_request = pair_total + 2
+  pair_total,                  // one for each kind of pairs
+  last_type = pair_total + 2,  // one for each place of a type
+  step_count = last_type + type_places,
+  of_request
 };
 
 }  // namespace feature
@@ -86,6 +90,10 @@ class FeatureExtractor {
  private:
   CDIB_INLINE static float scaled_log(float x) { return 0.25F * math::log(x); }
 
+  static void put_types(float* places, unsigned bits) {
+    for (int type = 0; type < type_places; ++type) places[type] = static_cast<float>(bits >> type & 1U);
+  }
+
   /// In half-lives, within bounds, and times 50, since most gaps are much shorter than one.
   float time_since(std::int64_t time) const {
     return 50 * static_cast<float>(std::clamp(ticks_between(time, now_) * per_half_life_, 0.0, 1e4) + 1e-5);
@@ -103,6 +111,8 @@ class FeatureExtractor {
     x[feature::network_knows_any] = scored.personal ? 1 : 0;
     x[feature::network_knows_last] = scored.personal && scored.history.back() >= 0 ? 1 : 0;
     for (int kind = 0; kind < 2; ++kind) x[feature::pair_total + kind] = scaled_log(1 + candidates.pair_totals[kind]);
+    put_types(&x[feature::last_type], candidates.last_types);
+    x[feature::step_count] = scaled_log(1 + static_cast<float>(candidates.steps));
     return x;
   }
 
@@ -123,10 +133,12 @@ class FeatureExtractor {
     if (evidence.own_count == 0) return;
     const auto count = static_cast<float>(evidence.own_count);
     x[feature::own_count] = count * count;
-    x[feature::own_place] = static_cast<float>(evidence.own_place);
+    x[feature::own_step] = static_cast<float>(evidence.own_step);
     if (!times_.empty()) x[feature::own_time] = time_since(times_[times_.size() - evidence.own_place]);
     x[feature::is_own] = 1;
-    x[feature::is_last] = evidence.own_place == 1 ? 1 : 0;
+    x[feature::is_last] = evidence.own_step == 1 ? 1 : 0;
+    x[feature::own_weight] = 0.5F * math::sqrt(evidence.own_weight);
+    put_types(&x[feature::own_type], evidence.own_types);
   }
 
   /// Log-probabilities among the network's own candidates, so that no other item's score is needed.

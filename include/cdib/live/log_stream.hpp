@@ -7,59 +7,76 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+#include "cdib/data/dropped_rows.hpp"
 
 #include "cdib/data/event_log.hpp"
 #include "cdib/live/network.hpp"
 
 namespace cdib::detail::live {
 
-/// Some of a log's events in the order of time, and of the log within a tie. Each has its user's earlier events as its
-/// history. The log must outlive it.
+/// Some of a log's baskets, or else its events, in the order of time, and of the log within a tie. Each has its user's
+/// earlier events as its history. The log must outlive it.
 class LogStream {
  public:
+  static constexpr std::int32_t whole_history = INT32_MAX;
+
   /// Takes the events for which `wanted(user, event, time)` holds. All its times are in `unit`. A history is cut to its
-  /// last `reach` events.
+  /// last `reach` events, and has its dropped rows only if it is whole.
   template <class Wanted>
-  LogStream(const EventLog& log, TimeUnit unit, const Wanted& wanted, std::int32_t reach = INT32_MAX) : log_(log) {
+  LogStream(const EventLog& log, TimeUnit unit, const Wanted& wanted, std::int32_t reach = whole_history) : log_(log) {
     const auto time_of = [&](std::int32_t e) { return convert_time(log.times[e], log.time_unit, unit); };
     for (std::int32_t user = 0; user < log.user_count(); ++user) {
       std::int32_t next = log.offsets[user];  // the first event that isn't in the columns
       for (std::int32_t e = next; e < log.offsets[user + 1]; ++e) {
         if (!wanted(user, e, time_of(e))) continue;
+        const bool joins = log.has_baskets() && next == e && e > log.offsets[user] && log.times[e] == log.times[e - 1];
         const std::int32_t length = std::min(e - log.offsets[user], reach);
         for (next = std::max(next, e - length); next <= e; ++next) {
           items_.push_back(log.item_ids[log.items[next]]);
           times_.push_back(time_of(next));
+          if (!log.types.empty()) types_.push_back(log.type_ids[log.types[next]]);
         }
-        entries_.push_back({times_.back(), e, user, static_cast<std::int32_t>(items_.size()) - 1 - length, length});
+        if (!joins)
+          entries_.push_back(
+              {times_.back(), e, user, static_cast<std::int32_t>(items_.size()) - 1 - length, length, 0});
+        ++entries_.back().size;
       }
     }
     std::ranges::sort(entries_, {}, [](const Entry& entry) { return std::pair(entry.time, entry.number); });
+    if (!log.dropped || reach != whole_history) return;
+    for (const std::int32_t item : log.dropped->items) dropped_.push_back(log.dropped->item_ids[item]);
   }
 
   std::size_t size() const { return entries_.size(); }
   std::int64_t time(std::size_t i) const { return entries_[i].time; }
 
-  /// The event's number in the log.
+  /// The number in the log of its first event.
   std::int32_t number(std::size_t i) const { return entries_[i].number; }
 
-  Event operator[](std::size_t i) const {
-    const auto [time, number, user, first, length] = entries_[i];
-    return {items_[first + length],
+  Basket operator[](std::size_t i) const {
+    const auto [time, number, user, first, length, size] = entries_[i];
+    const auto part = [](const auto& column, std::int32_t from, std::int32_t count) {
+      return column.empty() ? std::span(column) : std::span(column).subspan(from, count);
+    };
+    const Rows dropped = dropped_.empty() ? Rows{} : dropped_before(log_, user, log_.times[number]);
+    return {part(items_, first + length, size),
             time,
-            {std::span(items_).subspan(first, length), std::span(times_).subspan(first, length), log_.user_ids[user]}};
+            {part(items_, first, length), part(times_, first, length), log_.user_ids[user], part(types_, first, length),
+             part(dropped_, dropped.first, dropped.count)},
+            part(types_, first + length, size)};
   }
 
  private:
   struct Entry {
     std::int64_t time;
     std::int32_t number, user;
-    std::int32_t first, length;  // of its history in the two columns, where the event itself follows
+    std::int32_t first, length;  // of its history in the columns
+    std::int32_t size;           // of the basket, which follows there
   };
 
   const EventLog& log_;
   std::vector<Entry> entries_;
-  std::vector<std::string_view> items_;
+  std::vector<std::string_view> items_, types_, dropped_;
   std::vector<std::int64_t> times_;
 };
 

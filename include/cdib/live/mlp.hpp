@@ -95,18 +95,20 @@ inline Forward forward(const Weights& weights, const Features& features) {
   return pass;
 }
 
-/// Adds the gradient of the cross-entropy, where candidate `target` was chosen.
-inline void add_gradient(const Weights& weights, const Features& features, std::size_t target, Weights& gradient) {
+/// Adds the gradient of the mean cross-entropy of the candidates that were chosen.
+inline void add_gradient(const Weights& weights, const Features& features, std::span<const std::size_t> targets,
+                         Weights& gradient) {
   auto [odds, activations] = forward(weights, features);
   const float top = *std::ranges::max_element(odds);
   float total = 0;
   for (float& one : odds) total += one = math::exp(one - top);
+  for (const std::size_t target : targets) odds[target] -= total / static_cast<float>(targets.size());
 
   Hidden of_shared{};
   for (std::size_t i = 0; i < odds.size(); ++i) {
     const CandidateFeatures& x = features.candidates[i];
     const Hidden& hidden = activations[i];
-    const float of_logit = odds[i] / total - (i == target ? 1.F : 0.F);
+    const float of_logit = odds[i] / total;
     Hidden of_hidden{};
     CDIB_SIMD
     for (int h = 0; h < width; ++h) {

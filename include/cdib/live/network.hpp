@@ -16,12 +16,16 @@ struct History {
   std::span<const std::string_view> items{};
   std::span<const std::int64_t> times{};  // one for each item; or none
   std::string_view user{};
+  std::span<const std::string_view> types{};      // one for each item; or none
+  std::span<const std::string_view> also_seen{};  // excluded with its items, but no input
 };
 
-struct Event {
-  std::string_view item;
+/// The events that follow a history at one time. Unless the log has baskets, that is one event.
+struct Basket {
+  std::span<const std::string_view> items;
   std::int64_t time;
   History history{};
+  std::span<const std::string_view> types{};  // one for each item; or none
 };
 
 /// What the network makes of one history.
@@ -40,6 +44,12 @@ class Network {
   virtual const Vocabulary& items() const = 0;
   virtual std::span<const std::int64_t> training_counts() const = 0;
   virtual bool excludes_seen() const = 0;
+  virtual bool predicts_baskets() const = 0;
+
+  /// From 0 for the commonest, which also stands for an unknown one.
+  virtual int type_number(std::string_view type) const = 0;
+  virtual bool predicts_type(int number) const = 0;
+
   virtual std::vector<NetworkScores> score(std::span<const History> histories, int threads) const = 0;
 
   /// How many histories to score at a time, so that their scores take at most about 16 MB.

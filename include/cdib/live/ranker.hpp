@@ -4,31 +4,13 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
+#include "cdib/live/example.hpp"
 
 #include "cdib/core/random.hpp"
 #include "cdib/live/mlp.hpp"
 
 namespace cdib::detail::live {
-
-/// A case to learn from: the candidates just before an event, and which of them it chose.
-struct Example {
-  Features features;
-  std::size_t target;
-};
-
-/// None where the event's item is no candidate, since the ranker could not have helped. Every eighth `number` hides
-/// the history's times, so that the ranker also works without them.
-inline std::optional<Example> example_of(const EventCounts& counts, const Query& query, const Event& event,
-                                         std::int64_t number) {
-  const std::int64_t now = std::max(counts.now.value_or(event.time), counts.trusted(event.time));
-  const Candidates candidates = CandidateGenerator(counts, query).run(now);
-  const auto target = std::ranges::find(candidates.list, event.item, &Candidate::id);
-  if (target == candidates.list.end()) return std::nullopt;
-  return Example{FeatureExtractor(counts, query, now, number % 8 != 0).of(candidates),
-                 static_cast<std::size_t>(target - candidates.list.begin())};
-}
 
 /// The second stage's weights, and AdamW's state, with which they go on learning. Requests read `average` alone, which
 /// only `step` changes.
@@ -42,13 +24,13 @@ struct Ranker {
   mlp::Weights gradient{}, means{}, squares{};
   std::int64_t pending = 0;  // examples in the gradient
   std::int64_t steps = 0;
-  std::int64_t events = 0;  // that it has been fed
+  std::int64_t events = 0;  // that it has been fed and could learn from; a basket is one
   std::int64_t stride = 1;  // it learns from one event in so many
 
   bool learns_from(std::int64_t event) const { return event % stride == 0; }
 
   void accumulate(const Example& example) {
-    mlp::add_gradient(weights, example.features, example.target, gradient);
+    mlp::add_gradient(weights, example.features, example.targets, gradient);
     ++pending;
   }
 

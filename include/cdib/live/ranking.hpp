@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -91,6 +92,10 @@ class Ranking {
 
   NetworkOrder order() const { return {query_.scored.scores, catalogue_}; }
 
+  std::span<const std::string_view> also_excluded() const {
+    return query_.rules.exclude_seen ? query_.history.also_seen : std::span<const std::string_view>();
+  }
+
   /// For each item of the catalogue, whether it is eligible and no candidate.
   std::vector<std::uint8_t> catalogue_tail() const {
     std::vector<std::uint8_t> follows(catalogue_.size(), 1);
@@ -100,6 +105,9 @@ class Ranking {
     }
     for (const std::int32_t item : query_.scored.history) {
       if (item >= 0 && query_.rules.exclude_seen) follows[item] = 0;
+    }
+    for (const std::string_view id : also_excluded()) {
+      if (const auto item = catalogue_.find(id)) follows[*item] = 0;
     }
     for (const Candidate& one : candidates_.list) {
       if (one.item >= 0) follows[one.item] = 0;
@@ -126,6 +134,9 @@ class Ranking {
     std::vector<bool> passed(counts_.ids.size());
     for (const std::int32_t slot : candidates_.slots) {
       if (slot >= 0 && query_.rules.exclude_seen) passed[slot] = true;
+    }
+    for (const std::string_view id : also_excluded()) {
+      if (const std::int32_t slot = counts_.slot_of(id); slot >= 0) passed[slot] = true;
     }
     for (const Candidate& one : candidates_.list) {
       if (one.slot >= 0) passed[one.slot] = true;

@@ -25,9 +25,9 @@ struct State {
   }
 
   /// Without learning.
-  void count(const Event& event) {
+  void count(const Basket& basket) {
     if (counts.needs_sweep()) counts = counts.swept();
-    counts.add(event);
+    counts.add(basket);
   }
 };
 
@@ -65,22 +65,22 @@ class SharedState {
     ++versions_.counts;
   }
 
-  /// Learns from an event if it is its turn, and then counts it. `score()` gives the network's scores of its history.
+  /// Learns from a basket if it is its turn, and then counts it. `score()` gives the network's scores of its history.
   /// Without a network it is only counted.
   template <class Score>
-  void add(const Event& event, const Network* network, const Score& score) {
+  void add(const Basket& basket, const Network* network, const Score& score) {
     const std::lock_guard turn(feeding_);
     if (state_.counts.needs_sweep()) sweep();
-    Ranker* ranker = state_.ranker && network != nullptr ? &*state_.ranker : nullptr;
+    Ranker* ranker = state_.ranker && network != nullptr && can_teach(basket, *network) ? &*state_.ranker : nullptr;
     if (ranker != nullptr && ranker->learns_from(ranker->events)) {
       const NetworkScores& scored = score();
-      const Query query{*network, event.history, scored, {.exclude_seen = network->excludes_seen()}};
-      if (const auto example = example_of(state_.counts, query, event, ranker->events / ranker->stride))
+      const Query query{*network, basket.history, scored, {.exclude_seen = network->excludes_seen()}};
+      if (const auto example = example_of(state_.counts, query, basket, ranker->events / ranker->stride))
         ranker->accumulate(*example);
     }
 
     const std::lock_guard lock(access_);
-    state_.counts.add(event);
+    state_.counts.add(basket);
     ++versions_.counts;
     if (ranker == nullptr) return;
     ++ranker->events;

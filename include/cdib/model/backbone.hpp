@@ -1,11 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <type_traits>
 
 #include "cdib/encoder/encoder.hpp"
 #include "cdib/head/head.hpp"
 #include "cdib/model/hooks.hpp"
 #include "cdib/model/item_source.hpp"
+#include "cdib/model/type_embedding.hpp"
 #include "cdib/nn/builder.hpp"
 #include "cdib/nn/layers/attention.hpp"
 #include "cdib/nn/ops/cross_entropy.hpp"
@@ -32,12 +34,20 @@ struct Backbone {
   nn::Weight items;  // what serving reads
   Encoder encoder;
   Head head;
+  std::optional<TypeEmbedding> types;
 
   explicit Backbone(const nn::Builder& builder)
       : table(for_items(builder), std::is_same_v<Items, ItemTable> ? item_deviation_of<Head>(builder) : 0),
         items(table.finished()),
         encoder(builder / "encoder"),
-        head(builder / "head") {}
+        head(builder / "head") {
+    if (builder.layout().event_types > 0) types.emplace(builder / "types");
+  }
+
+  template <class Tensor>
+  Tensor with_types(const Tensor& inputs, const Windows& windows) const {
+    return types ? types->added_to(inputs, windows) : inputs;
+  }
 
   /// The scores of what follows each window.
   template <class Pass>
@@ -49,7 +59,7 @@ struct Backbone {
     } else {
       inputs = nn::gather(pass[items], history);
     }
-    Encoded<Tensor> encoded{encoder(inputs, windows, nn::Outputs::last), nn::Outputs::last};
+    Encoded<Tensor> encoded{encoder(with_types(inputs, windows), windows, nn::Outputs::last), nn::Outputs::last};
     if constexpr (Refines<const Encoder, Tensor>)
       encoder.refine(encoded, Source<Tensor>{pass[items], pick(pass.device(), history, windows.last), users});
     return head.logits(Histories<Pass>{encoded.states, pass[items], history, windows});

@@ -52,7 +52,7 @@ class Step {
   using Tensor = nn::Tensor<nn::Tape<Device>>;
 
   Step(const detail::StepContext<Device>& context, const Backbone& backbone)
-      : context_(context), backbone_(backbone), item_vectors_(inputs()) {}
+      : context_(context), backbone_(backbone), item_vectors_(backbone.with_types(inputs(), batch().windows)) {}
 
   /// Only for a model in which all settings count as read. Otherwise users would be told that one has no effect.
   const Settings& settings() const {
@@ -96,7 +96,7 @@ class Step {
     return *item_table_;
   }
 
-  /// The vectors of the batch's items, or of other items.
+  /// The vectors of the batch's items, with those of their events' types; or of other items.
   Tensor item_vectors() const { return item_vectors_; }
   Tensor item_vectors(Indices items) const {
     if (!context_.sampler) return nn::gather(item_table(), items);

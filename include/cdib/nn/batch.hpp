@@ -59,6 +59,7 @@ struct ExpandWindows {
   const BatchCounts* real;
   const PlacedWindow* placed;
   const int* event_items;
+  const int* event_targets;  // the item that each position predicts, or -1; null where it is always the next
   const int* seen_before;
   int windows, rows;
   int *offsets, *last_rows, *window_of, *position_of, *items, *users;
@@ -83,9 +84,12 @@ struct ExpandWindows {
     const bool is_real = w < real->windows;
     const PlacedWindow window = is_real ? placed[w] : PlacedWindow{};
     const int event = is_real ? window.events.first + position : 0;
+    const bool is_listed = is_real && event_targets != nullptr && event_targets[event] >= 0;
+    const bool has_target =
+        event_targets != nullptr && window.events.targets > 1 ? is_listed : end - row <= window.events.targets;
     const auto set = [&](TargetArrays targets, int i) {
-      targets.items[i] = event_items[event + 1];
-      targets.weights[i] = end - row <= window.events.targets ? 1 / static_cast<float>(real->targets) : 0;
+      targets.items[i] = is_listed ? event_targets[event] : event_items[event + 1];
+      targets.weights[i] = has_target ? 1 / static_cast<float>(real->targets) : 0;
       targets.seen_begin[i] = window.user_begin;
       targets.seen_count[i] = is_real ? seen_before[event + 1] : 0;
     };
@@ -115,10 +119,27 @@ inline std::vector<float> column_values(std::span<const nn::ColumnFormula> colum
     for (std::int32_t first = log.offsets[user], e = first; e < events.end[user]; ++e) {
       nn::EventsSoFar so_far{std::span(log.items).subspan(first, e + 1 - first), {}, ticks_per_day(log.time_unit)};
       if (log.time_unit != TimeUnit::order) so_far.times = std::span(log.times).subspan(first, e + 1 - first);
+      if (!log.types.empty()) so_far.types = std::span(log.types).subspan(first, e + 1 - first);
       for (std::size_t c = 0; c < columns.size(); ++c) values[c * log.items.size() + e] = columns[c](so_far);
     }
   }
   return values;
+}
+
+inline std::vector<int> predicted_items(const TrainingEvents& events) {
+  std::vector<int> predicted = predicted_events(events);
+  for (int& event : predicted) event = event >= 0 ? events.log->items[event] : -1;
+  return predicted;
+}
+
+/// A position predicts the next basket, so all of its own basket counts as seen, in whatever order.
+inline void count_whole_baskets(const TrainingEvents& events, std::vector<std::int32_t>& seen_before) {
+  const EventLog& log = *events.log;
+  for (std::int32_t user = 0; user < log.user_count(); ++user) {
+    for (std::int32_t e = events.end[user] - 2; e > log.offsets[user]; --e) {
+      if (log.times[e] == log.times[e - 1]) seen_before[e] = seen_before[e + 1];
+    }
+  }
 }
 
 /// Keeps the training log on the device, and makes batches there.
@@ -139,12 +160,30 @@ class BatchMaker {
         items_(place_on<int>(device, Bytes::borrowed(std::as_bytes(std::span(log_->items))))),
         counts_(1),
         placed_(batch_of(settings)),
+        formulas_(columns.begin(), columns.end()),
         column_count_(static_cast<int>(columns.size())) {
     if (!columns.empty()) columns_ = copy_to(device, column_values(columns, events));
-    const SeenIndex seen(*log_, events.invented);
+    SeenIndex seen(*log_, events.invented);
+    if (!predicts_every_next_event(*log_)) targets_ = copy_to(device, predicted_items(events));
+    if (log_->has_baskets()) {
+      shuffled_items_ = copy_to(device, log_->items);
+      count_whole_baskets(events, seen.before);
+    }
     distinct_ = copy_to(device, seen.distinct);
     seen_before_ = copy_to(device, seen.before);
     staged_.reserve(placed_.size());
+  }
+
+  /// Gives the events of each basket a new order, and with it new targets.
+  void shuffle_baskets(const TrainingEvents& events, std::uint64_t key) {
+    if (!log_->has_baskets()) return;
+    const TrainingEvents shuffled = with_shuffled_baskets(events, key);
+    const auto send = [&](const auto& values, const auto& to) {
+      device_.upload(values.data(), values.size(), to.data());
+    };
+    send(shuffled.log->items, shuffled_items_);
+    send(predicted_items(shuffled), targets_);
+    if (column_count_ > 0) send(column_values(formulas_, shuffled), columns_);
   }
 
   /// Sends the next batch's windows, and returns its shape once the backend has filled it up.
@@ -175,7 +214,8 @@ class BatchMaker {
     const int windows = shape.windows;
     const ExpandWindows made{counts_.data(),
                              placed_.data(),
-                             items_.get(),
+                             log_->has_baskets() ? shuffled_items_.data() : items_.get(),
+                             targets_.data(),
                              seen_before_.data(),
                              windows,
                              rows,
@@ -223,9 +263,11 @@ class BatchMaker {
   nn::Outputs outputs_;
   std::shared_ptr<const int> items_;
   BufferOn<int, Device> distinct_, seen_before_;
+  BufferOn<int, Device> shuffled_items_, targets_;  // only with baskets, or with target types
   BufferOn<BatchCounts, Device> counts_;
   BufferOn<PlacedWindow, Device> placed_;
   std::vector<PlacedWindow> staged_;
+  std::vector<nn::ColumnFormula> formulas_;
   int column_count_;
   BufferOn<float, Device> columns_;
 };

@@ -83,6 +83,7 @@ class WeightLayout {
   SettingsRead settings_read;
   std::vector<LookupEntry> lookups;
   std::vector<nn::ColumnFormula> columns;
+  int event_types = 0;           // of the log; set before the policies are built
   bool reads_all_items = false;  // in each step, so that no item table can learn by rows
   bool serves_users = false;     // serving needs the users' ids
 

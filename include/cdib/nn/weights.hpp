@@ -42,6 +42,8 @@ struct EventsSoFar {
   std::span<const std::int32_t> items{};
   std::span<const std::int64_t> times{};  ///< Empty where the log or the request has no times.
   double ticks_per_day = 1;               ///< Of those times.
+  /// By their numbers in the training log, where 0 is the commonest. Empty where the log or the request has no types.
+  std::span<const std::uint8_t> types{};
 };
 using ColumnFormula = std::function<float(const EventsSoFar&)>;
 

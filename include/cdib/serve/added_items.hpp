@@ -34,6 +34,7 @@ inline std::shared_ptr<const ServedModel> with_items(const ServedModel& model, c
   counts.resize(all.size());
   const auto catalogue = std::make_shared<Catalogue>(std::move(all), std::move(counts));
   catalogue->users = model.catalogue->users;
+  catalogue->types = model.catalogue->types;
 
   const Settings& settings = model.info.settings;
   TensorFile weights = model.scorers.weights;

@@ -22,6 +22,7 @@ struct Catalogue {
   std::vector<std::int64_t> counts;  // of training events
   std::vector<int> tie_order;        // each item's place when the ids are sorted as bytes
   Vocabulary users{};                // only of a model that serves with their vectors
+  Vocabulary types{};                // of the events that it was trained on, if they had any
 
   Catalogue(Vocabulary item_ids, std::vector<std::int64_t> item_counts)
       : ids(std::move(item_ids)), counts(std::move(item_counts)), tie_order(ids.size()) {

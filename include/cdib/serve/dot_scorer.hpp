@@ -129,11 +129,10 @@ class DotScorer final : public Scorer {
   }
 
   /// Where a batch's scores exist whole, it takes few histories.
-  std::span<const History> next_few(const Request& request, std::size_t first) const {
-    const auto histories = request.histories.subspan(first);
-    const std::size_t most = std::max(1, 1024 * Device::inference_rows / table().rows);
-    return model_.has_own_scores || !request.pair_shares.empty() ? histories.first(std::min(most, histories.size()))
-                                                                 : histories;
+  std::size_t most_at_once(const Request& request, std::size_t first) const {
+    const std::size_t left = request.histories.size() - first,
+                      few = std::max(1, 1024 * Device::inference_rows / table().rows);
+    return model_.has_own_scores || !request.pair_shares.empty() ? std::min(few, left) : left;
   }
 
   template <class T>
@@ -150,12 +149,13 @@ class DotScorer final : public Scorer {
       device.use_threads(request.threads);
       for (std::size_t first = 0, count = 0; first < request.histories.size(); first += count) {
         device.recycle();
-        count = packed.fill(next_few(request, first), model_.longest, table().rows, Device::inference_rows);
+        count = packed.fill(request, first, most_at_once(request, first), model_.longest, table().rows,
+                            Device::inference_rows);
         Inference<Device> pass(device, weights_.data(), lookups_.data(), index_.data());
         const Indices users = packed.users(device, catalogue_->users,
                                            request.users.empty() ? request.users : request.users.subspan(first));
         Windows windows = packed.windows(device);
-        windows.columns = packed.columns(device, model_.columns, request, first);
+        windows.columns = packed.columns(device, model_.columns, request, first, catalogue_->types);
         const auto logits = model_.logits(pass, packed.items(device), users, windows);
         const ItemTerms terms{
             lent(device, request.terms),

@@ -36,16 +36,28 @@ class Ids {
     times_ = std::move(times);
     return *this;
   }
+  /// Gives each item's event type. Without it, or where the model doesn't know it, an event is of the commonest.
+  Ids& of_types(const Ids& types) {
+    types_ = types.ids_;
+    return *this;
+  }
+  /// Names further items that the user has seen. They are excluded wherever the history's own are, but are no input.
+  Ids& having_seen(const Ids& items) {
+    also_seen_ = items.ids_;
+    return *this;
+  }
 
   const std::string& user() const { return user_; }
   const std::vector<std::int64_t>& times() const { return times_; }
+  const std::vector<std::string>& types() const { return types_; }
+  const std::vector<std::string>& also_seen() const { return also_seen_; }
 
   auto begin() const { return ids_.begin(); }
   auto end() const { return ids_.end(); }
   std::size_t size() const { return ids_.size(); }
 
  private:
-  std::vector<std::string> ids_;
+  std::vector<std::string> ids_, types_, also_seen_;
   std::string user_;
   std::vector<std::int64_t> times_;
 };

@@ -49,7 +49,7 @@ void RankedRequest::rank(std::span<const Ids> histories, int threads, const Use&
   for (std::size_t first = 0; first < histories.size(); first += network.batch()) {
     std::vector<HistoryColumns> columns;
     for (const Ids& history : histories.subspan(first, std::min(network.batch(), histories.size() - first)))
-      columns.emplace_back(history, model->info.time_unit, trends.unit);
+      columns.emplace_back(history, model->info.time_unit, trends.unit, model->info.baskets);
     std::vector<live::History> views(columns.size());
     std::ranges::transform(columns, views.begin(), &HistoryColumns::view);
     const std::vector<live::NetworkScores> scored = network.score(views, threads);

@@ -12,6 +12,8 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+#include "cdib/serve/history_columns.hpp"
+#include "cdib/serve/known_histories.hpp"
 
 #include "cdib/io/settings_text.hpp"
 #include "cdib/serve/added_items.hpp"
@@ -65,7 +67,8 @@ class Recommender {
     return recommend_on(options.threads, histories, options);
   }
 
-  /// The scores that `recommend` would give these items if they were eligible. A skipped candidate scores NaN.
+  /// The scores that `recommend` would give these items. One that isn't eligible gets its network's score, and a
+  /// skipped one NaN.
   std::vector<float> score(const Ids& history, const Ids& candidates, Unknown unknown = Unknown::skip,
                            const std::optional<Trends>& trends = {}) const {
     return score(history, candidates, RecommendOptions{.unknown = unknown, .trends = trends});
@@ -74,20 +77,13 @@ class Recommender {
   /// The same under the rules of `options`, on which a ranker's candidates and so its scores depend.
   std::vector<float> score(const Ids& history, const Ids& candidates, const RecommendOptions& options) const {
     if (uses_ranker(options)) return ranked(options).score(history, candidates);
-    const Unknown unknown = options.unknown;
-    const std::vector<int> known = numbers_of(history, unknown), asked = numbers_of(candidates, unknown);
-    const detail::History one(known);
-    const std::string_view user = history.user();
-    const std::vector<std::int64_t> known_times = times_of(history);
-    const detail::Times times(known_times);
-    const detail::TrendGains gains = gains_of(options.trends, {&one, 1});
-    const std::vector<float> found =
-        model_->scorers.pick({!known.empty(), gains.terms != nullptr})
-            .scores(
-                with(
-                    gains,
-                    {.histories = {&one, 1}, .users = {&user, 1}, .times = {&times, 1}, .time_unit = info().time_unit}),
-                asked);
+    const std::vector<detail::KnownHistory> known = known_parts({&history, 1}, options.unknown);
+    const std::vector<int> asked = numbers_of(candidates, options.unknown);
+    detail::RequestBuilder builder(info().time_unit);
+    builder.add(known.front());
+    const detail::TrendGains gains = gains_of(options.trends, builder.request().histories);
+    const std::vector<float> found = model_->scorers.pick({!known.front().items.empty(), gains.terms != nullptr})
+                                         .scores(with(gains, builder.request()), asked);
     std::vector<float> scores;
     auto next = found.begin();
     for (const std::string& id : candidates)
@@ -109,11 +105,11 @@ class Recommender {
   Vectors query_vectors(std::span<const Ids> histories, int threads = 1) const {
     if (model_->scorers.has_own_scores)
       throw InputError("a " + info().name + " model has no query vectors, since its scores are no dot products");
-    const Resolved resolved = resolve(histories, Unknown::skip);
-    const Vectors found = model_->scorers.model->query_vectors(request_for(resolved, false, threads));
+    const std::vector<detail::KnownHistory> known = known_parts(histories, Unknown::skip);
+    const Vectors found = model_->scorers.model->query_vectors(warm_among(known).request(false, threads));
     Vectors vectors{found.width, std::vector<float>(histories.size() * found.width)};
     for (std::size_t i = 0, next = 0; i < histories.size(); ++i) {
-      if (resolved.all[i].empty()) continue;
+      if (known[i].items.empty()) continue;
       std::copy_n(found.values.data() + found.width * next++, found.width, vectors.values.data() + found.width * i);
     }
     return vectors;
@@ -121,14 +117,6 @@ class Recommender {
 
  private:
   friend const detail::ServedModel& detail::served(const Recommender& recommender);
-
-  struct Resolved {
-    std::vector<std::vector<int>> all;
-    std::vector<detail::History> warm;    // those that aren't empty
-    std::vector<std::string_view> users;  // theirs
-    std::vector<std::vector<std::int64_t>> all_times;
-    std::vector<detail::Times> times;  // of the warm ones
-  };
 
   std::vector<int> numbers_of(const Ids& ids, Unknown unknown) const {
     std::vector<int> numbers;
@@ -143,42 +131,23 @@ class Recommender {
     return numbers;
   }
 
-  /// Those of the items that the model knows.
-  std::vector<std::int64_t> times_of(const Ids& history) const {
-    const std::vector<std::int64_t>& given = history.times();
-    if (!given.empty() && given.size() != history.size())
-      throw InputError(detail::concat("a history of ", history.size(), " items has ", given.size(), " times"));
-    std::vector<std::int64_t> known;
-    for (std::size_t i = 0; i < given.size(); ++i) {
-      if (items().find(history.begin()[static_cast<std::ptrdiff_t>(i)])) known.push_back(given[i]);
+  std::vector<detail::KnownHistory> known_parts(std::span<const Ids> histories, Unknown unknown) const {
+    std::vector<detail::KnownHistory> known;
+    known.reserve(histories.size());
+    for (const Ids& history : histories) {
+      if (unknown == Unknown::fail) numbers_of(history, unknown);
+      known.emplace_back(detail::HistoryColumns(history, info().time_unit, info().time_unit, info().baskets).view(),
+                         items());
     }
     return known;
   }
 
-  detail::Request request_for(const Resolved& resolved, bool exclude_seen, int threads) const {
-    return {.histories = resolved.warm,
-            .exclude_seen = exclude_seen,
-            .threads = threads,
-            .users = resolved.users,
-            .times = resolved.times,
-            .time_unit = info().time_unit};
-  }
-
-  Resolved resolve(std::span<const Ids> histories, Unknown unknown) const {
-    Resolved resolved{std::vector<std::vector<int>>(histories.size()),
-                      {},
-                      {},
-                      std::vector<std::vector<std::int64_t>>(histories.size()),
-                      {}};
-    for (std::size_t i = 0; i < histories.size(); ++i) {
-      resolved.all[i] = numbers_of(histories[i], unknown);
-      resolved.all_times[i] = times_of(histories[i]);
-      if (resolved.all[i].empty()) continue;
-      resolved.times.emplace_back(resolved.all_times[i]);
-      resolved.warm.emplace_back(resolved.all[i]);
-      resolved.users.emplace_back(histories[i].user());
+  detail::RequestBuilder warm_among(std::span<const detail::KnownHistory> histories) const {
+    detail::RequestBuilder warm(info().time_unit);
+    for (const detail::KnownHistory& one : histories) {
+      if (!one.items.empty()) warm.add(one);
     }
-    return resolved;
+    return warm;
   }
 
   static int checked_k(const RecommendOptions& options) {
@@ -228,21 +197,33 @@ class Recommender {
   std::vector<Recommendations> recommend_on(int threads, std::span<const Ids> histories,
                                             const RecommendOptions& options) const {
     if (uses_ranker(options)) return ranked(options).recommend(histories, checked_k(options), threads);
-    const Resolved resolved = resolve(histories, options.unknown);
-    const detail::TrendGains gains = gains_of(options.trends, resolved.warm);
+    const std::vector<detail::KnownHistory> known = known_parts(histories, options.unknown);
+    const detail::RequestBuilder warm = warm_among(known);
+    const bool exclude_seen = info().excludes(options.seen);
+    const detail::TrendGains gains = gains_of(options.trends, warm.request().histories);
     const auto best = [&](bool has_history, const detail::Request& request) {
       return top(model_->scorers.pick({has_history, gains.terms != nullptr}), request, options);
     };
-    auto warm = best(true, with(gains, request_for(resolved, info().excludes(options.seen), threads)));
-    const detail::History empty;
-    const bool any_cold = resolved.warm.size() < histories.size();
-    const auto popular = any_cold ? best(false, with({gains.terms}, {{&empty, 1}})).front() : std::vector<Hit>();
+    auto personal = best(true, with(gains, warm.request(exclude_seen, threads)));
+    const auto popular_for = [&](const detail::KnownHistory& one) {
+      detail::RequestBuilder cold(info().time_unit);
+      cold.add(one);
+      return std::move(best(false, with({gains.terms}, cold.request(exclude_seen))).front());
+    };
 
     std::vector<Recommendations> results(histories.size());
+    std::optional<std::vector<Hit>> popular;  // the same for all who have seen nothing
     for (std::size_t i = 0, next = 0; i < results.size(); ++i) {
-      results[i].fell_back = resolved.all[i].empty();
-      results[i].unknown = static_cast<int>(histories[i].size() - resolved.all[i].size());
-      results[i].hits = results[i].fell_back ? std::vector(popular) : std::move(warm[next++]);
+      results[i].fell_back = known[i].items.empty();
+      results[i].unknown = static_cast<int>(histories[i].size() - known[i].items.size());
+      if (!results[i].fell_back) {
+        results[i].hits = std::move(personal[next++]);
+      } else if (!known[i].also_seen.empty()) {
+        results[i].hits = popular_for(known[i]);
+      } else {
+        if (!popular) popular = popular_for(known[i]);
+        results[i].hits = *popular;
+      }
     }
     return results;
   }

@@ -21,6 +21,12 @@ using History = std::span<const std::int32_t>;
 /// The time of each item of a history; or none.
 using Times = std::span<const std::int64_t>;
 
+/// What else is known of a history.
+struct HistoryDetails {
+  std::span<const std::string_view> types{};  // one for each item; or none
+  std::span<const std::int32_t> also_seen{};  // excluded with its items, but no input; -1 for an unknown item
+};
+
 struct Request {
   std::span<const History> histories;
   bool exclude_seen = false;
@@ -32,6 +38,15 @@ struct Request {
   double pair_weight = 0;
   std::span<const Times> times{};  // each history's; or none
   TimeUnit time_unit = TimeUnit::order;
+  std::span<const HistoryDetails> details{};  // each history's; or none
+
+  std::span<const std::string_view> types_of(std::size_t history) const {
+    return details.empty() ? std::span<const std::string_view>() : details[history].types;
+  }
+  /// What is excluded besides the history's own items.
+  History also_excluded(std::size_t history) const {
+    return exclude_seen && !details.empty() ? details[history].also_seen : History();
+  }
 };
 
 /// The hand-weighted terms that some histories gain from trends at one moment.

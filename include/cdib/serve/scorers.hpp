@@ -58,6 +58,7 @@ void take_parts(DotModel<Device>& model, const WeightLayout& layout, const Tenso
 template <class Device, class Encoder, class Head>
 DotModel<Device> network_model(const TensorFile& file, const Settings& settings, const Catalogue& catalogue) {
   WeightLayout layout;
+  layout.event_types = catalogue.types.size();
   const Backbone<Encoder, Head> backbone(nn::Builder(layout, settings, catalogue.ids.size(), catalogue.users.size()));
   if (layout.serves_users && catalogue.users.size() == 0)
     throw InputError(concat(file.source, " is damaged: it has no users"));

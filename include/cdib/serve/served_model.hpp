@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "cdib/data/event_log.hpp"
 #include "cdib/io/model_info.hpp"
 #include "cdib/io/model_tensors.hpp"
 #include "cdib/serve/catalogue.hpp"
@@ -49,6 +50,7 @@ class ServedModel {
 inline void put_items(TensorFile& file, const ServedModel& model) {
   put_ids(file, item_ids_name, model.catalogue->ids);
   put_list<std::int64_t>(file, item_counts_name, model.catalogue->counts);
+  if (model.catalogue->types.size() > 0) put_ids(file, type_ids_name, model.catalogue->types);
   if (!model.trends.empty()) put_list<float>(file, item_trends_name, model.trends);
 }
 
@@ -68,6 +70,8 @@ inline std::shared_ptr<const Catalogue> catalogue_in(const TensorFile& file) {
   const auto catalogue = std::make_shared<Catalogue>(std::move(ids), std::vector(counts.begin(), counts.end()));
   if (file.tensors.contains(concat(served_user_ids_name, ".ends")))
     catalogue->users = ids_in(file, served_user_ids_name);
+  if (file.tensors.contains(concat(type_ids_name, ".ends"))) catalogue->types = ids_in(file, type_ids_name);
+  if (catalogue->types.size() > most_types) throw InputError(concat(file.source, " is damaged: it has too many types"));
   return catalogue;
 }
 

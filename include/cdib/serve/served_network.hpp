@@ -5,9 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+#include "cdib/serve/known_histories.hpp"
 
 #include "cdib/core/math.hpp"
 #include "cdib/live/network.hpp"
@@ -24,31 +26,34 @@ class ServedNetwork final : public live::Network {
   const Vocabulary& items() const override { return model_.catalogue->ids; }
   std::span<const std::int64_t> training_counts() const override { return model_.catalogue->counts; }
   bool excludes_seen() const override { return model_.info.excludes_seen; }
+  bool predicts_baskets() const override { return model_.info.baskets; }
+  int type_number(std::string_view type) const override { return model_.catalogue->types.find(type).value_or(0); }
+
+  bool predicts_type(int number) const override {
+    const std::vector<std::string>& targets = model_.info.target_types;
+    const Vocabulary& types = model_.catalogue->types;
+    return targets.empty() || number >= types.size() || std::ranges::count(targets, types[number]) > 0;
+  }
 
   std::vector<live::NetworkScores> score(std::span<const live::History> histories, int threads) const override {
     std::vector<live::NetworkScores> all(histories.size());
-    std::vector<std::vector<std::int32_t>> known(histories.size());
-    std::vector<std::vector<std::int64_t>> known_times(histories.size());
-    std::vector<History> asked;
-    std::vector<Times> times;
-    std::vector<std::string_view> users;
+    std::vector<KnownHistory> known;
+    known.reserve(histories.size());
+    RequestBuilder builder(unit_);
     for (std::size_t h = 0; h < histories.size(); ++h) {
-      all[h].history = numbers_of(histories[h], known[h], known_times[h]);
-      all[h].personal = !known[h].empty() && model_.scorers.model != model_.scorers.popularity;
-      if (!all[h].personal) continue;
-      asked.emplace_back(known[h]);
-      times.emplace_back(known_times[h]);
-      users.push_back(histories[h].user);
+      KnownHistory& one = known.emplace_back(histories[h], items());
+      all[h].history = std::move(one.numbers);
+      all[h].personal = !one.items.empty() && model_.scorers.model != model_.scorers.popularity;
+      if (all[h].personal) builder.add(one);
     }
+    const Request asked = builder.request(false, threads);
 
     const auto rows_of = [](const Scorer& scorer, const Request& request) {
       return request.histories.empty() ? std::vector<std::vector<float>>() : scorer.all_scores(request);
     };
     const History empty;
-    auto popular = rows_of(*model_.scorers.log_popularity, {{&empty, asked.size() < all.size() ? 1U : 0U}});
-    auto personal =
-        rows_of(*model_.scorers.model,
-                {.histories = asked, .threads = threads, .users = users, .times = times, .time_unit = unit_});
+    auto popular = rows_of(*model_.scorers.log_popularity, {{&empty, asked.histories.size() < all.size() ? 1U : 0U}});
+    auto personal = rows_of(*model_.scorers.model, asked);
     for (std::size_t next = 0; live::NetworkScores & one : all) {
       one.scores = one.personal ? std::move(personal[next++]) : std::vector(popular.front());
       one.best = make_finite(one.scores);
@@ -57,21 +62,6 @@ class ServedNetwork final : public live::Network {
   }
 
  private:
-  /// Also appends those that the model knows, and their times.
-  std::vector<std::int32_t> numbers_of(const live::History& history, std::vector<std::int32_t>& known,
-                                       std::vector<std::int64_t>& known_times) const {
-    std::vector<std::int32_t> numbers(history.items.size());
-    known.reserve(history.items.size());
-    known_times.reserve(history.times.size());
-    for (std::size_t i = 0; i < numbers.size(); ++i) {
-      numbers[i] = items().find(history.items[i]).value_or(-1);
-      if (numbers[i] < 0) continue;
-      known.push_back(numbers[i]);
-      if (!history.times.empty()) known_times.push_back(history.times[i]);
-    }
-    return numbers;
-  }
-
   /// Puts NaN last, and returns the highest score, or 0 if that is more.
   static float make_finite(std::span<float> scores) {
     constexpr float bound = 1e30F;

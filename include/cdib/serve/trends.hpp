@@ -9,6 +9,7 @@
 #include <span>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "cdib/core/compiled.hpp"
 #include "cdib/data/event_log.hpp"
@@ -17,6 +18,7 @@
 
 #if CDIB_DEFINES_ENGINE
 #include "cdib/live/log_stream.hpp"
+#include "cdib/serve/history_columns.hpp"
 #include "cdib/serve/shared_trends.hpp"
 #include "cdib/serve/trends_file.hpp"
 #endif
@@ -39,6 +41,10 @@ class Trends {
   /// far ahead takes three events in a row. `history` is what the same user had before the event; without that it
   /// counts towards no pair, and the ranker takes it for a user's first.
   void add(std::string_view item, std::int64_t time, const Ids& history = {});
+
+  /// Adds events that have no order among them, such as the items of one order, with their types if `items` has any.
+  /// `history` is what the user had before all of them. One event with a type is a basket of one.
+  void add_basket(const Ids& items, std::int64_t time, const Ids& history = {});
 
   /// Adds those of a log's events that are later than the present, so that it may overlap what was added before.
   void catch_up(const EventLog& log);
@@ -79,22 +85,38 @@ CDIB_ENGINE Trends::Trends(double half_life_in_days, TimeUnit unit) {
 }
 
 CDIB_ENGINE void Trends::add(std::string_view item, std::int64_t time, const Ids& history) {
-  const detail::HistoryColumns columns(history, shared_->unit, shared_->unit);
-  const auto paired = columns.view().items.last(std::min(history.size(), detail::live::lasting_pairs.reach));
-  if (item.empty() || std::ranges::any_of(paired, &std::string_view::empty))
-    throw InputError("an event's item is empty");
+  add_basket({item}, time, history);
+}
+
+CDIB_ENGINE void Trends::add_basket(const Ids& items, std::int64_t time, const Ids& history) {
   check_time(time);
-  shared_->add({item, time, columns.view()});
+  if (items.size() == 0) return;
+  const TimeUnit unit = shared_->unit;
+  const detail::HistoryColumns before(history, unit, unit, shared_->takes_baskets().value_or(items.size() > 1));
+  const Ids timed = Ids(items).at_times(std::vector(items.size(), time));
+  const detail::HistoryColumns basket(timed, unit, unit, true);
+  const auto paired = before.view().items.last(std::min(history.size(), detail::live::lasting_pairs.reach));
+  if (std::ranges::any_of(basket.view().items, &std::string_view::empty) ||
+      std::ranges::any_of(paired, &std::string_view::empty))
+    throw InputError("an event's item is empty");
+  shared_->add({basket.view().items, time, before.view(), basket.view().types});
 }
 
 CDIB_ENGINE void Trends::catch_up(const EventLog& log) {
+  const bool baskets = log.baskets.value_or(shared_->takes_baskets().value_or(false));
+  EventLog ordered = baskets ? log : EventLog();
+  ordered.baskets = true;
+  detail::order_baskets(ordered);
+
   const auto known = shared_->state.read([](const detail::live::State& state, auto /*versions*/) {
     return std::pair(state.counts.now, state.counts.outliers);
   });
   // An outlier that came again would confirm its own date.
-  const detail::live::LogStream stream(log, shared_->unit, [&](int /*user*/, int /*event*/, std::int64_t time) {
-    return time > known.first && std::ranges::count(known.second, time, &detail::live::EventCounts::Outlier::time) == 0;
-  });
+  const detail::live::LogStream stream(
+      baskets ? ordered : log, shared_->unit, [&](int /*user*/, int /*event*/, std::int64_t time) {
+        return time > known.first &&
+               std::ranges::count(known.second, time, &detail::live::EventCounts::Outlier::time) == 0;
+      });
   if (stream.size() > 0) check_time(stream.time(stream.size() - 1));
   for (std::size_t i = 0; i < stream.size(); ++i) shared_->add(stream[i]);
 }

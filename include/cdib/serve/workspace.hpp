@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -19,17 +20,19 @@ namespace cdib::detail {
 /// Some histories as the kernels read them: the most recent items of each as a window, and all its items as seen.
 class PackedHistories {
  public:
-  /// Packs histories from the front until the batch is full, and returns how many it took.
-  std::size_t fill(std::span<const History> histories, int longest, int items, int most_rows) {
+  /// Packs at most `count` of a request's histories from `first` on, until the batch is full. Returns how many it took.
+  std::size_t fill(const Request& request, std::size_t first, std::size_t count, int longest, int items,
+                   int most_rows) {
     for (auto* list : {&offsets_, &last_, &window_of_, &position_of_, &items_, &seen_, &seen_begin_, &seen_count_})
       list->clear();
     offsets_.push_back(0);
     marked_.resize(items);
     longest_ = longest;
     constexpr std::size_t most_seen = 1U << 22;
-    for (const History history : histories) {
+    for (std::size_t h = first; h < first + count; ++h) {
+      const History history = request.histories[h];
       add_window(history.last(std::min<std::size_t>(history.size(), longest)));
-      add_seen(history);
+      add_seen(history, request.also_excluded(h));
       if (std::max(size(items_), size(last_)) >= most_rows || seen_.size() >= most_seen) break;
     }
     return last_.size();
@@ -50,20 +53,26 @@ class PackedHistories {
             lent(device, position_of_)};
   }
 
-  /// The event columns of the packed rows. `first` is the number of the first packed history in the request.
+  /// The event columns of the packed rows. `first` is the number of the first packed history in the request. A type
+  /// that isn't among the `known` counts as the commonest.
   template <class Device>
   ConstMatrix columns(Device& device, std::span<const nn::ColumnFormula> formulas, const Request& request,
-                      std::size_t first) {
+                      std::size_t first, const Vocabulary& known) {
     if (formulas.empty()) return {};
-    columns_.clear();
-    for (const nn::ColumnFormula& formula : formulas) {
-      for (std::size_t w = 0; w < last_.size(); ++w) {
-        const History history = request.histories[first + w];
-        const Times times =
-            request.times.empty() || request.time_unit == TimeUnit::order ? Times() : request.times[first + w];
-        for (std::size_t end = history.size() - (offsets_[w + 1] - offsets_[w]) + 1; end <= history.size(); ++end)
-          columns_.push_back(
-              formula({history.first(end), times.first(times.empty() ? 0 : end), ticks_per_day(request.time_unit)}));
+    columns_.resize(formulas.size() * items_.size());
+    for (std::size_t w = 0; w < last_.size(); ++w) {
+      const History history = request.histories[first + w];
+      const Times times =
+          request.times.empty() || request.time_unit == TimeUnit::order ? Times() : request.times[first + w];
+      types_.clear();
+      for (const std::string_view type : request.types_of(first + w))
+        types_.push_back(static_cast<std::uint8_t>(known.find(type).value_or(0)));
+      for (int row = offsets_[w]; row < offsets_[w + 1]; ++row) {
+        const std::size_t end = history.size() + row + 1 - offsets_[w + 1];
+        const nn::EventsSoFar events{history.first(end), times.first(times.empty() ? 0 : end),
+                                     ticks_per_day(request.time_unit),
+                                     std::span(types_).first(types_.empty() ? 0 : end)};
+        for (std::size_t c = 0; c < formulas.size(); ++c) columns_[c * items_.size() + row] = formulas[c](events);
       }
     }
     return {device.lend(columns_.data(), columns_.size()), static_cast<int>(formulas.size()), size(items_)};
@@ -102,11 +111,14 @@ class PackedHistories {
     offsets_.push_back(size(items_));
   }
 
-  void add_seen(History history) {
+  void add_seen(History history, History others) {
     const int begin = size(seen_);
-    for (const int item : history) {
-      if (!marked_[item]) seen_.push_back(item);
-      marked_[item] = true;
+    for (const History items : {history, others}) {
+      for (const int item : items) {
+        if (item < 0 || marked_[item]) continue;
+        seen_.push_back(item);
+        marked_[item] = true;
+      }
     }
     for (int i = begin; i < size(seen_); ++i) marked_[seen_[i]] = false;
     seen_begin_.push_back(begin);
@@ -116,6 +128,7 @@ class PackedHistories {
   int longest_ = 0;
   std::vector<int> offsets_, last_, window_of_, position_of_, items_, seen_, seen_begin_, seen_count_, users_;
   std::vector<float> columns_;
+  std::vector<std::uint8_t> types_;
   std::vector<bool> marked_;
 };
 

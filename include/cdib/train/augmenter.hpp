@@ -42,15 +42,17 @@ inline TrainingEvents with_invented_items(const TrainingEvents& events, std::spa
     throw InputError(detail::concat("with_invented_items needs ", count, " of the log's items for each user"));
   if (std::int64_t{count} * real.user_count() + real.event_count() > std::int64_t{detail::max_events})
     throw InputError("the log is too long to add invented items to: invent fewer");
-  EventLog log{.user_ids = real.user_ids, .item_ids = real.item_ids, .time_unit = real.time_unit};
+  EventLog log = detail::empty_like(real);
+  log.user_ids = real.user_ids;
+  log.item_ids = real.item_ids;
   TrainingEvents longer{nullptr, events.first_target, events.end, count, events.vectors};
   for (std::int32_t user = 0; user < real.user_count(); ++user) {
     const std::int32_t begin = real.offsets[user], end = real.offsets[user + 1];
     const auto own = invented.subspan(static_cast<std::size_t>(user) * count, count);
     log.items.insert(log.items.end(), own.begin(), own.end());
-    log.items.insert(log.items.end(), real.items.begin() + begin, real.items.begin() + end);
     log.times.insert(log.times.end(), count, begin < end ? real.times[begin] : 0);
-    log.times.insert(log.times.end(), real.times.begin() + begin, real.times.begin() + end);
+    if (!real.types.empty()) log.types.insert(log.types.end(), count, 0);
+    for (std::int32_t e = begin; e < end; ++e) detail::copy_event(real, e, real.items[e], log);
     log.offsets.push_back(log.event_count());
     longer.first_target[user] += (user + 1) * count;
     longer.end[user] += (user + 1) * count;

@@ -49,6 +49,11 @@ inline EpochResult epoch_result_from_json(const nlohmann::json& json) {
   return result;
 }
 
+inline TensorFile read_checkpoint(const std::filesystem::path& path) {
+  return read_tensor_file(
+      path, {.check_metadata = [&](const auto& found) { checkpoint_format.require(found, path.string()); }});
+}
+
 /// A file from which training goes on exactly as if it had never stopped.
 class Checkpoint {
  public:
@@ -73,8 +78,7 @@ class Checkpoint {
   }
 
   Position read(Learner& learner) const {
-    TensorFile file = read_tensor_file(
-        path_, {.check_metadata = [&](const auto& found) { checkpoint_format.require(found, path_.string()); }});
+    TensorFile file = read_checkpoint(path_);
     Position position = read_description(file, position_from_json);
     require_same("", identity(job_.info, job_.events.targets(), job_.origin),
                  read_description(file, [&](const nlohmann::json& json) {
@@ -127,6 +131,8 @@ class Checkpoint {
     info.settings.threads = 0;
     return {{"data",
              {{"fingerprint", info.fingerprint},
+              {"baskets", info.baskets},
+              {"target_types", info.target_types},
               {"filters", detail::to_json(info.filters)},
               {"split", detail::to_json(info.split)},
               {"targets", targets},

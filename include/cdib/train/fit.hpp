@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string_view>
 
 #include "cdib/core/compiled.hpp"
@@ -19,7 +20,15 @@ namespace detail {
 CDIB_ENGINE Trained fit_model(const Introspection& model, std::string_view name, const Split& data,
                               const Settings& settings, const FitOptions& options);
 
+/// Of the model that a checkpoint's run is training.
+CDIB_ENGINE ModelInfo checkpoint_info(const std::filesystem::path& path);
+
 #if CDIB_DEFINES_ENGINE
+CDIB_ENGINE ModelInfo checkpoint_info(const std::filesystem::path& path) {
+  return read_description(read_checkpoint(path),
+                          [](const nlohmann::json& json) { return model_info_from_json(json.at("model")); });
+}
+
 CDIB_ENGINE Trained fit_model(const Introspection& model, std::string_view name, const Split& data,
                               const Settings& settings, const FitOptions& options) {
   return run_fit(model, name, data, settings, options);

@@ -69,6 +69,7 @@ class GradientLearner final : public Learner {
   int warm_up() const override { return spec_.warm_up; }
 
   void start_epoch(int number, const TrainingEvents& events, bool midway) override {
+    batches_.shuffle_baskets(events, subkey(subkey(settings_.seed, "baskets"), number));
     const bool warming_up = number <= warm_up();
     if (std::exchange(warming_up_, warming_up) != warming_up) device_.forget_steps();
     if (warming_up || midway || !spec_.on_epoch) return;

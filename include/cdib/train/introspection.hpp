@@ -31,6 +31,7 @@ struct Introspection {
   bool takes_ranker = true;
   bool has_second_view = true;
   bool trains_at_every_position = true;
+  bool is_causal = true;
   bool has_repeat_bias = true;
   RecipeFit recipe{};
   std::string policies{};  // as in ModelInfo
@@ -105,6 +106,7 @@ Introspection introspection_of() {
     using Whole = typename Core::template with_augmenter<typename Model::Augmenter>;
     Introspection model{.has_second_view = !Empty<typename Model::Generator>,
                         .trains_at_every_position = TrainsAtEveryPosition<typename Model::Encoder>,
+                        .is_causal = Model::Encoder::causal,
                         .has_repeat_bias = HasRepeatBias<typename Model::Head>,
                         .recipe = {HasTunedRecipe<typename Model::Encoder>, GivesLogits<typename Model::Head>},
                         .served = servable_of<Model>(),

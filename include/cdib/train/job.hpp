@@ -13,6 +13,7 @@
 #include "cdib/data/renumber.hpp"
 #include "cdib/data/split.hpp"
 #include "cdib/data/training_events.hpp"
+#include "cdib/data/training_targets.hpp"
 #include "cdib/eval/affordable.hpp"
 #include "cdib/io/crc32.hpp"
 #include "cdib/io/settings_json.hpp"
@@ -76,7 +77,9 @@ inline Job job_for(const Split& data, ModelInfo info, std::optional<std::int64_t
       last_time = std::max(last_time, log.times[e]);
     }
   }
-  job.catalogue = std::make_shared<Catalogue>(log.item_ids, std::move(counts));
+  const auto catalogue = std::make_shared<Catalogue>(log.item_ids, std::move(counts));
+  catalogue->types = log.type_ids;
+  job.catalogue = catalogue;
   if (job.info.vector_width > 0) {
     job.events.vectors = normalised(data.item_vectors.of(log.item_ids));
     job.info.vector_fingerprint = fingerprint_of(job.events.vectors);
@@ -86,6 +89,8 @@ inline Job job_for(const Split& data, ModelInfo info, std::optional<std::int64_t
   job.info.split = data.rule;
   job.info.filters = data.filters;
   job.info.time_unit = log.time_unit;
+  job.info.baskets = log.has_baskets();
+  job.info.target_types = log.target_types;
   job.info.last_time = last_time;
   job.info.updated_after = known_until;
   return job;
@@ -93,11 +98,20 @@ inline Job job_for(const Split& data, ModelInfo info, std::optional<std::int64_t
 
 inline int usual_epochs(const Job& job) { return job.valid.warm.empty() ? 30 : 300; }
 
+inline bool has_targets(const TrainingEvents& events) {
+  if (predicts_every_next_event(*events.log)) return events.targets() > 0;
+  return std::ranges::any_of(predicted_events(events), [](std::int32_t event) { return event >= 0; });
+}
+
 inline Job first_job(const Split& data, const ModelInfo& info) {
   Job job = job_for(data, info, std::nullopt, {});
   if (job.events.targets() == 0) {
     throw InputError(concat("nothing to train on: none of the ", data.log->user_count(),
                             " users has two training events. Check which column is the user's"));
+  }
+  if (!has_targets(job.events)) {
+    throw InputError(concat("nothing to train on: no user has a training target after an earlier ",
+                            data.log->has_baskets() ? "basket; --basket none takes the rows' order instead" : "event"));
   }
   job.info.excludes_seen = share_of_repeats(job.events) < 0.01;
   job.epochs = usual_epochs(job);
@@ -128,10 +142,16 @@ inline Job update_job(const Split& data, const ModelInfo& info, const Trained& p
   }
   const std::int64_t known_until =
       convert_time(previous.info().last_time, previous.info().time_unit, data.log->time_unit);
+  const Vocabulary& types = served(previous).catalogue->types;
+  if (data.log->types.empty() != (types.size() == 0)) {
+    throw InputError(
+        concat("cannot go on from ", file.source, ": it was trained ",
+               types.size() > 0 ? "with event types, so name their column with --type" : "without event types"));
+  }
   Vocabulary users = file.tensors.contains(concat(user_ids_name, ".ends")) ? ids_in(file, user_ids_name) : Vocabulary();
-  Job job = job_for(renumbered_after(data, std::move(users), previous.items()), info, known_until,
+  Job job = job_for(renumbered_after(data, std::move(users), previous.items(), types), info, known_until,
                     served(previous).catalogue->counts);
-  if (job.events.targets() == 0) {
+  if (!has_targets(job.events)) {
     throw InputError(concat("nothing new to train on: ", file.source, " was trained up to time ", known_until,
                             ", and no later training event follows another of its user's"));
   }
@@ -160,6 +180,8 @@ inline Job plan_job(const Split& data, ModelInfo info, const std::optional<Train
     throw InputError("the setting item_vectors is alone, but the data has no item vectors");
   if (previous) info.settings = settled(info.settings, previous->info().settings);
   Job job = previous ? update_job(data, info, *previous) : first_job(data, info);
+  // Soft labels are for rows whose next rows have targets too.
+  if (!data.log->target_types.empty()) job.info.settings.lookahead = 0;
   job.info.settings = with_recipe(job.info, job.events, suits);
   job.info.excludes_seen = job.info.excludes(info.settings.seen);
   job.valid = affordable(std::move(job.valid), data, job.info.settings);

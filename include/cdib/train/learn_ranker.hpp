@@ -64,12 +64,11 @@ class RecentTraining {
 
   /// These events alone, of which the last tenth are validation cases.
   Split cut_by_time() const {
-    EventLog recent{.item_ids = log_.item_ids, .time_unit = log_.time_unit};
+    EventLog recent = empty_like(log_);
+    recent.item_ids = log_.item_ids;
     for (std::int32_t user = 0; user < log_.user_count(); ++user) {
       for (std::int32_t e = log_.offsets[user]; e < data_.train_end[user]; ++e) {
-        if (log_.times[e] < since_) continue;
-        recent.items.push_back(log_.items[e]);
-        recent.times.push_back(log_.times[e]);
+        if (log_.times[e] >= since_) copy_event(log_, e, log_.items[e], recent);
       }
       if (recent.event_count() == recent.offsets.back()) continue;
       recent.user_ids.add(log_.user_ids[user]);
@@ -98,24 +97,27 @@ inline live::Ranker fitted_ranker(const ServedModel& model, const Split& data, l
       whole_log_of(data.valid), model.info.time_unit,
       [&](int /*user*/, int /*event*/, std::int64_t time) { return time > model.info.last_time && time < test_from; });
   const Settings& settings = model.info.settings;
+  const ServedNetwork network(model, model.info.time_unit);
+  std::vector<std::size_t> teaching, places;
+  for (std::size_t place = 0; place < stream.size(); ++place) {
+    if (live::can_teach(stream[place], network)) teaching.push_back(place);
+  }
   live::Ranker ranker(settings.seed);
   // Each case costs a request, so a busy log or a large catalogue gives fewer of its events, now and when serving.
   const std::int64_t most_cases = std::clamp(2'000'000'000 / model.catalogue->ids.size(), 2000, 20'000);
-  ranker.stride = 1 + static_cast<std::int64_t>(stream.size()) / most_cases;
-  std::vector<std::size_t> places;
-  for (std::size_t place = 0; place < stream.size(); place += ranker.stride) places.push_back(place);
+  ranker.stride = 1 + std::ssize(teaching) / most_cases;
+  for (std::size_t i = 0; i < teaching.size(); i += ranker.stride) places.push_back(teaching[i]);
 
-  const ServedNetwork network(model, model.info.time_unit);
   live::ScoredStream scores(stream, places, network, settings.threads);
   std::vector<live::Example> examples;
-  for (std::int64_t place = 0; place < static_cast<std::int64_t>(stream.size()); ++place) {
-    const live::Event event = stream[place];
-    if (ranker.learns_from(place)) {
-      const live::Query query{network, event.history, scores[place], {network.excludes_seen()}};
-      if (auto example = live::example_of(state.counts, query, event, place / ranker.stride))
+  for (std::size_t place = 0, next = 0; next < places.size(); ++place) {
+    const live::Basket basket = stream[place];
+    if (place == places[next]) {
+      const live::Query query{network, basket.history, scores[place], {network.excludes_seen()}};
+      if (auto example = live::example_of(state.counts, query, basket, static_cast<std::int64_t>(next++)))
         examples.push_back(std::move(*example));
     }
-    state.count(event);
+    state.count(basket);
   }
   ranker.fit(examples, settings.seed);
   return ranker;
@@ -124,8 +126,11 @@ inline live::Ranker fitted_ranker(const ServedModel& model, const Split& data, l
 /// Trains a model like the main one on another split, briefly. None where it isn't wanted.
 using AuxiliaryFit = std::function<Trained(const Split&, double half_life)>;
 
+/// None if it has never learned, so that this fit may teach one.
 inline std::optional<live::Ranker> ranker_of(const Recommender* model) {
-  return model != nullptr && model->info().has_ranker ? served(*model).live->ranker : std::nullopt;
+  if (model == nullptr || !model->info().has_ranker) return std::nullopt;
+  const live::Ranker& ranker = served(*model).live->ranker.value();
+  return ranker.steps > 0 ? std::optional(ranker) : std::nullopt;
 }
 
 inline std::optional<live::Ranker> auxiliary_ranker(const RecentTraining& recent, double half_life,

@@ -85,9 +85,19 @@ inline AuxiliaryFit auxiliary_fit(const Trained& network, Introspection model, c
     brief.epochs = std::max((network.info().epochs + 4) / 5, 1);
     brief.trend_half_life = half_life;
     const double time_left = std::max(options.time_limit - network.report().seconds, 1e-3);
-    return run_fit(
-        model, network.info().name, earlier, brief,
-        {.stop = options.stop, .time_limit = options.time_limit > 0 ? time_left : 0, .cluster = options.cluster});
+    // To a watcher, who may ask for a stop, this is still the end of the main network's last epoch.
+    const auto notify = [&](Progress progress) {
+      const auto epochs = static_cast<int>(network.report().epochs.size());
+      if (!options.on_progress || epochs == 0) return;
+      options.on_progress({epochs, epochs, 1, 1, network.report().best_epoch,
+                           network.report().seconds + progress.seconds, nullptr, &network.info().settings,
+                           progress.valid});
+    };
+    return run_fit(model, network.info().name, earlier, brief,
+                   {.on_progress = notify,
+                    .stop = options.stop,
+                    .time_limit = options.time_limit > 0 ? time_left : 0,
+                    .cluster = options.cluster});
   };
 }
 
@@ -120,6 +130,8 @@ inline Trained run_fit(const Introspection& model, std::string_view name, const 
                  .row_filter = options.row_filter,
                  .policies = model.policies};
   if (!model.trains_at_every_position) info.settings.positions = Positions::last;
+  // A cloze would see the next basket, which holds its targets.
+  if (!model.is_causal && data.log && data.log->has_baskets()) info.settings.positions = Positions::last;
   if (!model.has_repeat_bias) info.settings.repeat_bias = false;
 
   Job job = plan_job(data, info, options.from, model.recipe);

@@ -23,7 +23,7 @@ using Column = std::optional<std::size_t>;
 /// Which field of a record holds what.
 struct Columns {
   std::size_t user = 0, item = 1;
-  Column time{}, rating{};
+  Column time{}, rating{}, type{}, basket{};
   Column day{};                      ///< Where `time` holds only the time of day.
   std::vector<std::size_t> where{};  ///< For each condition.
   std::string description{};
@@ -41,15 +41,23 @@ class ColumnChooser {
     item_ = given(options_.item);
     time_ = wants_time() ? given(options_.time) : std::nullopt;
     rating_ = given(options_.rating);
+    type_ = given(options_.type);
+    if (has_basket_column(options_)) basket_ = given(options_.basket);
     if (layout_.names.empty()) {
       fill_by_place();
     } else {
       fill_by_name();
     }
-    Columns columns{.user = required(user_, "user"), .item = required(item_, "item"), .time = time_};
+    Columns columns{.user = required(user_, "user"),
+                    .item = required(item_, "item"),
+                    .time = time_,
+                    .type = type_,
+                    .basket = basket_};
     if (user_ == item_ || user_ == time_ || item_ == time_) {
       throw InputError(concat(file_, ": the user, the item and the time must be different columns; ", found()));
     }
+    if ((type_ && (type_ == user_ || type_ == item_ || type_ == time_)) || (basket_ && basket_ == item_))
+      throw InputError(concat(file_, ": the type and the basket need columns of their own; ", found()));
     if (options_.min_rating) columns.rating = required(rating_, "rating");
     for (const Condition& condition : options_.where)
       columns.where.push_back(required(given(condition.column), "where"));
@@ -59,6 +67,8 @@ class ColumnChooser {
 
     columns.description = concat("user = ", label(columns.user), ", item = ", label(columns.item), ", ");
     if (columns.rating) columns.description += concat("rating = ", label(*columns.rating), ", ");
+    if (type_) columns.description += concat("type = ", label(*type_), ", ");
+    if (basket_) columns.description += concat("basket = ", label(*basket_), ", ");
     columns.description +=
         columns.time ? concat("time = ", columns.day ? label(*columns.day) + " and " : "", label(*columns.time))
                      : "no time column, so file order is time order";
@@ -94,7 +104,8 @@ class ColumnChooser {
   }
 
   bool is_free(std::size_t column) const {
-    return column < layout_.width && column != user_ && column != item_ && column != time_ && column != rating_;
+    return column < layout_.width && column != user_ && column != item_ && column != time_ && column != rating_ &&
+           column != type_;
   }
 
   template <class Test>
@@ -202,7 +213,7 @@ class ColumnChooser {
   const Layout& layout_;
   const ReadOptions& options_;
   std::string file_;
-  Column user_, item_, time_, rating_;
+  Column user_, item_, time_, rating_, type_, basket_;
 };
 
 }  // namespace cdib::detail

@@ -11,10 +11,13 @@
 #include <vector>
 
 #include "cdib/core/error.hpp"
+#include "cdib/data/baskets.hpp"
 #include "cdib/data/event_log.hpp"
 #include "cdib/data/filters.hpp"
+#include "cdib/data/targets.hpp"
 #include "cdib/io/log/columns.hpp"
 #include "cdib/io/log/delimited.hpp"
+#include "cdib/io/log/dropped_reader.hpp"
 #include "cdib/io/log/ids.hpp"
 #include "cdib/io/log/json_lines.hpp"
 #include "cdib/io/log/layout.hpp"
@@ -33,7 +36,8 @@ class LogReader {
         rows_(rows),
         report_(report),
         filter_(options),
-        times_(rows.times, options.time_unit, options.date_order) {}
+        times_(rows.times, options.time_unit, options.date_order),
+        dropped_(options) {}
 
   void read(const std::filesystem::path& path) {
     LineReader lines(path);
@@ -82,7 +86,24 @@ class LogReader {
       report_.warnings.emplace_back(
           "every item occurs once; if the item column only numbers the rows, name another with --item");
     }
-    return kind_.timed ? times_.finish(place_of_doubt_, report_.warnings) : TimeUnit::order;
+    const TimeUnit unit = kind_.timed ? times_.finish(place_of_doubt_, report_.warnings) : TimeUnit::order;
+    if (options_.basket == "time" && !kind_.timed)
+      throw InputError(name + " has no times to make baskets of; name a column of basket ids instead");
+    basket_ids_.flush();
+    give_baskets_one_time(rows_, basket_ids_.numbers);
+    return unit;
+  }
+
+  /// Adds what the options say of the grouped rows.
+  void complete(EventLog& log) {
+    if (!options_.basket.empty()) log.baskets = options_.basket != "none";
+    log.dropped = dropped_.finish(kind_.timed ? &times_ : nullptr, log.time_unit, report_.warnings);
+    log.target_types = options_.target_types;
+    for (const std::string& type : log.target_types) {
+      if (log.types.empty()) throw InputError("target types need the column of types; name it with --type");
+      if (!log.type_ids.find(type))
+        throw InputError(concat("no event has the type ", shown(type), "; the types are ", listed_types(log.type_ids)));
+    }
   }
 
  private:
@@ -139,10 +160,19 @@ class LogReader {
       const std::string_view user = fields[columns.user], item = fields[columns.item];
       // Files that were joined end to end repeat their header.
       if (!layout.names.empty() && user == layout.names[columns.user] && item == layout.names[columns.item]) return;
-      if (!filter_.passes(fields, columns)) return;
+      if (!filter_.passes(fields, columns)) {
+        // In file order, it is earlier than the next row that is kept, and no earlier than the last.
+        return dropped_.add(user, item, [&](TimeColumn& times) {
+          return columns.time ? time_in(fields, columns, times) : std::ssize(rows_.times) - 1;
+        });
+      }
       check_id(user, "user", rows_.users.ids, columns.advice_on_user);
       check_id(item, "item", rows_.items.ids);
-      rows_.add(user, item, time_in(fields, columns));
+      if (columns.type) check_id(fields[*columns.type], "type", rows_.type_ids);
+      if (columns.basket) check_id(fields[*columns.basket], "basket", basket_ids_.ids);
+      rows_.add(user, item, columns.time ? time_in(fields, columns, times_) : std::ssize(rows_.times));
+      if (columns.type) rows_.add_type(fields[*columns.type]);
+      if (columns.basket) basket_ids_.push(fields[*columns.basket]);
       if (times_.first_doubt()) place_of_doubt_ = lines.place(records.line_number());
     });
   }
@@ -165,15 +195,15 @@ class LogReader {
     fields.resize(layout.width);
   }
 
-  std::int64_t time_in(const Fields& fields, const Columns& columns) {
-    if (!columns.time) return std::ssize(rows_.times);
-    if (!columns.day) return times_.read(fields[*columns.time]);
-    return times_.read(std::string(fields[*columns.day]).append(" ").append(fields[*columns.time]));
+  static std::int64_t time_in(const Fields& fields, const Columns& columns, TimeColumn& times) {
+    const std::string_view time = fields[columns.time.value()];
+    return columns.day ? times.read(std::string(fields[*columns.day]).append(" ").append(time)) : times.read(time);
   }
 
   void read_sequences(LineReader& lines, DelimitedRecords& records, const Layout& layout) {
     if (!options_.where.empty() || !options_.inequalities.empty() || options_.min_rating || !options_.user.empty() ||
-        !options_.item.empty() || !(options_.time.empty() || options_.time == "none")) {
+        !options_.item.empty() || !options_.type.empty() || has_basket_column(options_) ||
+        !(options_.time.empty() || options_.time == "none")) {
       throw InputError(lines.name() + " holds a sequence a line, so it has no columns to choose or to filter by");
     }
     begin_file(lines, layout, false, "a sequence a line: a user, then items; no times, so file order is time order");
@@ -191,22 +221,20 @@ class LogReader {
   ReadReport& report_;
   RowFilter filter_;
   TimeColumn times_;
+  DroppedReader dropped_;
+  IdColumn basket_ids_;
   Kind kind_;
   std::string user_name_, item_name_;  ///< In the first file.
   std::string place_of_doubt_;
 };
 
-/// Dates alone leave about half of a shop's reviews tied. Nearly all means that the column orders nothing.
+/// Dates alone leave about half of a shop's reviews tied. Nearly all means baskets, or a column that orders nothing.
 inline void warn_of_ties(const EventLog& log, std::vector<std::string>& warnings) {
-  const std::int64_t neighbours = log.event_count() - log.user_count();
-  std::int64_t tied = 0;
-  for (std::int32_t user = 0; user < log.user_count(); ++user) {
-    for (std::int32_t e = log.offsets[user] + 1; e < log.offsets[user + 1]; ++e)
-      tied += log.times[e] == log.times[e - 1] ? 1 : 0;
-  }
-  if (neighbours < 10 || 10 * tied < 9 * neighbours) return;
+  const double share = tie_share(log);
+  if (log.has_baskets() || log.event_count() - log.user_count() < 10 || share < 0.9) return;
   warnings.push_back(
-      concat(100 * tied / neighbours, "% of a user's neighbouring events have the same time, so file order decides; ",
+      concat(static_cast<int>(100 * share + 1e-9), "% of a user's neighbouring events have the same time, so ",
+             !log.baskets && looks_like_baskets(log) ? "they count as baskets; " : "file order decides; ",
              "if another column orders them, pass it as --time, with --time-unit order if it is no clock time"));
 }
 

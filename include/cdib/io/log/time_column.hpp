@@ -53,6 +53,12 @@ class TimeColumn {
   /// Whether the row just read was the first whose date could be either way round.
   bool first_doubt() const { return doubts_.size() == 1 && doubts_.front().row + 1 == times_.size(); }
 
+  /// Takes the order of day and month from a column of the same log that has been finished.
+  void agree_with(const TimeColumn& other) {
+    year_may_be_first_ = false;
+    if (order_ == DateOrder::automatic && other.order_ != DateOrder::automatic) settle(other.order_);
+  }
+
   /// Checks and converts the times once all are read, and gives their unit.
   TimeUnit finish(const std::string& place_of_doubt, std::vector<std::string>& warnings) {
     if (dates_ && year_may_be_first_) {
