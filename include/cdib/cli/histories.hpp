@@ -5,8 +5,8 @@
 #include <span>
 #include <utility>
 #include <vector>
-#include "cdib/data/dropped_rows.hpp"
 
+#include "cdib/data/dropped_rows.hpp"
 #include "cdib/data/event_log.hpp"
 #include "cdib/serve/query.hpp"
 

@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include "cdib/train/fit.hpp"
 
 #include "cdib/cli/backends.hpp"
 #include "cdib/cli/commands.hpp"
@@ -20,6 +19,7 @@
 #include "cdib/eval/affordable.hpp"
 #include "cdib/eval/evaluate.hpp"
 #include "cdib/io/settings_text.hpp"
+#include "cdib/train/fit.hpp"
 
 namespace cdib::detail::cli {
 

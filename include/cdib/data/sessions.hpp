@@ -24,11 +24,12 @@ inline EventLog dropped_by_session(const EventLog& users, const Vocabulary& ids,
   EventRows rows;
   for (std::int32_t session = 0; session < ids.size(); ++session) {
     const std::int64_t start = users.times[offsets[session]];
-    const auto earlier = dropped_before(users, user_of(users, offsets[session]), users.times[offsets[session + 1] - 1]);
-    for (auto item = earlier.rbegin(); item != earlier.rend(); ++item) {
-      const std::int64_t time = users.dropped->times[&*item - users.dropped->items.data()];
+    const Rows earlier = dropped_before(users, user_of(users, offsets[session]), users.times[offsets[session + 1] - 1]);
+    const EventLog& dropped = *users.dropped;
+    for (std::int32_t row = earlier.first + earlier.count; row-- > earlier.first;) {
+      const std::int64_t time = dropped.times[row];
       if (time < start && idle_between(time, start) > gap) break;
-      rows.add(ids[session], users.dropped->item_ids[*item], time);
+      rows.add(ids[session], dropped.item_ids[dropped.items[row]], time);
     }
   }
   return group_by_user(std::move(rows), users.time_unit);

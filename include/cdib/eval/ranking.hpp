@@ -11,11 +11,11 @@
 #include <utility>
 #include <variant>
 #include <vector>
-#include "cdib/eval/queries.hpp"
 
 #include "cdib/core/cluster.hpp"
 #include "cdib/data/cases.hpp"
 #include "cdib/eval/metrics.hpp"
+#include "cdib/eval/queries.hpp"
 #include "cdib/eval/ranker_replay.hpp"
 #include "cdib/eval/replay.hpp"
 #include "cdib/serve/served_model.hpp"

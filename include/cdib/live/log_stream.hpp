@@ -7,8 +7,8 @@
 #include <string_view>
 #include <utility>
 #include <vector>
-#include "cdib/data/dropped_rows.hpp"
 
+#include "cdib/data/dropped_rows.hpp"
 #include "cdib/data/event_log.hpp"
 #include "cdib/live/network.hpp"
 

@@ -5,9 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include "cdib/live/example.hpp"
 
 #include "cdib/core/random.hpp"
+#include "cdib/live/example.hpp"
 #include "cdib/live/mlp.hpp"
 
 namespace cdib::detail::live {

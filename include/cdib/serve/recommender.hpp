@@ -12,11 +12,11 @@
 #include <string_view>
 #include <utility>
 #include <vector>
-#include "cdib/serve/history_columns.hpp"
-#include "cdib/serve/known_histories.hpp"
 
 #include "cdib/io/settings_text.hpp"
 #include "cdib/serve/added_items.hpp"
+#include "cdib/serve/history_columns.hpp"
+#include "cdib/serve/known_histories.hpp"
 #include "cdib/serve/open_model.hpp"
 #include "cdib/serve/options.hpp"
 #include "cdib/serve/query.hpp"

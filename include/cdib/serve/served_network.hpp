@@ -9,10 +9,10 @@
 #include <string_view>
 #include <utility>
 #include <vector>
-#include "cdib/serve/known_histories.hpp"
 
 #include "cdib/core/math.hpp"
 #include "cdib/live/network.hpp"
+#include "cdib/serve/known_histories.hpp"
 #include "cdib/serve/served_model.hpp"
 
 namespace cdib::detail {
