@@ -36,7 +36,7 @@ struct ModelOptions {
 
 inline std::string settings_help() {
   std::string help =
-      "Settings for --set and --config, with their defaults; null leaves one to be chosen by the data:\n";
+      "Settings for --set and --config, with their defaults; null, or none, leaves one to be chosen by the data:\n";
   const Settings defaults;
   const nlohmann::json values = detail::to_json(defaults);
   for_each_setting_name([&](std::string_view name, std::string_view meaning) {
@@ -47,7 +47,8 @@ inline std::string settings_help() {
   });
   for (const Method& method : backend_named("host").methods) {
     for (const detail::OwnSetting& own : method.anatomy.own_settings(defaults))
-      help += fmt::format("  {:<26}  {}: {}\n", fmt::format("{}={}", own.name, own.fallback), method.name, own.meaning);
+      help += fmt::format("  {:<26}  {}: {}\n", own.is_tuned ? own.name : fmt::format("{}={}", own.name, own.fallback),
+                          method.name, own.meaning);
   }
   return help;
 }

@@ -63,7 +63,7 @@ class RecommendCommand {
     const Recommender model = with_new_items(backend_named(backend_).load(model_path_), new_items_);
     if (recent_path_ && !no_trends_) {
       options_.trends = trends_for(model, data_.load(*recent_path_).log);
-    } else if (!no_trends_ && model.info().has_ranker && model.info().encoder.empty()) {
+    } else if (!no_trends_ && model.info().ranks_new_items() && model.info().encoder.empty()) {
       options_.trends = model.trends();  // without a network, they are the whole model
     }
     options_.allow = item_set(model, allow_path_);
@@ -99,7 +99,7 @@ class RecommendCommand {
   }
 
   bool is_live(const Recommender& model, const std::string& id) const {
-    return model.info().has_ranker && options_.trends && options_.trends->count(id) > 0;
+    return model.info().ranks_new_items() && options_.trends && options_.trends->count(id) > 0;
   }
 
   static Trends trends_for(const Recommender& model, const EventLog& log) {
@@ -134,7 +134,7 @@ class RecommendCommand {
     const bool has_pairs = info.has_ranker || info.pair_weight() > 0;
     const double needed = std::min(days, 3 * (has_pairs ? live::recent_pairs.memory : 1) * half_life);
     const std::int64_t first = convert_time(std::ranges::min(log.times), log.time_unit, info.time_unit);
-    if (info.has_ranker && live::ticks_between(first, now) / day > needed - half_life) return;
+    if (info.ranks_new_items() && live::ticks_between(first, now) / day > needed - half_life) return;
     fmt::print(stderr,
                "warning: --recent ends {:.1f} days after training, so the model's own counts have faded; it must hold "
                "all events of its last {:.1f} days, and no wrong date\n",

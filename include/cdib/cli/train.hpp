@@ -150,7 +150,9 @@ class TrainCommand {
   static Trained refitted(const Backend& backend, const Trained& first, const Data& everything, FitOptions options) {
     Settings settings = first.info().settings;
     settings.epochs = std::max(first.info().epochs, 1);
-    fmt::print(stderr, "Training again on all events, for {} epochs\n", *settings.epochs);
+    const bool learns = !first.info().encoder.empty();
+    fmt::print(stderr, "Training again on all events{}\n",
+               learns ? fmt::format(", for {} epochs", *settings.epochs) : "");
     if (!options.checkpoint.empty()) options.checkpoint += ".refit";
     options.for_serving = true;
     if (std::holds_alternative<AtTime>(first.info().split)) options.ranker_from = first;
@@ -163,6 +165,14 @@ class TrainCommand {
     if (out_.empty() || !rank_.leads) return;
     model.save(out_);
     fmt::print(stderr, "Saved {}\n", out_);
+  }
+
+  static void print_tuned(const ModelInfo& info) {
+    if (!info.encoder.empty() || info.head.empty()) return;
+    std::string values;
+    for (const auto& [name, value] : info.settings.own) values += fmt::format(" {}={:g}", name, value);
+    if (info.has_live_rule) values += fmt::format(" trend_half_life={:g}", info.settings.trend_half_life.value_or(0));
+    if (!values.empty()) fmt::print("Counted {} with{}.\n", info.name, values);
   }
 
   void print(const Trained& model, const Split& split) const {
@@ -182,6 +192,7 @@ class TrainCommand {
                    info.name, report.epochs.size(), report.targets, report.seconds, report.targets_per_second,
                    report.best_epoch);
       }
+      print_tuned(info);
       results_.print_table({{"validation", valid}, {"test", test}}, std::holds_alternative<AtTime>(split.rule));
       return;
     }

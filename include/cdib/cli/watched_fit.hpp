@@ -57,6 +57,7 @@ class ProgressDisplay {
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
 
   void show(const Progress& progress) {
+    if (progress.epochs == 0) return show_trial(progress);
     if (!std::exchange(introduced_, true)) introduce(progress);
     if (progress.result != nullptr) summary_ = summary(progress);
     // Without a terminal, a long epoch still shows signs of life.
@@ -80,6 +81,13 @@ class ProgressDisplay {
   }
 
  private:
+  void show_trial(const Progress& progress) {
+    if (progress.seconds < shown_at_ + (terminal_ ? 0.1 : 60)) return;
+    shown_at_ = progress.seconds;
+    fmt::print(stderr, "{}tuning, trial {}  {:.0f} s{}", terminal_ ? "\r\033[K" : "", progress.epoch, progress.seconds,
+               terminal_ ? "" : "\n");
+  }
+
   static void introduce(const Progress& progress) {
     if (const int negatives = progress.settings->negatives.value_or(0); negatives > 0) {
       fmt::print(stderr,
@@ -117,12 +125,18 @@ inline Trained watched_fit(const Backend& backend, const std::string& model, con
   };
   Trained trained = backend.method(model).fit(data, settings, options);
   display.clear();
-  if (trained.report().out_of_time)
+  const bool takes_steps = backend.method(model).anatomy.learns;
+  if (trained.report().out_of_time && !takes_steps) {
+    fmt::print(stderr, "The time limit ended the tuning; the model has the best settings so far.\n");
+  } else if (trained.report().out_of_time) {
     fmt::print(stderr, "The time limit ended training; the model is that of epoch {}.\n", trained.report().best_epoch);
-  if (trained.report().out_of_time && !options.checkpoint.empty())
-    fmt::print(stderr, "With --resume, training goes on from {}.\n", options.checkpoint.string());
+    if (!options.checkpoint.empty())
+      fmt::print(stderr, "With --resume, training goes on from {}.\n", options.checkpoint.string());
+  }
   if (!trained.report().stopped) return trained;
-  if (options.checkpoint.empty()) {
+  if (!takes_steps) {
+    fmt::print(stderr, "Stopped. Nothing was saved, since {} has no checkpoints.\n", model);
+  } else if (options.checkpoint.empty()) {
     fmt::print(stderr, "Stopped. Nothing was saved, since there is neither --checkpoint nor --out.\n");
   } else {
     fmt::print(stderr, "Stopped, and saved {}. {} to go on.\n", options.checkpoint.string(),

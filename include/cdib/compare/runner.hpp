@@ -159,8 +159,8 @@ class Runner {
 
   static Trained with_settings_of(const Run& run, const Study& study, const Method& method, TensorFile file) {
     ModelInfo info = read_description(file, model_info_from_json);
-    const bool loses_ranker = info.has_ranker && run.settings.pair_weight == 0;
-    info.settings.own = run.settings.own;
+    const bool loses_ranker = info.ranks_new_items() && run.settings.pair_weight == 0;
+    for (const auto& [name, value] : run.settings.own) info.settings.own[name] = value;
     if (run.settings.pair_weight == 0) info.settings.pair_weight = 0;
     if (run.settings.trend_weight == 0) info.settings.trend_weight = 0;
     info.settings.threads = run.settings.threads;
@@ -169,7 +169,7 @@ class Runner {
     const Scorers scorers = type.scorers(file, info.settings, catalogue);
     std::vector<float> trends = trends_in(file, *catalogue);
     if (loses_ranker) {
-      info.has_ranker = false;
+      info.has_ranker = info.has_live_rule = false;
       info.settings.trend_half_life = run.settings.trend_half_life;
       const Job job = plan_job(study.split, info, std::nullopt, method.anatomy.recipe);
       choose_trends(info.settings, job, scorers, true, nullptr);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <map>
@@ -113,6 +114,7 @@ struct OwnSetting {
   std::string name;
   std::string meaning;
   double fallback = 0;
+  bool is_tuned = false;  // unless it is given, validation chooses it
 };
 
 /// The one list of settings, which files, `--set`, `--config` and the checks all read.
@@ -242,6 +244,12 @@ void for_each_setting_name(const Visit& visit) {
 }
 
 namespace detail {
+
+inline void check_own(double value, const SettingInfo& info, bool is_whole) {
+  check_range(value, info);
+  if (is_whole && value != std::floor(value))
+    throw InputError(concat("the setting ", info.name, " must be a whole number, not ", value));
+}
 
 inline std::string unknown_setting(std::string_view name) {
   std::string known;

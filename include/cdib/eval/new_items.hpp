@@ -19,7 +19,7 @@ inline Metrics evaluate_new_items(const Recommender& model, const Split& data, c
   std::vector<std::string_view> ids(items.size());
   for (std::int32_t item = 0; item < items.size(); ++item) ids[item] = items[item];
   EvaluateOptions by_vectors = options;
-  if (model.info().has_ranker) by_vectors.trends = options.trends.value_or(false);
+  if (model.info().ranks_new_items()) by_vectors.trends = options.trends.value_or(false);
   return evaluate(model.with_items({ids, data.item_vectors.of(items)}), cases, by_vectors);
 }
 

@@ -55,7 +55,7 @@ class RankerReplay {
       const live::History history = in_log ? stream_[place].history : live::History{};
       const live::Query query{network_, history, in_log ? scores[place] : of_nobody, {exclude_seen}};
       shared.read([&](const live::State& state, auto /*versions*/) {
-        const live::Ranking ranking(state.counts, state.ranker.value(), query);
+        const live::Ranking ranking = live::Ranking::of(state, model_.scorers.live_rule, query);
         for (; turn != turns.end() && turn->time == time && turn->place == place; ++turn) {
           const ColdCase& one = asked_[turn->number];
           answer(turn->number, ranking, in_log ? log_.item_ids[log_.items[one.event]] : network_.items()[one.item]);
@@ -98,9 +98,9 @@ class RankerReplay {
   live::State first_state() const {
     const live::State& trained = *model_.live;
     if (all_later_) return trained;
-    live::State empty{{trained.counts.half_life, trained.counts.unit}};
+    live::State empty{{trained.counts.half_life, trained.counts.unit}, trained.ranker};
     empty.counts.capacity = trained.counts.capacity;
-    empty.adopt(trained.ranker.value());
+    empty.counts.horizon = trained.counts.horizon;
     return empty;
   }
 
@@ -123,12 +123,12 @@ class RankerReplay {
   std::vector<std::size_t> places_to_score(std::span<const Turn> turns) const {
     std::vector<bool> is_case(stream_.size() + 1);
     for (const Turn& turn : turns) is_case[turn.place] = true;
-    const live::Ranker& ranker = model_.live->ranker.value();
+    const std::optional<live::Ranker>& ranker = model_.live->ranker;
     std::vector<std::size_t> places;
-    std::int64_t events = ranker.events;
+    std::int64_t events = ranker ? ranker->events : 0;
     for (std::size_t place = 0; place < stream_.size(); ++place) {
       const bool is_example =
-          is_later(place) && live::can_teach(stream_[place], network_) && ranker.learns_from(events++);
+          ranker && is_later(place) && live::can_teach(stream_[place], network_) && ranker->learns_from(events++);
       if (is_example || is_case[place]) places.push_back(place);
     }
     return places;

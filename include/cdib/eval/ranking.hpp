@@ -45,17 +45,17 @@ inline bool gets_trends(const ModelInfo& info, const Cases& cases, std::optional
   return wanted ? *wanted : all_later_than(info, cases);
 }
 
-/// None unless the model has a ranker, and the cases get trends. The cases' items are the model's.
+/// None unless the model has a ranker or a rule, and the cases get trends. The cases' items are the model's.
 inline std::optional<RankerReplay> ranker_replay_for(const ServedModel& model, const Cases& cases,
                                                      std::optional<bool> wanted) {
-  if (!model.info.has_ranker || !gets_trends(model.info, cases, wanted)) return std::nullopt;
+  if (!model.info.ranks_new_items() || !gets_trends(model.info, cases, wanted)) return std::nullopt;
   return std::optional<RankerReplay>(std::in_place, model, cases, all_later_than(model.info, cases));
 }
 
 /// The same for a model with hand-weighted terms.
 inline std::optional<Replay> replay_for(const ServedModel& model, const Cases& cases, std::optional<bool> wanted) {
   const ModelInfo& info = model.info;
-  if (info.has_ranker || !gets_trends(info, cases, wanted)) return std::nullopt;
+  if (info.ranks_new_items() || !gets_trends(info, cases, wanted)) return std::nullopt;
   const EventLog& log = *cases.log;
   const std::int64_t last_time = convert_time(info.last_time, info.time_unit, log.time_unit);
   // Without a network nothing has learned the earlier pairs, so earlier cases get them as later ones get theirs.
@@ -86,8 +86,9 @@ inline Ranks rank_warm(const Scorer& scorer, const Cases& cases, bool exclude_se
   return {std::move(ranks)};
 }
 
-/// What a protocol says of the live ranker.
+/// What a protocol says of the live ranker, or of the rule in its place.
 inline std::string describe_ranker(const ModelInfo& info, const Cases& cases) {
+  if (!info.has_ranker) return "; with live counts of strictly earlier events";
   const auto* rule = std::get_if<AtTime>(&info.split);
   const Cases later =
       cases_after(cases, convert_time(rule != nullptr ? rule->test_from.value_or(1) - 1 : info.last_time,

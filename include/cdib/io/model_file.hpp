@@ -30,6 +30,7 @@ inline nlohmann::json to_json(const ModelInfo& info) {
           {"excludes_seen", info.excludes_seen},
           {"epochs", info.epochs},
           {"has_ranker", info.has_ranker},
+          {"has_live_rule", info.has_live_rule},
           {"baskets", info.baskets},
           {"target_types", info.target_types},
           {"fingerprint", info.fingerprint},
@@ -70,6 +71,7 @@ inline ModelInfo model_info_from_json(const nlohmann::json& json) {
                  .last_time = integer_at<std::int64_t>(json, "last_time")};
   if (!json.at("updated_after").is_null()) info.updated_after = integer_at<std::int64_t>(json, "updated_after");
   info.has_ranker = json.value("has_ranker", false);
+  info.has_live_rule = json.value("has_live_rule", false);
   info.baskets = json.value("baskets", false);
   info.target_types = json.value("target_types", std::vector<std::string>());
   if (json.contains("item_vectors")) {

@@ -15,8 +15,8 @@ namespace cdib {
 /// What a model file says about its model.
 struct ModelInfo {
   std::string name{};     ///< The variant's, or "custom".
-  std::string encoder{};  ///< The names of the two policies that serving needs; empty for `popularity`.
-  std::string head{};
+  std::string encoder{};  ///< The names of the two policies that serving needs; empty without a network.
+  std::string head{};     ///< A count baseline's is its name.
   Settings settings{};
   bool excludes_seen = false;  ///< What `Seen::automatic` means for this model.
   int epochs = 0;              ///< How many its weights were trained for.
@@ -36,6 +36,7 @@ struct ModelInfo {
 
   /// Whether requests with `Trends` go through a learned ranker, in place of the two hand-weighted terms.
   bool has_ranker = false;
+  bool has_live_rule = false;  ///< The same for a fixed rule over the live counts, such as `buy-again`.
 
   bool baskets = false;                     ///< Whether it predicts a user's next basket, and not the next event.
   std::vector<std::string> target_types{};  ///< The event types that it predicts; empty for all.
@@ -43,7 +44,9 @@ struct ModelInfo {
   bool excludes(Seen seen) const { return seen == Seen::automatic ? excludes_seen : seen == Seen::exclude; }
   double trend_weight() const { return settings.trend_half_life ? settings.trend_weight.value_or(0) : 0; }
   double pair_weight() const { return settings.trend_half_life ? settings.pair_weight.value_or(0) : 0; }
-  bool follows_trends() const { return has_ranker || trend_weight() > 0 || pair_weight() > 0; }
+  /// Whether `Trends` let it recommend items that it was not trained on.
+  bool ranks_new_items() const { return has_ranker || has_live_rule; }
+  bool follows_trends() const { return ranks_new_items() || trend_weight() > 0 || pair_weight() > 0; }
   bool has_repeat_bias() const { return !encoder.empty() && settings.repeat_bias; }
 };
 

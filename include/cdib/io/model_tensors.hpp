@@ -15,6 +15,10 @@
 
 namespace cdib::detail {
 
+inline void require_sound(bool sound, const TensorFile& file, const std::string& name) {
+  if (!sound) throw InputError(concat(file.source, " is damaged: '", name, "' makes no sense"));
+}
+
 template <class T>
 void put_list(TensorFile& file, const std::string& name, std::span<const T> values) {
   file.tensors[name] = StoredTensor::of(values, {static_cast<std::int64_t>(values.size())});
@@ -77,10 +81,10 @@ inline std::span<const float> weight_in(const TensorFile& file, const std::strin
   return values;
 }
 
-/// Decayed counts, one for each of `items`.
-inline std::span<const float> counts_in(const TensorFile& file, const std::string& name, int items) {
+/// So many numbers that are not negative, such as a decayed count for each item.
+inline std::span<const float> counts_in(const TensorFile& file, const std::string& name, std::int64_t size) {
   const auto counts = list_in<float>(file, name);
-  if (std::ssize(counts) != items || !all_finite(counts) || std::ranges::any_of(counts, [](float x) { return x < 0; }))
+  if (std::ssize(counts) != size || !all_finite(counts) || std::ranges::any_of(counts, [](float x) { return x < 0; }))
     throw InputError(concat(file.source, " is damaged: '", name, "' lacks a sound count for each id"));
   return counts;
 }

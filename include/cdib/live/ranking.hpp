@@ -9,7 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "cdib/live/ranker.hpp"
+#include "cdib/live/ruled_candidates.hpp"
+#include "cdib/live/state.hpp"
 
 namespace cdib::detail::live {
 
@@ -40,6 +41,21 @@ class Ranking {
     head_.reserve(logits.size());
     for (std::size_t i = 0; i < logits.size(); ++i)
       head_.push_back({candidates_.list[i].id, floor + (logits[i] - least)});
+  }
+
+  /// With a rule's candidates, whose scores only count down along its order.
+  Ranking(const EventCounts& counts, const CountRule& rule, const Query& query)
+      : counts_(counts),
+        query_(query),
+        catalogue_(query.network.items()),
+        candidates_(candidates_by(rule, counts, query)) {
+    for (const Candidate& one : candidates_.list)
+      head_.push_back({one.id, query.scored.best + static_cast<float>(candidates_.list.size() - head_.size())});
+  }
+
+  /// By the model's rule if it has one, and otherwise by the state's ranker.
+  static Ranking of(const State& state, const std::optional<CountRule>& rule, const Query& query) {
+    return rule ? Ranking(state.counts, *rule, query) : Ranking(state.counts, state.ranker.value(), query);
   }
 
   /// The first min(k, eligible).

@@ -18,10 +18,12 @@ struct State {
   EventCounts counts;
   std::optional<Ranker> ranker{};  // none where only hand-weighted terms read the counts
 
-  /// A ranker reads counts that fade within hours, so a much smaller error in a date would spoil them.
+  /// For counts that fade within hours, which a much smaller error in a date would spoil.
+  void narrow_horizon() { counts.horizon = std::max(2.0, 2 * counts.half_life); }
+
   void adopt(const Ranker& first) {
     ranker = first;
-    counts.horizon = std::max(2.0, 2 * counts.half_life);
+    narrow_horizon();
   }
 
   /// Without learning.

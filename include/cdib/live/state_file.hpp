@@ -20,10 +20,6 @@
 // one would have. Each tensor is checked as it is read.
 namespace cdib::detail::live {
 
-inline void require_sound(bool sound, const TensorFile& file, const std::string& name) {
-  if (!sound) throw InputError(concat(file.source, " is damaged: '", name, "' makes no sense"));
-}
-
 template <class T>
 std::span<const T> list_of_size(const TensorFile& file, const std::string& name, std::size_t size) {
   const auto list = list_in<T>(file, name);
@@ -198,11 +194,11 @@ inline State state_in(const TensorFile& file, TimeUnit unit) {
   return state;
 }
 
-/// A model's; null if it has no ranker.
+/// A model's; null if it has neither a ranker nor a rule.
 inline std::shared_ptr<const State> state_of(const TensorFile& file, const ModelInfo& info) {
-  if (!info.has_ranker) return nullptr;
+  if (!info.ranks_new_items()) return nullptr;
   auto state = std::make_shared<const State>(state_in(file, info.time_unit));
-  if (!state->ranker) throw InputError(concat(file.source, " is damaged: it lacks its ranker"));
+  if (info.has_ranker && !state->ranker) throw InputError(concat(file.source, " is damaged: it lacks its ranker"));
   return state;
 }
 

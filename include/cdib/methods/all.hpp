@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "cdib/methods/bert4rec.hpp"
+#include "cdib/methods/buy_again.hpp"
 #include "cdib/methods/caser.hpp"
 #include "cdib/methods/cdib.hpp"
 #include "cdib/methods/cl4srec.hpp"
@@ -15,16 +16,21 @@
 #include "cdib/methods/dreamrec.hpp"
 #include "cdib/methods/dros.hpp"
 #include "cdib/methods/duorec.hpp"
+#include "cdib/methods/ease.hpp"
 #include "cdib/methods/ec4srec.hpp"
 #include "cdib/methods/gru4rec.hpp"
 #include "cdib/methods/ips.hpp"
+#include "cdib/methods/item_knn.hpp"
 #include "cdib/methods/lrurec.hpp"
 #include "cdib/methods/narm.hpp"
 #include "cdib/methods/ncl_sr.hpp"
+#include "cdib/methods/pctm.hpp"
 #include "cdib/methods/preferdiff.hpp"
 #include "cdib/methods/prefergrow.hpp"
+#include "cdib/methods/recent_popularity.hpp"
 #include "cdib/methods/sasrec.hpp"
 #include "cdib/methods/streaming_dro.hpp"
+#include "cdib/methods/vstan.hpp"
 
 namespace cdib {
 
@@ -56,6 +62,12 @@ inline constexpr std::tuple variants{
     detail::listed<NarmRec>,
     detail::listed<LruRec>,
     detail::listed<Counts>,
+    detail::listed<RecentPopularity>,
+    detail::listed<BuyAgain>,
+    detail::listed<ItemKnn>,
+    detail::listed<Pctm>,
+    detail::listed<Vstan>,
+    detail::listed<Ease>,
 };
 // clang-format on
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "cdib/model/count_method.hpp"
 #include "cdib/model/network.hpp"
 
 namespace cdib::detail {
@@ -31,6 +32,16 @@ WeightLayout layout_of(const Settings& settings, int items, int users, int item_
   return layout;
 }
 
+template <class CountMethod>
+WeightLayout count_layout_of(const Settings& settings, int /*items*/, int /*users*/, int /*item_vector_width*/) {
+  WeightLayout layout;
+  const std::vector<Tunable> tunables = CountMethod::tunables();
+  check_tunables(tunables, settings);
+  for (const Tunable& one : tunables)
+    layout.declare({std::string(one.info.name), std::string(one.info.meaning), one.first, true});
+  return layout;
+}
+
 /// For asking after the settings alone.
 inline constexpr int any_size = 1000;
 
@@ -43,7 +54,9 @@ inline Settings completed(Settings settings, const std::vector<OwnSetting>& decl
     for (const OwnSetting& own : declared) more += concat(more.empty() ? "; this model adds " : ", ", own.name);
     throw InputError(unknown_setting(given.first) + more);
   }
-  for (const OwnSetting& own : declared) settings.own.emplace(own.name, own.fallback);
+  for (const OwnSetting& own : declared) {
+    if (!own.is_tuned) settings.own.emplace(own.name, own.fallback);
+  }
   return settings;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -63,9 +62,7 @@ class Builder {
     layout_->declare({name, meaning, static_cast<double>(fallback)});
     const auto given = settings_->own.find(name);
     const double value = given != settings_->own.end() ? given->second : fallback;
-    detail::check_range(value, {name, meaning, range.first, range.second});
-    if (std::is_integral_v<Number> && value != std::floor(value))
-      throw InputError(detail::concat("the setting ", name, " must be a whole number, not ", value));
+    detail::check_own(value, {name, meaning, range.first, range.second}, std::is_integral_v<Number>);
     return static_cast<Number>(value);
   }
 

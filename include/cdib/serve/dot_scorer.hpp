@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "cdib/backend/bytes.hpp"
+#include "cdib/model/count_method.hpp"
 #include "cdib/nn/ops/cross_entropy.hpp"
 #include "cdib/serve/catalogue.hpp"
 #include "cdib/serve/pair_terms.hpp"
@@ -29,6 +30,7 @@ struct DotModel {
   bool has_own_scores = false;
   std::function<ConstMatrix(Inference<Device>&)> make_table{};  // optional: its values replace those of `table`
   std::vector<nn::ColumnFormula> columns{};
+  CountScores count_scores{};  // optional: they are its own scores
 };
 
 /// It depends on the backend alone, so a program compiles it once however many variants it has.
@@ -140,6 +142,26 @@ class DotScorer final : public Scorer {
     return list.empty() ? nullptr : device.lend(list.data(), list.size());
   }
 
+  ConstMatrix counted(Workspace& workspace, const Request& request, std::size_t first, std::size_t count) const {
+    const int items = table().rows;
+    std::vector<float>& scores = workspace.host_scores;
+    scores.assign(count * items, 0);
+    for (std::size_t h = first; h < first + count; ++h) {
+      const History history = request.histories[h];
+      const std::span row = std::span(scores).subspan((h - first) * items, items);
+      // The cases of one basket follow each other, and share their history.
+      const auto is_same = [&](History other) {
+        return other.data() == history.data() && other.size() == history.size();
+      };
+      if (h > first && is_same(request.histories[h - 1])) {
+        std::copy_n(row.data() - items, items, row.data());
+      } else {
+        model_.count_scores({history, request.times.empty() ? Times() : request.times[h], request.time_unit}, row);
+      }
+    }
+    return {workspace.device.lend(scores.data(), scores.size()), static_cast<int>(count), items};
+  }
+
   /// Encodes the histories a batch at a time, and calls `use(device, op, the number of the batch's first history)`.
   template <class Use>
   void for_each_batch(const Request& request, const Use& use) const {
@@ -163,6 +185,7 @@ class DotScorer final : public Scorer {
             table().rows};
         ScoringOp op{logits.states.view(),  index_.data(),        table().rows, packed.seen(device),
                      logits.seen_bias.data, request.exclude_seen, terms,        logits.own_scores};
+        if (model_.count_scores) op.own_scores = counted(workspace, request, first, count);
         if (!request.pair_shares.empty())
           op = with_pair_terms(device, op, request.pair_shares.subspan(first), static_cast<float>(request.pair_weight));
         use(device, op, first);

@@ -53,10 +53,12 @@ CDIB_ENGINE std::shared_ptr<const ServedModel> serve(const TensorFile& file, std
                         [&](const Servable& type) { return type.classes == probe.classes(); });
   std::string refusal;
   for (const Servable& type : likeliest_first) {
-    if (type.encoder != info.encoder || (!info.encoder.empty() && type.head != info.head)) continue;
+    if (type.encoder != info.encoder || type.head != info.head) continue;
     try {
       auto model = std::make_shared<const ServedModel>(info, catalogue, type.scorers(file, info.settings, catalogue),
                                                        trends_in(file, *catalogue), state);
+      if (info.has_live_rule && !model->scorers.live_rule)
+        throw InputError(concat(file.source, " is damaged: a ", info.name, " model has no live rule"));
       if (probe.agrees_with(*model, type)) return model;
       if (type.classes == probe.classes())
         throw InputError(concat(file.source,
@@ -69,8 +71,9 @@ CDIB_ENGINE std::shared_ptr<const ServedModel> serve(const TensorFile& file, std
     }
   }
   if (!refusal.empty()) throw InputError(refusal);
-  throw InputError(concat(file.source, " holds a '", info.name, "' model with the encoder '", info.encoder,
-                          "' and the head '", info.head, "': name its type, as in load<ThatModel>(path)"));
+  const std::string parts = concat(" with the encoder '", info.encoder, "' and the head '", info.head, "'");
+  throw InputError(concat(file.source, " holds a '", info.name, "' model", info.encoder.empty() ? "" : parts,
+                          ": name its type, as in load<ThatModel>(path)"));
 }
 
 #endif

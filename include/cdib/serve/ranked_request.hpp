@@ -20,7 +20,7 @@
 
 namespace cdib::detail {
 
-/// A request to a model with a ranker.
+/// A request to a model with a ranker, or with a rule in its place.
 struct RankedRequest {
   const std::shared_ptr<const ServedModel>& model;
   SharedTrends& trends;
@@ -63,7 +63,7 @@ void RankedRequest::rank(std::span<const Ids> histories, int threads, const Use&
           ++unknown_ids;
         }
         const live::Query query{network, views[h], scored[h], rules};
-        use(live::Ranking(state.counts, state.ranker.value(), query), unknown_ids);
+        use(live::Ranking::of(state, model->scorers.live_rule, query), unknown_ids);
       });
     }
   }

@@ -155,7 +155,7 @@ class Recommender {
     return options.k;
   }
 
-  bool uses_ranker(const RecommendOptions& options) const { return options.trends && info().has_ranker; }
+  bool uses_ranker(const RecommendOptions& options) const { return options.trends && info().ranks_new_items(); }
 
   detail::RankedRequest ranked(const RecommendOptions& options) const {
     const auto id_set = [&](const std::optional<ItemSet>& set) {

@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "cdib/data/time_unit.hpp"
+#include "cdib/live/count_rule.hpp"
 #include "cdib/live/pair_counts.hpp"
 #include "cdib/model/tensor_file.hpp"
 #include "cdib/serve/catalogue.hpp"
@@ -89,6 +91,8 @@ struct Scorers {
   std::shared_ptr<const Scorer> log_popularity;                    // on the scale of the trends' terms
   std::function<std::shared_ptr<const Scorer>()> make_similarity;  // cosines with a history's last item
   bool has_own_scores = false;                                     // which no query vector gives
+
+  std::optional<live::CountRule> live_rule{};  // it orders the live counts, in place of a ranker
 
   // Only a model that can take new items has these.
   TensorFile weights{};

@@ -82,7 +82,21 @@ struct ServedPart<Model> {
   using Type = Plain<typename Model::Encoder, typename Model::Head, typename Model::Backend>;
 };
 
-/// `network_model` for some policies; null for `Popularity`.
+inline constexpr const char* counted_baskets_name = "counted_baskets";  // there if the log had baskets
+
+template <class Device, class Method>
+DotModel<Device> count_model(const TensorFile& file, const Settings& settings, const Catalogue& catalogue) {
+  DotModel<Device> model = popularity_model<Device>(std::vector<float>(catalogue.counts.size()));
+  model.has_own_scores = true;
+  model.count_scores = [scores = Method::scores(file, settings, catalogue),
+                        baskets = file.tensors.contains(counted_baskets_name)](CountQuery query, std::span<float> row) {
+    query.baskets = baskets;
+    scores(query, row);
+  };
+  return model;
+}
+
+/// `network_model` for some policies, or `count_model`; null for a model that ranks by popularity.
 template <class Device>
 using NetworkLoader = DotModel<Device> (*)(const TensorFile&, const Settings&, const Catalogue&);
 
@@ -90,6 +104,8 @@ template <class Model, class Device = typename Model::Backend::Device>
 constexpr NetworkLoader<Device> loader_of() {
   if constexpr (Learned<Model>) {
     return &network_model<Device, typename Model::Encoder, typename Model::Head>;
+  } else if constexpr (requires { &Model::CountMethod::scores; }) {
+    return &count_model<Device, typename Model::CountMethod>;
   } else {
     return nullptr;
   }
@@ -116,7 +132,9 @@ class ScorerMaker {
 
     DotModel<Device> network = loader(file, settings, *catalogue);
     scorers.has_own_scores = network.has_own_scores;
+    const bool has_vectors = !network.count_scores;
     scorers.model = scorer(std::move(network));
+    if (!has_vectors) return scorers;
     scorers.make_similarity = [scorer, model = scorers.model] {
       return scorer(similarity_model<Device>(normalised(model->item_vectors())));
     };

@@ -30,7 +30,10 @@ std::string identity_of() {
 template <class Model>
 Scorers scorers_of(const TensorFile& file, const Settings& settings,
                    const std::shared_ptr<const Catalogue>& catalogue) {
-  return make_scorers<typename Model::Backend::Device>(loader_of<Model>(), file, settings, catalogue);
+  if constexpr (IsCountBased<Model>) check_tunables(Model::CountMethod::tunables(), settings);
+  Scorers scorers = make_scorers<typename Model::Backend::Device>(loader_of<Model>(), file, settings, catalogue);
+  if constexpr (HasLiveRule<Model>) scorers.live_rule = Model::CountMethod::live_rule(settings);
+  return scorers;
 }
 
 template <class Model>
@@ -40,6 +43,8 @@ Servable servable_of() {
     using Head = typename Model::Head;
     return {Encoder::name, Head::name, identity_of<Encoder>() + ' ' + identity_of<Head>(),
             &scorers_of<typename ServedPart<Model>::Type>};
+  } else if constexpr (IsCountBased<Model>) {
+    return {.head = Model::CountMethod::name, .scorers = &scorers_of<Model>};
   } else {
     return {.scorers = &scorers_of<Model>};
   }

@@ -32,7 +32,7 @@ class ServedModel {
   const std::shared_ptr<const Catalogue> catalogue;
   const Scorers scorers;
   const std::vector<float> trends;  // the items' decayed counts at `info.last_time`, for hand-weighted terms
-  const std::shared_ptr<const live::State> live;  // at that time, if it has a ranker
+  const std::shared_ptr<const live::State> live;  // at that time, if it ranks new items
 
   /// Made on first use, since it doubles the memory of the item vectors.
   const Scorer& similarity() const {

@@ -146,7 +146,7 @@ CDIB_ENGINE Trends Trends::load(const std::filesystem::path& path) {
 
 CDIB_ENGINE Trends Trends::of(const std::shared_ptr<const detail::ServedModel>& model) {
   const ModelInfo& info = model->info;
-  if (info.has_ranker) {
+  if (info.ranks_new_items()) {
     Trends trends;
     trends.shared_ = std::make_shared<detail::SharedTrends>(*model->live);
     trends.attach(model);

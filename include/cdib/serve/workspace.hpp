@@ -139,6 +139,7 @@ class Workspaces {
   struct Workspace {
     Device device;
     PackedHistories packed;
+    std::vector<float> host_scores{};
   };
 
   /// Calls `use(workspace)`. A workspace that an exception passes through is dropped.

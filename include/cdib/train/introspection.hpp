@@ -25,6 +25,14 @@ inline WeightLayout unknown_layout(const Settings& /*settings*/, int /*items*/, 
   return layout;
 }
 
+/// All that it knows of a count method.
+struct Counting {
+  std::vector<Tunable> (*tunables)() = nullptr;  // null for any other model
+  TensorFile (*count)(const CountingContext&) = nullptr;
+  MultiplyAdd (*multiply_add)(int threads) = nullptr;
+  bool has_live_rule = false;
+};
+
 /// All that the engine knows of a model's type.
 struct Introspection {
   bool learns = true;
@@ -41,6 +49,7 @@ struct Introspection {
   TrainingEvents (*augment)(const AugmenterContext&) = nullptr;
   /// `builder` declares the weights anew, and so tells `context` their names.
   std::vector<nn::Diagnosis> (*diagnose)(const nn::Builder& builder, const nn::DiagnosisContext& context) = nullptr;
+  Counting counting{};
 
   WeightLayout declarations(const Settings& settings) const {
     check(settings);
@@ -91,7 +100,19 @@ concept TakesRanker = Model::takes_ranker;
 
 template <class Model>
 Introspection introspection_of() {
-  if constexpr (!Learned<Model>) {
+  if constexpr (IsCountBased<Model>) {
+    using Method = typename Model::CountMethod;
+    Introspection model{.learns = false,
+                        .takes_ranker = false,
+                        .has_second_view = false,
+                        .recipe = {.gives_logits = HasLiveRule<Model>},  // the others get no live terms
+                        .served = servable_of<Model>(),
+                        .layout = &count_layout_of<Method>,
+                        .counting = {&Method::tunables, nullptr, &multiply_add_on<typename Model::Backend::Device>,
+                                     HasLiveRule<Model>}};
+    if constexpr (requires { &Method::count; }) model.counting.count = &Method::count;
+    return model;
+  } else if constexpr (!Learned<Model>) {
     return {.learns = false,
             .takes_ranker = TakesRanker<Model>,
             .has_second_view = false,

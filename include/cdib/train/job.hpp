@@ -34,7 +34,7 @@ struct Job {
   std::vector<std::int32_t> known_end{};  // of each user's events that validation may replay
   std::vector<float> earlier_trends{};    // those of the model that an update starts from, if it has any
   Servable served{};
-  bool gets_ranker = false;  // after training, in place of hand-weighted terms
+  bool gets_live_state = false;  // with a ranker or a rule, in place of hand-weighted terms
   std::vector<std::string> warnings{};
 
   /// The time up to which `earlier_trends` stand for the log's events.

@@ -62,8 +62,8 @@ class RecentTraining {
     }
   }
 
-  /// These events alone, of which the last tenth are validation cases.
-  Split cut_by_time() const {
+  /// These events alone, of which the last tenth are validation cases. None if too few come before that cut.
+  std::optional<Split> cut_by_time() const {
     EventLog recent = empty_like(log_);
     recent.item_ids = log_.item_ids;
     for (std::int32_t user = 0; user < log_.user_count(); ++user) {
@@ -74,7 +74,11 @@ class RecentTraining {
       recent.user_ids.add(log_.user_ids[user]);
       recent.offsets.push_back(recent.event_count());
     }
-    return split(std::move(recent), AtTime{.valid = 0.1, .test = 0}, {}, data_.item_vectors);
+    try {
+      return split(std::move(recent), AtTime{.valid = 0.1, .test = 0}, {}, data_.item_vectors);
+    } catch (const InputError&) {
+      return std::nullopt;
+    }
   }
 
  private:
@@ -135,14 +139,27 @@ inline std::optional<live::Ranker> ranker_of(const Recommender* model) {
 
 inline std::optional<live::Ranker> auxiliary_ranker(const RecentTraining& recent, double half_life,
                                                     const AuxiliaryFit& fit_auxiliary) {
+  const std::optional<Split> earlier = recent.cut_by_time();
+  if (!earlier || !has_ranker_cases(*earlier)) return std::nullopt;
   try {
-    const Split earlier = recent.cut_by_time();
-    if (!has_ranker_cases(earlier)) return std::nullopt;
-    const Trained auxiliary = fit_auxiliary(earlier, half_life);
+    const Trained auxiliary = fit_auxiliary(*earlier, half_life);
     return ranker_of(&auxiliary);
   } catch (const InputError&) {
     return std::nullopt;  // too few events come before the cut, so the ranker starts untrained and learns when served
   }
+}
+
+/// The counts at the end of training. An update goes on from those of the `previous` model.
+inline live::State counted_state(const ModelInfo& info, std::int32_t items, double half_life,
+                                 const RecentTraining& recent, const std::optional<Trained>& previous) {
+  const live::State* earlier = previous ? served(*previous).live.get() : nullptr;
+  const bool goes_on = earlier != nullptr && info.updated_after && earlier->counts.half_life == half_life &&
+                       earlier->counts.unit == info.time_unit;
+  live::State state = goes_on ? *earlier : live::State{{half_life, info.time_unit}};
+  state.narrow_horizon();
+  state.counts.make_room_for(items);
+  recent.count_in(state, goes_on ? info.updated_after : std::nullopt);
+  return state;
 }
 
 inline live::State first_live_state(const ServedModel& model, const Split& data, const FitOptions& options,
@@ -150,14 +167,8 @@ inline live::State first_live_state(const ServedModel& model, const Split& data,
   const ModelInfo& info = model.info;
   const RecentTraining recent(data);
   const double half_life = info.settings.trend_half_life ? *info.settings.trend_half_life : recent.half_life_in_days();
-  const live::State* earlier = options.from ? served(*options.from).live.get() : nullptr;
-  const bool goes_on =
-      earlier != nullptr && earlier->counts.half_life == half_life && earlier->counts.unit == info.time_unit;
-
-  live::State state = goes_on ? *earlier : live::State{{half_life, info.time_unit}};
+  live::State state = counted_state(info, model.catalogue->ids.size(), half_life, recent, options.from);
   state.adopt(live::Ranker(info.settings.seed));
-  state.counts.make_room_for(model.catalogue->ids.size());
-  recent.count_in(state, goes_on ? info.updated_after : std::nullopt);
 
   std::optional<live::Ranker> ranker = ranker_of(options.ranker_from ? &*options.ranker_from : nullptr);
   if (!ranker) ranker = ranker_of(options.from ? &*options.from : nullptr);

@@ -13,7 +13,7 @@
 namespace cdib {
 
 /// Reported after each step, and once more when an epoch has been validated. An `Augmented` model's first
-/// stages report their epochs too.
+/// stages report their epochs too. A count baseline reports each trial of its settings as an epoch of 0 at most.
 struct Progress {
   int epoch = 0;   ///< From 1.
   int epochs = 0;  ///< At most.

@@ -9,6 +9,7 @@
 
 #include "cdib/live/state_file.hpp"
 #include "cdib/model/unread_settings.hpp"
+#include "cdib/train/fit_counts.hpp"
 #include "cdib/train/introspection.hpp"
 #include "cdib/train/job.hpp"
 #include "cdib/train/learn_ranker.hpp"
@@ -137,7 +138,8 @@ inline Trained run_fit(const Introspection& model, std::string_view name, const 
   Job job = plan_job(data, info, options.from, model.recipe);
   job.served = model.served;
   // The recipe has set a trend_weight of 0 wherever there can be no live terms.
-  job.gets_ranker = model.takes_ranker && !job.info.settings.trend_weight && !job.info.settings.pair_weight;
+  const bool is_live = model.takes_ranker || model.counting.has_live_rule;
+  job.gets_live_state = is_live && !job.info.settings.trend_weight && !job.info.settings.pair_weight;
   const EventLog& log = *job.events.log;
   const WeightLayout layout =
       model.layout(job.info.settings, log.item_count(), log.user_count(), job.info.vector_width);
@@ -147,17 +149,19 @@ inline Trained run_fit(const Introspection& model, std::string_view name, const 
     job.catalogue = catalogue;
   }
   job.warnings = warnings_of_unread(settings, job, model, layout, options);
-  if (!model.learns && model.takes_ranker && log.time_unit == TimeUnit::order)
-    job.warnings.push_back(concat("without times in the log, ", name, " ranks by popularity alone"));
+  if (!model.learns && is_live && log.time_unit == TimeUnit::order)
+    job.warnings.push_back(
+        concat("without times in the log, ", name, " knows only the popularity of all training events"));
   for (const std::string& warning : job.warnings) {
     if (options.on_warning) options.on_warning(warning);
   }
 
+  if (model.counting.tunables != nullptr) return CountFit(std::move(job), model.counting, data, options).run();
   if (model.augment != nullptr) augment(job, model, data, options);
   std::unique_ptr<Learner> learner = model.learner(job.events, job.info.settings, options.cluster);
   Trained network = Trainer(job, *learner, options).run();
   learner.reset();
-  return job.gets_ranker ? add_ranker(network, model, data, options) : std::move(network);
+  return job.gets_live_state ? add_ranker(network, model, data, options) : std::move(network);
 }
 
 }  // namespace cdib::detail

@@ -168,10 +168,10 @@ class Trainer {
     TensorFile file = info.epochs > 0 ? std::move(position_.best) : learner_.averaged_weights();
     learner_.complete(file);
     Scorers scorers = checked_scorers(file);
-    if (!job_.gets_ranker) choose_trends(info.settings, job_, scorers, !report().stopped, options_.cluster);
-    const auto model =
-        std::make_shared<const ServedModel>(info, job_.catalogue, std::move(scorers),
-                                            job_.gets_ranker ? std::vector<float>() : last_trends(job_, info.settings));
+    if (!job_.gets_live_state) choose_trends(info.settings, job_, scorers, !report().stopped, options_.cluster);
+    const auto model = std::make_shared<const ServedModel>(
+        info, job_.catalogue, std::move(scorers),
+        job_.gets_live_state ? std::vector<float>() : last_trends(job_, info.settings));
     file.source = "the model";
     put_items(file, *model);
     const bool serves_users = job_.catalogue->users.size() > 0;

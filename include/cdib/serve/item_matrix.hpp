@@ -1,0 +1,124 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cdib/data/user_items.hpp"
+#include "cdib/io/model_tensors.hpp"
+#include "cdib/model/count_method.hpp"
+#include "cdib/serve/catalogue.hpp"
+
+// What the count methods share.
+namespace cdib::detail {
+
+inline void put_lists(TensorFile& file, const std::string& name, const Lists& lists) {
+  put_list<std::int64_t>(file, name + ".offsets", lists.offsets);
+  put_list<std::int32_t>(file, name + ".entries", lists.entries);
+}
+
+/// Of items' numbers.
+inline Lists lists_in(const TensorFile& file, const std::string& name, std::int32_t items) {
+  const auto offsets = list_in<std::int64_t>(file, name + ".offsets");
+  const auto entries = list_in<std::int32_t>(file, name + ".entries");
+  require_sound(!offsets.empty() && offsets.front() == 0 && offsets.back() == std::ssize(entries) &&
+                    std::ranges::is_sorted(offsets) &&
+                    std::ranges::all_of(entries, [&](std::int32_t item) { return item >= 0 && item < items; }),
+                file, name);
+  return {{offsets.begin(), offsets.end()}, {entries.begin(), entries.end()}};
+}
+
+/// A sparse matrix of positive weights from each item to others.
+struct ItemMatrix {
+  Lists columns{};
+  std::vector<float> weights{};
+
+  /// `tally(row, add)` calls `add(column, amount)` for a row's positive amounts. Each sum becomes
+  /// `finish(row, column, sum)`, and a row keeps its `most` largest.
+  template <class Tally, class Finish>
+  static ItemMatrix summed(std::int32_t items, std::size_t most, const Tally& tally, const Finish& finish) {
+    ItemMatrix matrix;
+    std::vector<float> sums(items);
+    std::vector<std::pair<float, std::int32_t>> found;
+    for (std::int32_t row = 0; row < items; ++row) {
+      found.clear();
+      tally(row, [&](std::int32_t column, float amount) {
+        if (sums[column] == 0) found.emplace_back(0, column);
+        sums[column] += amount;
+      });
+      for (auto& [negated, column] : found) negated = -finish(row, column, std::exchange(sums[column], 0));
+      const auto end = found.begin() + static_cast<std::ptrdiff_t>(std::min(most, found.size()));
+      std::nth_element(found.begin(), end, found.end());
+      for (auto one = found.begin(); one != end; ++one) {
+        matrix.columns.entries.push_back(one->second);
+        matrix.weights.push_back(-one->first);
+      }
+      matrix.columns.close_list();
+    }
+    return matrix;
+  }
+
+  static ItemMatrix in(const TensorFile& file, std::int32_t items) {
+    Lists columns = lists_in(file, "matrix", items);
+    require_sound(columns.size() == items, file, "matrix");
+    const auto weights = counts_in(file, "matrix.weights", std::ssize(columns.entries));
+    return {std::move(columns), {weights.begin(), weights.end()}};
+  }
+
+  TensorFile as_file() const {
+    TensorFile file;
+    put_lists(file, "matrix", columns);
+    put_list<float>(file, "matrix.weights", weights);
+    return file;
+  }
+
+  void add_row(std::int32_t row, float factor, std::span<float> scores) const {
+    for (std::int64_t i = columns.offsets[row]; i < columns.offsets[row + 1]; ++i)
+      scores[columns.entries[i]] += factor * weights[i];
+  }
+};
+
+struct RecentItem {
+  std::int32_t item;
+  int step;      // of the latest event on it
+  float weight;  // recency to the power of the step
+};
+
+/// A history's distinct items, newest first, as far back as they weigh anything.
+inline std::vector<RecentItem> recent_items(const CountQuery& query, double recency, std::size_t catalogue) {
+  std::vector<RecentItem> found;
+  std::vector<bool> met(catalogue);
+  query.from_newest([&](std::int32_t item, int step) {
+    if (met[item]) return true;
+    met[item] = true;
+    const auto weight = static_cast<float>(std::pow(recency, step));
+    if (weight < 1e-6F) return false;
+    found.push_back({item, step, weight});
+    return found.size() < UserItems::most_of_a_user;
+  });
+  return found;
+}
+
+inline const std::vector<double>& recency_grid() {
+  static const std::vector<double> grid{0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1};
+  return grid;
+}
+
+/// For scores that are never negative, of which most are 0. Popularity then orders those, and breaks other ties.
+inline CountScores with_ties_by_popularity(CountScores scores, const Catalogue& catalogue) {
+  std::vector<float> priors;  // from -1 to 0
+  for (const std::int64_t count : catalogue.counts) priors.push_back(std::log1p(static_cast<float>(count)) / 32 - 1);
+  return [scores = std::move(scores), priors](const CountQuery& query, std::span<float> row) {
+    scores(query, row);
+    CDIB_SIMD
+    for (std::size_t i = 0; i < row.size(); ++i)
+      row[i] = math::select(row[i] > 0, row[i] * (1 + 1e-4F * priors[i]), priors[i]);
+  };
+}
+
+}  // namespace cdib::detail
