@@ -12,37 +12,10 @@
 
 #include "cdib/io/model_file.hpp"
 #include "support/files.hpp"
-#include "support/models.hpp"
+#include "support/replay.hpp"
 
 namespace cdib::test {
 namespace {
-
-/// A news feed: items live for a few days, and users often read the next one. Times are whole hours, so many tie.
-const EventLog& news_log() {
-  static const EventLog log = [] {
-    std::vector<int> users, items;
-    std::vector<std::int64_t> times;
-    std::vector<int> last(90, -9);
-    for (int e = 0; e < 1600; ++e) {
-      const detail::RandomRow draws(3, e);
-      const int user = draws.below(0, 30) + e / 27, oldest = e / 12;
-      const bool reads_on = last[user] >= oldest && draws.below(1, 2) == 0;
-      last[user] = reads_on                 ? last[user] + 1
-                   : draws.below(2, 4) == 0 ? draws.below(3, 60)
-                                            : oldest + draws.below(3, 12);
-      users.push_back(user);
-      items.push_back(last[user]);
-      times.push_back(1'700'000'000 + 3600 * (e / 3));
-    }
-    return events_from_columns(users, items, times);
-  }();
-  return log;
-}
-
-const Split& news_split() {
-  static const Split data = split(news_log(), AtTime{.valid = 0.15, .test = 0.2});
-  return data;
-}
 
 const Trained& news_model() {
   static const Trained model = fit<SasRec>(news_split(), tiny());
@@ -71,37 +44,17 @@ std::vector<NewsEvent> news_after(std::int64_t since, const EventLog& log = news
   return events;
 }
 
-/// The ranks of an evaluation, by the number of each case's event in the whole log.
-std::map<std::int32_t, int> ranks_by_event(const Recommender& model, const Cases& cases, Seen seen = Seen::automatic) {
-  const Metrics metrics = evaluate(model, cases, {.seen = seen});
-  const Cases known = detail::translate(cases, model.items());
-  std::map<std::int32_t, int> ranks;
-  for (std::size_t i = 0; i < known.warm.size(); ++i)
-    ranks[detail::cold_case(known, known.warm[i].target, -1).event] = metrics.ranks[i];
-  for (std::size_t i = 0; i < known.cold.size(); ++i) ranks[known.cold[i].event] = metrics.cold.ranks[i];
-  return ranks;
-}
-
 std::vector<float> ranker_weights(const Trained& model) {
   return floats_of(detail::file_of(model), "live.ranker.average");
 }
 
 TEST_CASE("a replay through add and recommend gives evaluate's ranks exactly") {
   const std::int64_t test_from = std::get<AtTime>(news_split().rule).test_from.value();
-  const std::vector<NewsEvent> events = news_after(news_model().info().last_time);
-  const Trained counts = fit<Counts>(news_split());
-  for (const auto& [model, seen] : {std::pair(news_model(), Seen::exclude), std::pair(counts, Seen::keep)}) {
-    Trends trends = model.trends();
-    std::map<std::int32_t, int> ranks;
-    auto told = events.begin();
-    for (const NewsEvent& event : events) {
-      if (event.time < test_from) continue;
-      for (; told->time < event.time; ++told) trends.add(told->item, told->time, told->history);
-      trends.advance_to(event.time);
-      const Recommendations hits = model.recommend(event.history, {.k = 999, .seen = seen, .trends = trends});
-      const auto hit = std::ranges::find(hits.hits, event.item, &Hit::id);
-      ranks[event.number] = hit == hits.hits.end() ? Ranks::unranked : static_cast<int>(hit - hits.hits.begin()) + 1;
-    }
+  const Trained counts = fit<Counts>(news_split()), popular = fit<RecentPopularity>(news_split());
+  for (const auto& [model, seen] :
+       {std::pair(news_model(), Seen::exclude), std::pair(counts, Seen::keep), std::pair(popular, Seen::exclude),
+        std::pair(fit<BuyAgain>(news_split()), Seen::keep)}) {
+    const std::map<std::int32_t, int> ranks = ranks_as_served(model, news_split().test, seen);
     REQUIRE(ranks.size() > 300);
     CHECK(ranks == ranks_by_event(model, news_split().test, seen));
     CHECK(ranks == ranks_by_event(model, cases_since(news_log(), test_from), seen));

@@ -104,9 +104,10 @@ TEST_CASE("a request goes on while the state is being copied, though an event wa
   const auto events = [&] {
     return shared.read([](const auto& state, auto /*versions*/) { return state.counts.ids.size(); });
   };
+  const std::string_view tea = "tea";
   std::jthread feeder;
   shared.read_at_length([&](const auto& /*state*/) {
-    feeder = std::jthread([&] { shared.add({"tea", 0}, nullptr, [] { return detail::live::NetworkScores(); }); });
+    feeder = std::jthread([&] { shared.add({{&tea, 1}, 0}, nullptr, [] { return detail::live::NetworkScores(); }); });
     std::jthread([&] {
       for (int request = 0; request < 1000; ++request, std::this_thread::yield()) CHECK(events() == 0);
     }).join();

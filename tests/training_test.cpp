@@ -50,7 +50,8 @@ TEST_CASE("a seed repeats bit for bit, and a saved model answers as the trained 
     fit<Model>(tiny_shop(), settings).save(folder / "second");
     CHECK(contents_of(folder / "first") == contents_of(folder / "second"));
     settings.seed = 2;
-    CHECK((tensors_of(fit<Model>(tiny_shop(), settings)) != tensors_of(model)) == !std::is_same_v<Model, Popularity>);
+    CHECK((tensors_of(fit<Model>(tiny_shop(), settings)) != tensors_of(model)) ==
+          (detail::Learned<Model> || std::is_same_v<Model, Counts>));
   });
 }
 

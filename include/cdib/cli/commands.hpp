@@ -55,9 +55,9 @@ inline void add_seen_option(CLI::App& app, Seen& seen) {
       ->check(CLI::IsMember({"auto", "keep", "exclude"}));
 }
 
-/// Thrown to leave with the exit code of a signal.
-struct Interrupted {
-  int signal;
+/// Thrown to leave with an exit code, once the reason has been printed.
+struct Exit {
+  int code;
 };
 
 }  // namespace cdib::detail::cli

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "cdib/cli/backends.hpp"
 #include "cdib/cli/commands.hpp"
@@ -11,6 +12,7 @@
 #include "cdib/cli/format.hpp"
 #include "cdib/cli/ranks.hpp"
 #include "cdib/cli/results.hpp"
+#include "cdib/compare/ranked_events.hpp"
 #include "cdib/eval/affordable.hpp"
 #include "cdib/io/time_text.hpp"
 
@@ -27,6 +29,11 @@ class EvaluateCommand {
         .add_option("--cases", most_cases_,
                     "Score a fixed sample of this many, or with 0 all; by default as in training")
         ->check(CLI::NonNegativeNumber.description(""));
+    command.add_option("--against", other_path_, "Test the difference from this model, on the same cases")
+        ->type_name("OTHER")
+        ->check(not_empty());
+    command.add_flag("--gate", gate_, "Exit with 3 if MODEL is worse than that, at p < 0.05")->needs("--against");
+    command.add_flag("--by-day", by_day_, "Also give the figures of each day, in UTC");
     add_seen_option(command, options_.seen);
     command.add_flag_callback(
         "--no-trends", [this] { options_.trends = false; }, "Turn every live term off, and score the network alone");
@@ -53,15 +60,62 @@ class EvaluateCommand {
     if (options_.cluster != nullptr) backend.claim_processor(*options_.cluster);
     const Recommender model = with_new_items(backend.load(model_path_), new_items_);
     const ModelInfo& info = model.info();
+    const auto other = other_path_.empty() ? std::nullopt : std::optional(backend.load(other_path_));
     const auto [kind, cases] = choose_cases(info, data_.load(path_));
+    if (by_day_ && cases.log->time_unit == TimeUnit::order) throw InputError("--by-day needs a log with times");
+    if (gate_ && cases.warm.empty() && cases.cold.empty())
+      throw InputError("there are no cases for the gate to judge by");
+    const bool by_time = kind == "time" || kind == "since";
+
     const Metrics test = evaluate(model, cases, options_);
     warn_of_unreachable(test, info.excludes(options_.seen));
-    if (!results_.json) return results_.print_table({{"test", test}}, kind == "time" || kind == "since");
+    nlohmann::json json{{"data", counts_json(*cases.log)},
+                        {"model", info.name},
+                        {"protocol", protocol_json(kind, info, info.excludes(options_.seen), test)},
+                        {"test", results_.to_json(test)}};
+    if (!results_.json) results_.print_table({{"test", test}}, by_time);
+    if (by_day_) json["days"] = show_days({cases, model.items(), test});
+    if (other) json["against"] = show_difference(model, test, *other, cases, by_time);
+    if (results_.json) print_json(json);
 
-    print_json({{"data", counts_json(*cases.log)},
-                {"model", info.name},
-                {"protocol", protocol_json(kind, info, info.excludes(options_.seen), test)},
-                {"test", results_.to_json(test)}});
+    if (!gate_ || !(json["against"]["difference"] < 0 && json["against"]["p"] < 0.05)) return;
+    fmt::print(stderr, "The gate refuses {}: it is worse than {}.\n", model_path_, other_path_);
+    throw Exit{3};
+  }
+
+  nlohmann::json show_days(const comparing::RankedEvents& ranked) const {
+    nlohmann::json days = nlohmann::json::array();
+    std::vector<std::pair<std::string, Ranks>> rows;
+    for (const auto& [start, ranks] : ranked.by_day()) {
+      const std::string time = format_time(start, TimeUnit::seconds), day = time.substr(0, time.find('T'));
+      days.emplace_back(results_.to_json(ranks))["day"] = day;
+      rows.emplace_back(day, ranks);
+    }
+    if (!results_.json) results_.print_rows(rows);
+    return days;
+  }
+
+  /// Both models treat seen items as MODEL does.
+  nlohmann::json show_difference(const Recommender& model, const Metrics& ours, const Recommender& other,
+                                 const Cases& cases, bool by_time) const {
+    if (by_time) warn_of_old_cases(other.info(), cases, other_path_);
+    EvaluateOptions alike = options_;
+    alike.seen = model.info().excludes(options_.seen) ? Seen::exclude : Seen::keep;
+    const Metrics theirs = evaluate(other, cases, alike);
+    const comparing::Gains gains = comparing::RankedEvents(cases, model.items(), ours).gains();
+    const comparing::PairedTest test =
+        comparing::paired_test(gains, comparing::RankedEvents(cases, other.items(), theirs).gains());
+    if (!results_.json) {
+      results_.print_table({{"against", theirs}}, by_time);
+      fmt::print(
+          "NDCG@10 over all {} {} differs by {:+.4f}, with a standard error of {:.4f}: p = {:.2g}, paired by user.\n",
+          gains.users.size(), cases.log->has_baskets() ? "baskets" : "cases", test.difference, test.error, test.p);
+    }
+    return {{"difference", test.difference},
+            {"error", test.error},
+            {"p", test.p},
+            {"model", other.info().name},
+            {"test", results_.to_json(theirs)}};
   }
 
   std::pair<std::string_view, Cases> choose_cases(const ModelInfo& info, Data data) const {
@@ -105,20 +159,20 @@ class EvaluateCommand {
     return {name_of(info.split), affordable(test, split, settings)};
   }
 
-  static void warn_of_old_cases(const ModelInfo& info, const Cases& cases) {
+  static void warn_of_old_cases(const ModelInfo& info, const Cases& cases, const std::string& name = "the model") {
     const TimeUnit unit = cases.log->time_unit;
     if (unit == TimeUnit::order || info.time_unit == TimeUnit::order) return;
     const std::string last = format_time(info.last_time, info.time_unit);
     const std::int64_t last_time = unit == info.time_unit ? info.last_time : parse_time(last, unit);
     if (const auto old = cases.warm.size() - cases_after(cases, last_time).warm.size(); old > 0) {
-      fmt::print(
-          stderr,
-          "warning: {} cases are no later than the model's last training event, at {}, so it may have learned them\n",
-          old, last);
+      fmt::print(stderr,
+                 "warning: {} cases are no later than {}'s last training event, at {}, so it may have learned them\n",
+                 old, name, last);
     }
   }
 
-  std::string model_path_, path_, since_, new_items_;
+  std::string model_path_, other_path_, path_, since_, new_items_;
+  bool gate_ = false, by_day_ = false;
   std::string backend_ = "host";
   std::optional<int> most_cases_;
   EvaluateOptions options_;

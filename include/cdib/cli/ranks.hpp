@@ -38,7 +38,7 @@ inline void run_under_mpi(const std::function<void(const Rank&)>& work) {
     fmt::print(stderr, "Running as {} ranks\n", mpi.size());
     try {
       work({&mpi, mpi.rank() == 0});
-    } catch (const Interrupted&) {
+    } catch (const Exit&) {
       interruption = std::current_exception();  // all ranks have agreed on it
     } catch (const std::exception& error) {
       dup2(errors, STDERR_FILENO);

@@ -22,13 +22,20 @@ struct ResultOptions {
 
   void add_to(CLI::App& app);
 
+  nlohmann::json to_json(const Ranks& ranks) const;
   nlohmann::json to_json(const Metrics& metrics) const;
 
   /// A row for each of the named results that has cases, and further rows for cold cases. Where the cases are cut
   /// `by_time`, they are what a service would meet, and so the first row is over all of them.
   void print_table(const std::vector<std::pair<std::string, Metrics>>& rows, bool by_time) const;
 
+  void print_rows(const std::vector<std::pair<std::string, Ranks>>& rows) const {
+    print_head("cases", {"HR", "NDCG", "MRR"});
+    for (const auto& [name, ranks] : rows) print_row(name, ranks);
+  }
+
  private:
+  std::vector<int> json_cutoffs() const;
   void print_head(const char* cases, std::array<const char*, 3> metrics) const;
   void print_row(const std::string& name, const Ranks& ranks) const;
   void print_row(const std::string& name, const BasketRanks& baskets) const;
@@ -44,34 +51,39 @@ inline void ResultOptions::add_to(CLI::App& app) {
   app.add_flag("--json", json, "Print one JSON object");
 }
 
-inline nlohmann::json ResultOptions::to_json(const Metrics& metrics) const {
+inline std::vector<int> ResultOptions::json_cutoffs() const {
   std::vector<int> cutoffs = at;
   cutoffs.push_back(10);  // scripts rely on it
-  const auto accuracy = [&](const Ranks& ranks) {
-    nlohmann::json values{{"cases", ranks.cases()}, {"unreachable", ranks.unreachable()}};
-    for (const int k : cutoffs) {
-      values[fmt::format("hr@{}", k)] = ranks.hr(k);
-      values[fmt::format("ndcg@{}", k)] = ranks.ndcg(k);
-      values[fmt::format("mrr@{}", k)] = ranks.mrr(k);
-    }
-    return values;
-  };
+  return cutoffs;
+}
+
+inline nlohmann::json ResultOptions::to_json(const Ranks& ranks) const {
+  nlohmann::json values{{"cases", ranks.cases()}, {"unreachable", ranks.unreachable()}};
+  for (const int k : json_cutoffs()) {
+    values[fmt::format("hr@{}", k)] = ranks.hr(k);
+    values[fmt::format("ndcg@{}", k)] = ranks.ndcg(k);
+    values[fmt::format("mrr@{}", k)] = ranks.mrr(k);
+  }
+  return values;
+}
+
+inline nlohmann::json ResultOptions::to_json(const Metrics& metrics) const {
   const auto of_baskets = [&](const BasketRanks& baskets) {
     nlohmann::json values{{"cases", baskets.cases()}};
-    for (const int k : cutoffs) {
+    for (const int k : json_cutoffs()) {
       values[fmt::format("precision@{}", k)] = baskets.precision(k);
       values[fmt::format("recall@{}", k)] = baskets.recall(k);
       values[fmt::format("ndcg@{}", k)] = baskets.ndcg(k);
     }
     return values;
   };
-  nlohmann::json values = accuracy(metrics);
+  nlohmann::json values = to_json(Ranks(metrics));
   values["seconds"] = metrics.seconds;
   values["protocol"] = metrics.protocol;
-  values["cold"] = accuracy(metrics.cold);
-  values["all"] = accuracy(metrics.all());
-  if (metrics.untied) values["untied"] = accuracy(*metrics.untied);
-  for (const auto& [type, ranks] : metrics.by_type) values["by_type"][type] = accuracy(ranks);
+  values["cold"] = to_json(metrics.cold);
+  values["all"] = to_json(metrics.all());
+  if (metrics.untied) values["untied"] = to_json(*metrics.untied);
+  for (const auto& [type, ranks] : metrics.by_type) values["by_type"][type] = to_json(ranks);
   if (metrics.baskets.cases() > 0) {
     values["baskets"] = of_baskets(metrics.baskets);
     values["returning_baskets"] = of_baskets(metrics.returning_baskets);

@@ -80,8 +80,8 @@ CDIB_COMMAND int run_command(int argc, char** argv, Registry registry, Registry 
   try {
     cli::set_backends(std::move(registry), on_cuda);
     return cli::parse_and_run(argc, argv);
-  } catch (const cli::Interrupted& interrupted) {
-    return 128 + interrupted.signal;
+  } catch (const cli::Exit& exit) {
+    return exit.code;
   } catch (const InputError& error) {
     return cli::fail(2, error.what());
   } catch (const std::bad_alloc&) {

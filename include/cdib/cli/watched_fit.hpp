@@ -112,7 +112,7 @@ class ProgressDisplay {
 };
 
 /// Trains with progress on standard error: a bar on a terminal, a line an epoch elsewhere. On SIGINT or SIGTERM it
-/// lets the trainer write its checkpoint, and throws Interrupted. Several threads may call it.
+/// lets the trainer write its checkpoint, and throws Exit. Several threads may call it.
 inline Trained watched_fit(const Backend& backend, const std::string& model, const Split& data,
                            const Settings& settings, FitOptions options = {}, bool shows_progress = true) {
   const SignalWatch signals;
@@ -142,7 +142,7 @@ inline Trained watched_fit(const Backend& backend, const std::string& model, con
     fmt::print(stderr, "Stopped, and saved {}. {} to go on.\n", options.checkpoint.string(),
                options.resume ? "Run the same command again" : "Add --resume to the same command");
   }
-  throw Interrupted{SignalWatch::received() != 0 ? SignalWatch::received() : SIGTERM};  // or another rank got it
+  throw Exit{128 + (SignalWatch::received() != 0 ? SignalWatch::received() : SIGTERM)};  // or another rank got it
 }
 
 }  // namespace cdib::detail::cli

@@ -100,10 +100,14 @@ inline std::vector<Candidate> candidates_of(const std::vector<Run>& runs, const 
   return candidates;
 }
 
-/// By NDCG@10 on the validation cases, among the points at which the most seeds finished.
+/// By NDCG@10 on the validation cases, among the points at which the most seeds finished. Cold cases count as they do
+/// in the headline: under a split by time.
 inline const Candidate& chosen_of(const Study& study, const std::vector<Candidate>& candidates) {
+  const auto counts = [&](const CaseFacts& one) {
+    return one.source == CaseSet::valid && (one.warm || study.by_time());
+  };
   const auto merit = [&](const Candidate& one) {
-    return std::pair(one.seeds.size(), mean_of(gains_of(study, one, warm_cases(CaseSet::valid)).of_seeds));
+    return std::pair(one.seeds.size(), mean_of(gains_of(study, one, counts).of_seeds));
   };
   return *std::max_element(candidates.begin(), candidates.end(),
                            [&](const Candidate& a, const Candidate& b) { return merit(a) < merit(b); });

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <limits>
 #include <numeric>
+#include <unordered_map>
 #include <vector>
 
 namespace cdib::detail::comparing {
@@ -36,7 +37,7 @@ inline double correlation_of(const std::vector<double>& x, const std::vector<dou
 
 /// A model's metric on some cases.
 struct Gains {
-  std::vector<std::int32_t> users{};  // of each case; a user's cases lie together
+  std::vector<std::int32_t> users{};  // of each case
   std::vector<double> of_cases{};     // means over the seeds
   std::vector<double> of_seeds{};     // means over the cases
 };
@@ -51,9 +52,11 @@ struct Variance {
 inline Variance variance_over_users(const std::vector<double>& values, const std::vector<std::int32_t>& users) {
   const double mean = mean_of(values);
   std::vector<double> residuals;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (i == 0 || users[i] != users[i - 1]) residuals.push_back(0);
-    residuals.back() += (values[i] - mean) / static_cast<double>(values.size());
+  std::unordered_map<std::int32_t, std::size_t> places;
+  for (std::size_t i = 0, place = 0; i < values.size(); ++i) {
+    if (i == 0 || users[i] != users[i - 1]) place = places.try_emplace(users[i], places.size()).first->second;
+    residuals.resize(places.size());
+    residuals[place] += (values[i] - mean) / static_cast<double>(values.size());
   }
   const auto count = static_cast<double>(residuals.size());
   return {count * std::pow(deviation_of(residuals), 2), count - 1};
@@ -73,6 +76,7 @@ struct PairedTest {
   double difference = unknown;
   double margin = unknown;  // half of the 95% interval
   double p = unknown;       // two-sided
+  double error = unknown;   // the standard error of the difference
 };
 
 /// A t-test paired by user, to which each model's variance over its seeds is added, with Satterthwaite's degrees of
@@ -88,11 +92,11 @@ inline PairedTest paired_test(const Gains& model, const Gains& other) {
     spread += part.value * part.value / part.freedom;
   }
   if (std::isnan(variance)) return {difference};
-  if (spread == 0) return {difference, 0, difference == 0 ? 1.0 : 0.0};
+  if (spread == 0) return {difference, 0, difference == 0 ? 1.0 : 0.0, 0};
   using InDoubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
   const boost::math::students_t_distribution<double, InDoubles> t(variance * variance / spread);
   const double error = std::sqrt(variance);
-  return {difference, quantile(t, 0.975) * error, 2 * cdf(t, -std::abs(difference) / error)};
+  return {difference, quantile(t, 0.975) * error, 2 * cdf(t, -std::abs(difference) / error), error};
 }
 
 /// Holm's correction for the number of tests. Those without a p-value don't count.

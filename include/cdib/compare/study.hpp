@@ -29,7 +29,7 @@ enum class CaseSet { valid, test, inside };
 struct CaseFacts {
   CaseSet source = CaseSet::test;
   bool warm = true;
-  std::int32_t user = 0;  // a cold case has a negative number of its own
+  std::int32_t user = 0;  // negative for one whom the split's log lacks
   std::int32_t item = 0;  // -1: new
   std::int64_t time = 0;
   int period = -1;  // from 0, under a split by time
@@ -173,8 +173,13 @@ class Study {
       facts.push_back({source, true, user, log().items[target], log().times[target], -1,
                        source == CaseSet::test ? groups[i].second : -1, groups[i].first});
     }
-    for (const ColdCase& cold : part.cold)
-      facts.push_back({source, false, -1 - static_cast<std::int32_t>(facts.size()), cold.item, cold.time});
+    const EventLog& whole = whole_log_of(part);
+    for (const ColdCase& cold : part.cold) {
+      const std::int32_t event = event_of(part, cold), there = event < 0 ? -1 : user_of(whole, event);
+      const std::int32_t user = there < 0 ? -1 - whole.user_count() - static_cast<std::int32_t>(facts.size())
+                                          : log().user_ids.find(whole.user_ids[there]).value_or(-1 - there);
+      facts.push_back({source, false, user, cold.item, cold.time});
+    }
   }
 
   void add_periods() {
