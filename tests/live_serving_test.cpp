@@ -161,7 +161,7 @@ TEST_CASE("a saved ranker keeps its scores, so its features keep their meaning")
   Trends trends = model.trends();
   trends.add("novelty", now + 60, {items[1]});
   Ids history{items[1], items[4], items[1], "novelty"};
-  history.at_times({now - 90'000, now - 5000, now - 600, now});
+  history.at_times({now - 90'000, now - 5000, now - 600, now}).of_types({"view", "buy", "buy", "view"});
   const auto scores = model.score(history, {items[0], items[1], items[4], items[9], "novelty"}, Unknown::fail, trends);
   CHECK(relative_gap(scores, std::vector{4.28679F, 6.98199F, 1.05637F, 3.76897F, 8.37634F}) < 1e-4);
 }

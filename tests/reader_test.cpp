@@ -22,7 +22,7 @@ namespace cdib {
 namespace {
 
 using doctest::Contains;
-using Counts = std::array<std::int64_t, 3>;
+using Sizes = std::array<std::int64_t, 3>;
 using Times = std::vector<std::int64_t>;
 
 Reading read_text(std::string_view text, const ReadOptions& options = {}) {
@@ -58,15 +58,15 @@ bool warns(const Reading& reading, std::string_view words) {
                      [&](const std::string& one) { return one.find(words) != std::string::npos; });
 }
 
-Counts counts_of(const EventLog& log) { return {log.user_count(), log.item_count(), log.event_count()}; }
-Counts counts_of(const Split& data) {
+Sizes counts_of(const EventLog& log) { return {log.user_count(), log.item_count(), log.event_count()}; }
+Sizes counts_of(const Split& data) {
   return {data.train_targets(), std::ssize(data.valid.warm), std::ssize(data.test.warm)};
 }
 
 TEST_CASE("raw files as people download them give their counts") {
   struct File {
     std::string name;
-    Counts counts;
+    Sizes counts;
     ReadOptions options{};
   };
   for (const File& file :
@@ -87,15 +87,15 @@ TEST_CASE("raw files as people download them give their counts") {
 
 TEST_CASE("the published splits have their counts") {
   if (const auto path = test::shared_file("data/ml-100k/u.data")) {
-    CHECK(counts_of(split(read_events(*path), PerUserRatio{})) == Counts{80065, 9496, 9496});
+    CHECK(counts_of(split(read_events(*path), PerUserRatio{})) == Sizes{80065, 9496, 9496});
   }
   if (const auto path = test::shared_file("data/beauty/sequences.txt")) {
-    CHECK(counts_of(split(read_events(*path), PerUserRatio{})) == Counts{126773, 24683, 24683});
+    CHECK(counts_of(split(read_events(*path), PerUserRatio{})) == Sizes{126773, 24683, 24683});
   }
   if (const auto path = test::shared_file("data/beauty-by-user")) {
     const Reading reading = read_log(*path);
-    CHECK(counts_of(split(reading.log, reading.given.value())) == Counts{111838, 2236, 2237});
-    CHECK(counts_of(split(reading.log, HeldOutUsers{})) == Counts{111838, 2236, 2237});
+    CHECK(counts_of(split(reading.log, reading.given.value())) == Sizes{111838, 2236, 2237});
+    CHECK(counts_of(split(reading.log, HeldOutUsers{})) == Sizes{111838, 2236, 2237});
   }
 }
 
@@ -272,7 +272,7 @@ TEST_CASE("a bad row stops the reading with its place and cause, or is skipped a
     const std::string message = "log.txt, line 5: " + cause;
     CHECK_THROWS_WITH_AS(read_text(text), Contains(message.c_str()), InputError);
     const Reading reading = read_text(text, {.skip_bad_rows = true});
-    CHECK(counts_of(reading.log) == Counts{1, 2, 2});
+    CHECK(counts_of(reading.log) == Sizes{1, 2, 2});
     CHECK(reading.report.skipped_rows == 1);
   }
   CHECK_THROWS_WITH(read_text("user,item\na,b\nc,\"d\ne,f\n", {.skip_bad_rows = true}), Contains("line 3: a quote"));

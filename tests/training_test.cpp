@@ -51,7 +51,7 @@ TEST_CASE("a seed repeats bit for bit, and a saved model answers as the trained 
     CHECK(contents_of(folder / "first") == contents_of(folder / "second"));
     settings.seed = 2;
     CHECK((tensors_of(fit<Model>(tiny_shop(), settings)) != tensors_of(model)) ==
-          (detail::Learned<Model> || std::is_same_v<Model, Counts>));
+          (detail::Learned<Model> || variant.name == "counts"));
   });
 }
 

@@ -6,7 +6,8 @@ shop 80 20 >shop.csv
 names=(cdib cdib-no-lm cdib-no-dg cdib-no-ib cdib-random sasrec popularity
   gru4rec caser ips s-dro dros diffuasr-cg diffuasr-cf cl4srec duorec dcrec
   prefergrow-{hybrid,adaptive,pointwise,pairwise} dreamrec preferdiff diffrec ddsr
-  ncl-sr ncl-sr-random ncl-sr-nce coserec ec4srec bert4rec narm lrurec counts)
+  ncl-sr ncl-sr-random ncl-sr-nce coserec ec4srec bert4rec narm lrurec
+  counts recent-popularity buy-again item-knn pctm vstan ease)
 [[ $("$cdib" models | cut -d' ' -f1 | xargs) == "${names[*]}" ]] || fail "the list of models"
 "$cdib" inspect - --json <shop.csv >inspect.json
 holds inspect.json '.data | .users == 80 and .items == 61 and .events == 1600'

@@ -45,8 +45,7 @@ inline bool looks_like_baskets(const EventLog& log) {
 
 /// An encoder reads a basket in the order of these keys, so that the order of its rows changes nothing.
 inline std::int64_t key_in_basket(std::string_view item, std::int64_t time, TimeUnit unit) {
-  return static_cast<std::int64_t>(
-      subkey(unit == TimeUnit::order ? time : convert_time(time, unit, TimeUnit::seconds), item));
+  return static_cast<std::int64_t>(subkey(time / ticks_per_second(unit), item));
 }
 
 /// No event moves past one for which `is_boundary(event)` holds.

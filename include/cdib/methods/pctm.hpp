@@ -37,27 +37,29 @@ CDIB_ENGINE std::vector<Tunable> PctmMethod::tunables() {
                                  5000, 7500, 11'250, 15'000, 25'000, 50'000, 1e5, 3e5,  1e6};
   const std::vector<double> lambdas{-0.8,  -0.6,  -0.5, -0.4, -0.3, -0.2, -0.12, -0.07,
                                     -0.04, -0.02, 0,    0.02, 0.05, 0.1,  0.3};
-  return {
-      {{"pctm_tau", "the strength of the even prior on what follows an item", 1e-3, 1e9}, 5000, taus},
-      {{"pctm_lambda", "the weight of an item's log popularity", -10, 10}, 0, lambdas},
-      {{"pctm_recency", "the weight of one of the newest items, relative to the next newer one", 0, 1},
-       0.7,
-       recency_grid()},
-      {{"pctm_head", "how many of the newest items share 0.8 of the weight", 1, 1e4},
-       10,
-       {3, 5, 7, 10, 20, 50},
-       Tunable::whole},
-      {{"pctm_history", "how many of the newest items it reads", 1, 1e4}, 50, {10, 20, 50, 100, 200}, Tunable::whole},
-      {{"pctm_window", "how many places apart two items are still a pair", 1, 1000},
-       10,
-       {1, 2, 3, 5, 10, 20, 40},
-       Tunable::whole,
-       Tunable::counting},
-      {{"pctm_power", "a pair counts as its distance to minus this power", 0, 10},
-       0.5,
-       {0, 0.25, 0.5, 0.75, 1, 1.5, 2},
-       Tunable::real,
-       Tunable::counting}};
+  return {{{"pctm_tau", "the strength of the even prior on what follows an item", 1e-3, 1e9}, 5000, taus},
+          {{"pctm_lambda", "the weight of an item's log popularity", -10, 10}, 0, lambdas},
+          {{"pctm_recency", "the weight of one of the newest items, relative to the next newer one", 0, 1},
+           0.7,
+           recency_grid()},
+          {{"pctm_head", "how many of the newest items share 0.8 of the weight", 1, 1e4},
+           10,
+           {1, 2, 3, 5, 7, 10, 20, 50},
+           Tunable::whole},
+          {{"pctm_history", "how many of the newest items it reads", 1, 1e4},
+           50,
+           {3, 5, 10, 20, 50, 100, 200},
+           Tunable::whole},
+          {{"pctm_window", "how many places apart two items are still a pair", 1, 1000},
+           10,
+           {1, 2, 3, 5, 10, 20, 40},
+           Tunable::whole,
+           Tunable::counting},
+          {{"pctm_power", "a pair counts as its distance to minus this power", 0, 10},
+           0.5,
+           {0, 0.25, 0.5, 0.75, 1, 1.5, 2},
+           Tunable::real,
+           Tunable::counting}};
 }
 
 CDIB_ENGINE TensorFile PctmMethod::count(const CountingContext& context) {
@@ -99,9 +101,10 @@ CDIB_ENGINE CountScores PctmMethod::scores(const TensorFile& file, const Setting
   ItemMatrix matrix = ItemMatrix::in(file, catalogue.ids.size());
   const auto scale = static_cast<float>(catalogue.ids.size() / value_of(settings, "pctm_tau"));
   for (float& count : matrix.weights) count = std::log1p(scale * count);
-  std::vector<float> priors;
+  std::vector<float> priors = tie_breakers(catalogue);
   const double lambda = value_of(settings, "pctm_lambda");
-  for (const std::int64_t count : catalogue.counts) priors.push_back(static_cast<float>(lambda * std::log1p(count)));
+  for (std::size_t item = 0; item < priors.size(); ++item)
+    priors[item] = static_cast<float>(lambda * std::log1p(catalogue.counts[item]) + 2e-5 * priors[item]);
 
   return
       [matrix = std::move(matrix), priors, recency = static_cast<float>(value_of(settings, "pctm_recency")),

@@ -43,11 +43,11 @@ CDIB_ENGINE std::vector<Tunable> VstanMethod::tunables() {
       {{"vstan_idf", "the weight of an item's inverse document frequency", 0, 1e3}, 0, {0, 0.1, 1, 10}},
       {{"vstan_neighbours", "how many sessions are neighbours", 1, 1e6},
        500,
-       {50, 100, 200, 500, 1000, 2000},
+       {10, 20, 50, 100, 200, 500, 1000, 2000},
        Tunable::whole},
       {{"vstan_sample", "of how many of the latest that share an item", 1, 1e7},
        2500,
-       {500, 1000, 2500, 5000, 10'000},
+       {100, 250, 500, 1000, 2500, 5000, 10'000},
        Tunable::whole}};
 }
 

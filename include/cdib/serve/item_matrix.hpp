@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <span>
 #include <string>
 #include <utility>
@@ -109,11 +110,21 @@ inline const std::vector<double>& recency_grid() {
   return grid;
 }
 
+/// For each item a distinct number from -1 to 0, by popularity and then by id. Counts often tie, and ties would count
+/// against the model.
+inline std::vector<float> tie_breakers(const Catalogue& catalogue) {
+  std::vector<int> order(catalogue.counts.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int item) { return std::pair(-catalogue.counts[item], catalogue.tie_order[item]); });
+  std::vector<float> numbers(order.size());
+  for (std::size_t place = 0; place < order.size(); ++place)
+    numbers[order[place]] = -static_cast<float>(place + 1) / static_cast<float>(order.size());
+  return numbers;
+}
+
 /// For scores that are never negative, of which most are 0. Popularity then orders those, and breaks other ties.
 inline CountScores with_ties_by_popularity(CountScores scores, const Catalogue& catalogue) {
-  std::vector<float> priors;  // from -1 to 0
-  for (const std::int64_t count : catalogue.counts) priors.push_back(std::log1p(static_cast<float>(count)) / 32 - 1);
-  return [scores = std::move(scores), priors](const CountQuery& query, std::span<float> row) {
+  return [scores = std::move(scores), priors = tie_breakers(catalogue)](const CountQuery& query, std::span<float> row) {
     scores(query, row);
     CDIB_SIMD
     for (std::size_t i = 0; i < row.size(); ++i)
