@@ -215,7 +215,7 @@ TEST_CASE("buy-again ranks own items by decayed count, each order once, and then
   constexpr std::int64_t day = 86'400, now = 1'700'000'000;
   const std::vector<std::string> items{"old", "old", "old", "a", "b", "c", "lately"};
   const std::vector<std::int64_t> times{
-      now - 99 * day, now - 98 * day, now - 97 * day, now - 96 * day, now - 95 * day, now - 94 * day, now};
+      now - 25 * day, now - 24 * day, now - 23 * day, now - 21 * day, now - 20 * day, now - 19 * day, now};
   const Split data = split(events_from_columns(std::vector(7, 1), items, times), NoSplit{});
   const Trained model = fit<BuyAgain>(data, {.trend_half_life = 10, .own = {{"own_half_life", 10}}});
   Trends trends = model.trends();

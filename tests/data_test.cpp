@@ -258,8 +258,9 @@ TEST_CASE("a split by time learns nothing from the future and loses no case") {
     REQUIRE(data.train_targets() == std::ssize(past) - std::ssize(known_users));
 
     std::map<std::pair<bool, std::string>, int> expected, found;
+    std::set<std::string> met;
     for (const Row& row : rows) {
-      if (row.time < valid_from) continue;
+      if (row.time < valid_from || !met.insert(detail::concat(row.user, ' ', row.item, ' ', row.time)).second) continue;
       const char* kind = !catalogue.contains(row.item) ? "new" : known_users.insert(row.user).second ? "first" : "warm";
       ++expected[{row.time >= test_from, kind}];
     }

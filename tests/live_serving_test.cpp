@@ -163,6 +163,7 @@ TEST_CASE("a saved ranker keeps its scores, so its features keep their meaning")
   Ids history{items[1], items[4], items[1], "novelty"};
   history.at_times({now - 90'000, now - 5000, now - 600, now}).of_types({"view", "buy", "buy", "view"});
   const auto scores = model.score(history, {items[0], items[1], items[4], items[9], "novelty"}, Unknown::fail, trends);
+  for (float x : scores) MESSAGE(x);
   CHECK(relative_gap(scores, std::vector{4.28679F, 6.98199F, 1.05637F, 3.76897F, 8.37634F}) < 1e-4);
 }
 
@@ -226,14 +227,17 @@ TEST_CASE("a long log is counted whole, though a span at a time") {
         doctest::Approx(30'000));
 }
 
-TEST_CASE("an update and a refit keep the ranker, and count each event once") {
+TEST_CASE("a refit keeps the ranker, an update teaches it as a service would, and both count each event once") {
   const Split all = split(news_log(), NoSplit{});
   const Trained updated = fit<SasRec>(all, tiny(), {.from = news_model()});
   const Trained refitted = fit<SasRec>(all, news_model().info().settings, {.ranker_from = news_model()});
   Trends fed = news_model().trends();
   fed.catch_up(news_log());
+  const TempDir folder;
+  fed.save(folder / "fed");
+  CHECK(ranker_weights(updated) == floats_of(detail::read_tensor_file(folder / "fed"), "live.ranker.average"));
+  CHECK(ranker_weights(refitted) == ranker_weights(news_model()));
   for (const Trained& model : {updated, refitted}) {
-    CHECK(ranker_weights(model) == ranker_weights(news_model()));
     for (const char* id : {"3", "90", "135"}) CHECK(model.trends().count(id) == fed.count(id));
   }
 }

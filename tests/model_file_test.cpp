@@ -63,7 +63,7 @@ TEST_CASE("a file that is intact but wrong is refused with the reason") {
     CHECK(message.find(reason) != std::string::npos);
     CHECK(message.find("spoiled") != std::string::npos);
   };
-  refused("needs a newer cdib", [](auto& file, auto&) { file.metadata["version"] = "2"; });
+  refused("needs a newer cdib", [](auto& file, auto&) { file.metadata["version"] = "3"; });
   refused("foreign", [](auto& file, auto&) { file.metadata["format"] = "pt"; });
   refused("is a cdib checkpoint, not a cdib model",
           [](auto& file, auto&) { file.metadata["format"] = "cdib checkpoint"; });

@@ -181,6 +181,8 @@ TEST_CASE("a run that is stopped and resumed, again and again, ends as an uninte
           tiny_shop(), settings,
           {.on_progress = stop_soon, .stop = stop.get_token(), .checkpoint = folder / variant.name, .resume = true});
       if (model.report().stopped) continue;
+      // A stop after the last epoch leaves the network whole, and only the ranker untrained.
+      if (stop.stop_requested()) continue;
       model.save(folder / "resumed");
       break;
     }

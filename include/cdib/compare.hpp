@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cdib/compare/backtest.hpp"
 #include "cdib/compare/report/report.hpp"
 #include "cdib/compare/results.hpp"
 #include "cdib/compare/runner.hpp"

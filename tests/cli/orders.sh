@@ -43,6 +43,9 @@ for model in recent-popularity item-knn pctm vstan ease; do
 done
 "$cdib" compare tied.csv --models buy-again,pctm --grid pctm_window=1,2 --seeds 1 --split time --out report >summary
 says summary "buy-again, live"
+says summary "basket precision@10"
+"$cdib" train tied.csv --model pctm --config report/pctm.config.json --json >winner.json
+holds report/results.json '.data[0].models[1].chosen.pctm_window | tonumber == $winner[0].settings.pctm_window' --slurpfile winner winner.json
 holds report/results.json '.data[0].models | map(.live) == [true, false] and (.[1].settings | has("pctm_tau"))'
 
 "$cdib" train tied.csv --model recent-popularity --split time --out popular
@@ -56,4 +59,7 @@ code=0
 "$cdib" evaluate popular tied.csv --against again --gate --json >worse.json 2>notes || code=$?
 ((code == 3)) || fail "the gate's exit code is $code"
 holds worse.json '.against.difference == -$better[0].against.difference' --slurpfile better better.json
+refuses 2 "no cases" evaluate again tied.csv --against pctm --gate # which was refitted on them
+"$cdib" train tied.csv --model pctm --out held
+refuses 2 "may have learned them" evaluate held tied.csv --against pctm --gate
 refuses 2 "no cases" evaluate again tied.csv --against popular --gate --since 2030-01-01

@@ -21,20 +21,28 @@
 
 namespace cdib::detail::cli {
 
+/// A method that a signal stops. The backend must outlive it.
+inline Method watched_method(const Backend& backend, const std::string& name, bool shows_progress) {
+  Method method = backend.method(name);
+  method.fit = [&backend, name, shows_progress](const Split& split, const Settings& settings, const FitOptions& fit) {
+    return watched_fit(backend, name, split, settings, fit, shows_progress);
+  };
+  return method;
+}
+
+/// Empty on the host, where the program's own file says it all.
+inline std::string build_on(const std::string& backend_name) {
+  if (backend_name == "host") return "";
+  const auto program = std::filesystem::read_symlink(detail::comparing::this_program);
+  return "cuda-" + detail::comparing::build_of({program, program.parent_path() / "cdib-cuda.so"});
+}
+
 /// Compares the named models on that backend, with progress on standard error.
 inline Comparison watched_compare(const std::string& backend_name, const std::vector<std::string>& models,
                                   const std::vector<DataSet>& data, CompareOptions options) {
   const Backend backend = backend_named(backend_name);
-  for (const std::string& model : models) {
-    options.methods.push_back(backend.method(model));
-    options.methods.back().fit = [&](const Split& split, const Settings& settings, const FitOptions& fit) {
-      return watched_fit(backend, model, split, settings, fit, options.jobs == 1);
-    };
-  }
-  if (backend_name != "host") {
-    const auto program = std::filesystem::read_symlink(detail::comparing::this_program);
-    options.build = "cuda-" + detail::comparing::build_of({program, program.parent_path() / "cdib-cuda.so"});
-  }
+  for (const std::string& model : models) options.methods.push_back(watched_method(backend, model, options.jobs == 1));
+  options.build = build_on(backend_name);
   options.on_note = [](const std::string& note) { fmt::print(stderr, "{}\n", note); };
   options.fit.on_warning = print_warning;
   return compare(data, options);

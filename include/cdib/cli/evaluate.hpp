@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <utility>
@@ -61,11 +62,14 @@ class EvaluateCommand {
     const Recommender model = with_new_items(backend.load(model_path_), new_items_);
     const ModelInfo& info = model.info();
     const auto other = other_path_.empty() ? std::nullopt : std::optional(backend.load(other_path_));
-    const auto [kind, cases] = choose_cases(info, data_.load(path_));
+    Data data = data_.load(path_);
+    const std::string log_key = other ? fingerprint(data.log) : "";
+    auto [kind, cases] = choose_cases(info, std::move(data));
+    const bool by_time = kind == "time" || kind == "since";
+    if (other) keep_fair_cases(cases, by_time, log_key, info, other->info());
     if (by_day_ && cases.log->time_unit == TimeUnit::order) throw InputError("--by-day needs a log with times");
     if (gate_ && cases.warm.empty() && cases.cold.empty())
       throw InputError("there are no cases for the gate to judge by");
-    const bool by_time = kind == "time" || kind == "since";
 
     const Metrics test = evaluate(model, cases, options_);
     warn_of_unreachable(test, info.excludes(options_.seen));
@@ -76,11 +80,38 @@ class EvaluateCommand {
     if (!results_.json) results_.print_table({{"test", test}}, by_time);
     if (by_day_) json["days"] = show_days({cases, model.items(), test});
     if (other) json["against"] = show_difference(model, test, *other, cases, by_time);
+    if (gate_ && std::isnan(json["against"]["p"].get<double>()))
+      throw InputError("the gate needs the cases of at least two users");
     if (results_.json) print_json(json);
 
     if (!gate_ || !(json["against"]["difference"] < 0 && json["against"]["p"] < 0.05)) return;
     fmt::print(stderr, "The gate refuses {}: it is worse than {}.\n", model_path_, other_path_);
     throw Exit{3};
+  }
+
+  /// A model would win on cases that it has learned, or lose its live terms on them.
+  void keep_fair_cases(Cases& cases, bool by_time, const std::string& log_key, const ModelInfo& one,
+                       const ModelInfo& other) const {
+    if (other.row_filter != one.row_filter || other.baskets != one.baskets || other.target_types != one.target_types)
+      fmt::print(stderr, "warning: {} was trained with other filters, baskets or types than {}\n", other_path_,
+                 model_path_);
+    if (by_time) {
+      const std::size_t before = cases.warm.size() + cases.cold.size();
+      const auto last_of = [&](const ModelInfo& info) {
+        return convert_time(info.last_time, info.time_unit, cases.log->time_unit);
+      };
+      Cases later = cases_after(cases, std::max(last_of(one), last_of(other)));
+      if (later.warm.size() + later.cold.size() == before) return;
+      cases = std::move(later);
+      fmt::print(stderr, "  Only the {} cases that are later than both models count.\n",
+                 cases.warm.size() + cases.cold.size());
+    } else if (split_.chosen() || other.fingerprint != log_key || other.split != one.split ||
+               other.filters != one.filters) {
+      constexpr const char* doubt =
+          "the cases are not those that both models held out, so one may have learned them; give --since";
+      if (gate_) throw InputError(doubt);
+      fmt::print(stderr, "warning: {}\n", doubt);
+    }
   }
 
   nlohmann::json show_days(const comparing::RankedEvents& ranked) const {
@@ -98,7 +129,6 @@ class EvaluateCommand {
   /// Both models treat seen items as MODEL does.
   nlohmann::json show_difference(const Recommender& model, const Metrics& ours, const Recommender& other,
                                  const Cases& cases, bool by_time) const {
-    if (by_time) warn_of_old_cases(other.info(), cases, other_path_);
     EvaluateOptions alike = options_;
     alike.seen = model.info().excludes(options_.seen) ? Seen::exclude : Seen::keep;
     const Metrics theirs = evaluate(other, cases, alike);
@@ -159,15 +189,16 @@ class EvaluateCommand {
     return {name_of(info.split), affordable(test, split, settings)};
   }
 
-  static void warn_of_old_cases(const ModelInfo& info, const Cases& cases, const std::string& name = "the model") {
+  static void warn_of_old_cases(const ModelInfo& info, const Cases& cases) {
     const TimeUnit unit = cases.log->time_unit;
     if (unit == TimeUnit::order || info.time_unit == TimeUnit::order) return;
     const std::string last = format_time(info.last_time, info.time_unit);
     const std::int64_t last_time = unit == info.time_unit ? info.last_time : parse_time(last, unit);
     if (const auto old = cases.warm.size() - cases_after(cases, last_time).warm.size(); old > 0) {
-      fmt::print(stderr,
-                 "warning: {} cases are no later than {}'s last training event, at {}, so it may have learned them\n",
-                 old, name, last);
+      fmt::print(
+          stderr,
+          "warning: {} cases are no later than the model's last training event, at {}, so it may have learned them\n",
+          old, last);
     }
   }
 

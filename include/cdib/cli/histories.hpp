@@ -12,7 +12,8 @@
 
 namespace cdib::detail::cli {
 
-/// A user's items before event `end`, as raw ids, with their times in a model's unit if both have times.
+/// A user's items before event `end`, as raw ids, with their times in a model's unit. If neither has times, their order
+/// stands in, which still tells baskets apart.
 inline Ids history_of(const EventLog& log, std::int32_t user, std::int32_t end, TimeUnit unit) {
   Ids history, types, seen;
   for (std::int32_t e = log.offsets[user]; e < end; ++e) {
@@ -23,7 +24,7 @@ inline Ids history_of(const EventLog& log, std::int32_t user, std::int32_t end, 
   for (std::int32_t row = dropped.first; row < dropped.first + dropped.count; ++row)
     seen.push_back(log.dropped->item_ids[log.dropped->items[row]]);
   history.of_user(log.user_ids[user]).of_types(types).having_seen(seen);
-  if (log.time_unit != TimeUnit::order && unit != TimeUnit::order) {
+  if ((log.time_unit == TimeUnit::order) == (unit == TimeUnit::order)) {
     std::vector<std::int64_t> times;
     for (std::int32_t e = log.offsets[user]; e < end; ++e)
       times.push_back(convert_time(log.times[e], log.time_unit, unit));

@@ -7,6 +7,7 @@
 
 #include "cdib/cli/data_options.hpp"
 #include "cdib/cli/format.hpp"
+#include "cdib/cli/inspect_model.hpp"
 #include "cdib/data/statistics.hpp"
 #include "cdib/io/log/text.hpp"
 #include "cdib/io/time_text.hpp"
@@ -48,7 +49,7 @@ inline void print_facts(const EventLog& log, const LogStatistics& facts) {
   row("fingerprint", fingerprint(log));
 }
 
-/// `cdib inspect DATA`: what a log holds.
+/// `cdib inspect DATA`: what a log holds, or a model.
 inline void add_inspect(CLI::App& app) {
   struct Options {
     std::string path;
@@ -56,11 +57,13 @@ inline void add_inspect(CLI::App& app) {
     bool json = false;
   };
   const auto options = std::make_shared<Options>();
-  CLI::App& command = *app.add_subcommand("inspect", "Show how a log is read and what it holds");
-  command.add_option("DATA", options->path, "A file, a folder that is one log, or - for standard input")->required();
+  CLI::App& command = *app.add_subcommand("inspect", "Show how a log is read and what it holds, or describe a model");
+  command.add_option("DATA", options->path, "A file, a folder that is one log, - for standard input, or a saved model")
+      ->required();
   command.add_flag("--json", options->json, "Print one JSON object");
   options->data.add_to(command);
   command.callback([options] {
+    if (is_tensor_file(options->path)) return describe_model(options->path, options->json);
     const EventLog log = filter_and_report(options->data.load(options->path));
     (options->json ? print_facts_json : print_facts)(log, statistics(log));
   });

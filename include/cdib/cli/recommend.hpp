@@ -103,6 +103,7 @@ class RecommendCommand {
   }
 
   static Trends trends_for(const Recommender& model, const EventLog& log) {
+    warn_of_missing_types(model, log);
     Trends trends = model.trends();
     const std::int64_t before = trends.now().value_or(0);
     trends.catch_up(log);
@@ -141,7 +142,13 @@ class RecommendCommand {
                days, needed);
   }
 
+  static void warn_of_missing_types(const Recommender& model, const EventLog& log) {
+    if (log.types.empty() && served(model).catalogue->types.size() > 0)
+      fmt::print(stderr, "warning: the model reads event types; without --type, every event counts as the commonest\n");
+  }
+
   void print_for_each_user(const Recommender& model, const EventLog& log) const {
+    warn_of_missing_types(model, log);
     std::int64_t unknown = 0;
     std::int64_t fell_back = 0;
     if (!json_) fmt::print("user,rank,item,score\n");

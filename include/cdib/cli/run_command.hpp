@@ -21,6 +21,7 @@
 
 // The comparison's code is compiled apart, without optimisation, wherever the command is compiled.
 #ifndef CDIB_COMPILED_COMMAND
+#include "cdib/cli/backtest.hpp"
 #include "cdib/cli/compare.hpp"
 #include "cdib/cli/demo.hpp"
 #endif
@@ -28,6 +29,7 @@
 namespace cdib::detail::cli {
 
 #ifdef CDIB_COMPILED_COMMAND
+void add_backtest(CLI::App& app);
 void add_compare(CLI::App& app);
 void add_demo(CLI::App& app);
 #endif
@@ -50,8 +52,8 @@ inline int parse_and_run(int argc, char** argv) {
   if (argc > 0) app.name(std::filesystem::path(argv[0]).filename().string());
   app.set_version_flag("--version", version);
   app.require_subcommand(0, 1);
-  for (const auto add :
-       {add_models, add_inspect, add_train, add_evaluate, add_compare, add_recommend, add_export, add_demo})
+  for (const auto add : {add_models, add_inspect, add_train, add_evaluate, add_compare, add_backtest, add_recommend,
+                         add_export, add_demo})
     add(app);
   try {
     app.parse(argc, argv);

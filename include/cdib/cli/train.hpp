@@ -95,6 +95,7 @@ class TrainCommand {
     }
     if (const int others = split.item_vectors.ids().size() - split.log->item_count(); others > 0 && !out_.empty())
       fmt::print(stderr, "  {} more items have a vector; recommend and export add them with --new-items.\n", others);
+    if (model.report().update) print_update(*model.report().update);
     print(model, split);
   }
 
@@ -167,6 +168,27 @@ class TrainCommand {
     fmt::print(stderr, "Saved {}\n", out_);
   }
 
+  static void print_update(const UpdateReport& update) {
+    fmt::print(stderr, "The update met {} new items and {} new users, and replayed {} older targets.\n",
+               update.new_items, update.new_users, update.replayed_targets);
+    if (update.kept_old_weights) {
+      fmt::print(stderr,
+                 "warning: training did worse than the old model on {} validation cases, so the update keeps the old "
+                 "weights, and adds only the new items and the counts\n",
+                 update.valid_cases);
+    }
+  }
+
+  static nlohmann::json to_json(const std::optional<UpdateReport>& update) {
+    if (!update) return nullptr;
+    return {{"new_items", update->new_items},
+            {"new_users", update->new_users},
+            {"replayed_targets", update->replayed_targets},
+            {"valid_cases", update->valid_cases},
+            {"start_ndcg@10", update->start_ndcg ? nlohmann::json(*update->start_ndcg) : nullptr},
+            {"kept_old_weights", update->kept_old_weights}};
+  }
+
   static void print_tuned(const ModelInfo& info) {
     if (!info.encoder.empty() || info.head.empty()) return;
     std::string values;
@@ -217,6 +239,7 @@ class TrainCommand {
                   {"out_of_time", report.out_of_time},
                   {"targets_per_second", report.targets_per_second},
                   {"history", history}}},
+                {"update", to_json(report.update)},
                 {"valid", results_.to_json(valid)},
                 {"test", results_.to_json(test)}});
   }

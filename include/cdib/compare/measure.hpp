@@ -41,6 +41,18 @@ inline Json new_items_json(const Trained& model, const Split& split) {
   }
 }
 
+/// By the words that head their columns.
+inline Json breakdowns_json(const Metrics& metrics) {
+  Json json = Json::object();
+  if (const BasketRanks& baskets = metrics.baskets; baskets.cases() > 0)
+    json = {{"basket precision@10", baskets.precision(10)},
+            {"basket recall@10", baskets.recall(10)},
+            {"basket NDCG@10", baskets.ndcg(10)}};
+  if (metrics.untied && metrics.untied->cases() > 0) json["untied NDCG@10"] = metrics.untied->ndcg(10);
+  for (const auto& [type, ranks] : metrics.by_type) json[concat("type ", type, ": NDCG@10")] = ranks.ndcg(10);
+  return json;
+}
+
 /// Each of some users' last training events.
 inline std::vector<Window> windows_to_show(const TrainingEvents& events, const Settings& settings) {
   std::vector<Window> windows;
@@ -113,6 +125,7 @@ inline Record measured(const Study& study, const Method& method, const Trained& 
     record.ranks.insert(record.ranks.end(), ranks.begin(), ranks.end());
     if (source != CaseSet::test) continue;
     facts["protocol"] = metrics.protocol;
+    facts["breakdowns"] = breakdowns_json(metrics);
     facts["live"] = metrics.with_trends;
     facts["test_seconds"] = metrics.seconds;
   }

@@ -126,6 +126,17 @@ inline Json new_item_means(const Candidate& candidate) {
   return json;
 }
 
+inline Json breakdown_means(const Candidate& candidate) {
+  std::map<std::string, std::vector<double>> of_seeds;
+  for (const Record* record : candidate.seeds) {
+    const Json found = record->facts.value("breakdowns", Json::object());
+    for (const auto& one : found.items()) of_seeds[one.key()].push_back(one.value());
+  }
+  Json json = Json::object();
+  for (const auto& [name, values] : of_seeds) json[name] = mean_of(values);
+  return json;
+}
+
 /// For each swept setting, the points that differ from the chosen one in nothing else.
 inline Json sweeps_json(const Study& study, const std::vector<Candidate>& candidates, const Candidate& chosen) {
   Json sweeps = Json::object();
@@ -189,6 +200,7 @@ inline Json model_json(const Study& study, const std::vector<Candidate>& candida
     json["drop"] = drop_json(periods.front(), periods.back());
     json["drop"]["all"] = drop_json(periods.front()["all"], periods.back()["all"]);
   }
+  json["breakdowns"] = breakdown_means(chosen);
   json["new_items"] = new_item_means(chosen);
   json["sweeps"] = sweeps_json(study, candidates, chosen);
   json["mask"] = mask_json(study, first);

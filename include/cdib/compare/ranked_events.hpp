@@ -24,6 +24,14 @@ class RankedEvents {
     std::ranges::sort(ranks_);
   }
 
+  Ranks between(std::int64_t from, std::int64_t until) const {
+    Ranks some;
+    for (const auto& [event, rank] : ranks_) {
+      if (log_.times[event] >= from && log_.times[event] < until) some.ranks.push_back(rank);
+    }
+    return some;
+  }
+
   /// NDCG@10 of each case, or of each basket where the log has those.
   Gains gains() const {
     Gains gains;

@@ -6,26 +6,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <numeric>
-#include <unordered_map>
 #include <vector>
+
+#include "cdib/eval/variance.hpp"
 
 namespace cdib::detail::comparing {
 
 inline constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
-
-inline double mean_of(const std::vector<double>& values) {
-  if (values.empty()) return unknown;
-  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-}
-
-inline double deviation_of(const std::vector<double>& values) {
-  if (values.size() < 2) return unknown;
-  const double mean = mean_of(values);
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  return std::sqrt(squares / static_cast<double>(values.size() - 1));
-}
 
 /// Pearson's.
 inline double correlation_of(const std::vector<double>& x, const std::vector<double>& y) {
@@ -41,26 +28,6 @@ struct Gains {
   std::vector<double> of_cases{};     // means over the seeds
   std::vector<double> of_seeds{};     // means over the cases
 };
-
-/// The variance of a mean, and its degrees of freedom.
-struct Variance {
-  double value = 0;
-  double freedom = 1;
-};
-
-/// One user's cases are alike, so the users are what is sampled.
-inline Variance variance_over_users(const std::vector<double>& values, const std::vector<std::int32_t>& users) {
-  const double mean = mean_of(values);
-  std::vector<double> residuals;
-  std::unordered_map<std::int32_t, std::size_t> places;
-  for (std::size_t i = 0, place = 0; i < values.size(); ++i) {
-    if (i == 0 || users[i] != users[i - 1]) place = places.try_emplace(users[i], places.size()).first->second;
-    residuals.resize(places.size());
-    residuals[place] += (values[i] - mean) / static_cast<double>(values.size());
-  }
-  const auto count = static_cast<double>(residuals.size());
-  return {count * std::pow(deviation_of(residuals), 2), count - 1};
-}
 
 inline Variance variance_over_seeds(const Gains& gains) {
   const auto count = static_cast<double>(gains.of_seeds.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bitset>
 #include <cstdint>
 #include <string>
@@ -15,6 +16,15 @@ inline std::string listed_types(const Vocabulary& types) {
   std::string list;
   for (std::int32_t type = 0; type < types.size(); ++type) list += concat(type > 0 ? ", " : "", types[type]);
   return list;
+}
+
+/// The types that are only history.
+inline Vocabulary other_types_of(const EventLog& log) {
+  Vocabulary others;
+  for (std::int32_t type = 0; type < log.type_ids.size() && !log.target_types.empty(); ++type) {
+    if (std::ranges::count(log.target_types, log.type_ids[type]) == 0) others.add(log.type_ids[type]);
+  }
+  return others;
 }
 
 /// Says whether an event is of a target type. The log must outlive it.

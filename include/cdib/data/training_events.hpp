@@ -57,7 +57,19 @@ struct SeenIndex {
   }
 };
 
-/// The fraction of training events of the target types whose user had met the item before, in any event or dropped row.
+/// `targets()` without the events of other types, which are only history.
+inline std::int64_t typed_targets(const TrainingEvents& events) {
+  if (events.log->target_types.empty()) return events.targets();
+  const IsTarget is_target(*events.log);
+  std::int64_t total = 0;
+  for (std::int32_t user = 0; user < events.log->user_count(); ++user) {
+    for (std::int32_t e = events.first_target[user]; e < events.end[user]; ++e) total += is_target(e) ? 1 : 0;
+  }
+  return total;
+}
+
+/// The fraction of training events of the target types whose user had met the item at an earlier time, in any event or
+/// dropped row.
 inline double share_of_repeats(const TrainingEvents& events) {
   const EventLog& log = *events.log;
   const IsTarget is_target(log);
@@ -67,13 +79,13 @@ inline double share_of_repeats(const TrainingEvents& events) {
   double repeats = 0;
   for (std::int32_t user = 0; user < log.user_count(); ++user) {
     std::size_t dropped_so_far = 0;
-    for (std::int32_t e = log.offsets[user]; e < events.end[user]; ++e) {
+    for (std::int32_t e = log.offsets[user], met = e; e < events.end[user]; ++e) {
       for (const auto earlier = dropped.before(user, log.times[e]); dropped_so_far < earlier.size(); ++dropped_so_far) {
         if (earlier[dropped_so_far] >= 0) last_user[earlier[dropped_so_far]] = user;
       }
+      for (; log.times[met] < log.times[e]; ++met) last_user[log.items[met]] = user;
       total += is_target(e) ? 1 : 0;
       repeats += is_target(e) && last_user[log.items[e]] == user ? 1 : 0;
-      last_user[log.items[e]] = user;
     }
   }
   return total > 0 ? repeats / total : 0;

@@ -100,6 +100,7 @@ class RankerReplay {
     if (all_later_) return trained;
     live::State empty{{trained.counts.half_life, trained.counts.unit}, trained.ranker};
     empty.counts.capacity = trained.counts.capacity;
+    empty.counts.other_types = trained.counts.other_types;
     empty.counts.horizon = trained.counts.horizon;
     return empty;
   }

@@ -42,6 +42,7 @@ struct EventCounts {
   std::int32_t next_sweep = first_sweep;  // the number of ids at which faded ones are forgotten
   std::optional<std::int64_t> now{};
   std::vector<Outlier> outliers{};
+  Vocabulary other_types{};  // which are not predicted, and so stay out of the slowest counts and the lasting pairs
   Vocabulary ids{};
   ItemCounts items;
   std::array<PairCounts, 2> pairs;  // recent, and lasting
@@ -111,10 +112,12 @@ struct EventCounts {
     const std::span<const std::string_view> earlier = basket.history.items;
     for (const std::string_view id : earlier.last(std::min(earlier.size(), before.size())))
       remember(introduce(id, time));
-    for (const std::string_view id : basket.items) {
-      const std::int32_t slot = introduce(id, time);
-      items.add(slot, time);
-      for (PairCounts& kind : pairs) kind.add(std::span(before).last(reach), slot, time);
+    for (std::size_t i = 0; i < basket.items.size(); ++i) {
+      const std::int32_t slot = introduce(basket.items[i], time);
+      const bool is_target = basket.types.empty() || !other_types.find(basket.types[i]);
+      items.add(slot, time, is_target);
+      pairs[0].add(std::span(before).last(reach), slot, time);
+      if (is_target) pairs[1].add(std::span(before).last(reach), slot, time);
       remember(slot);
     }
     time != basket.time ? outliers.push_back({before.back(), basket.time}) : outliers.clear();
@@ -129,6 +132,7 @@ struct EventCounts {
     kept.horizon = horizon;
     kept.capacity = capacity;
     kept.now = now;
+    kept.other_types = other_types;
     std::vector<ItemCounts::Item> kept_items;
     for (std::int32_t slot = 0; slot < ids.size(); ++slot) {
       if (slots[slot] < 0) continue;

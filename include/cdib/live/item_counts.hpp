@@ -58,10 +58,10 @@ class ItemCounts {
     items_.push_back({{}, time, time});
   }
 
-  /// Events may come in any order.
-  void add(std::int32_t item, std::int64_t time) {
-    add_to(items_[item], time);
-    add_to(total_, time);
+  /// Events may come in any order. The slowest scale is that of the targets: another event only makes its item known.
+  void add(std::int32_t item, std::int64_t time, bool is_target = true) {
+    add_to(items_[item], time, is_target);
+    add_to(total_, time, is_target);
     for (int s = 0; s < scales; ++s) promote(leaders_[s], leader(item, s));
   }
 
@@ -126,11 +126,12 @@ class ItemCounts {
     return top_among(scale, wanted, all);
   }
 
-  void add_to(Item& item, std::int64_t time) const {
+  void add_to(Item& item, std::int64_t time, bool is_target) const {
     const double ahead = ticks_between(item.last, time);
     for (int s = 0; s < scales; ++s) {
       const double left = std::exp2(-rates_[s] * std::abs(ahead));
-      item.counts[s] = ahead > 0 ? item.counts[s] * left + 1 : item.counts[s] + left;
+      const double amount = is_target || s != slowest_scale ? 1 : 1e-3;
+      item.counts[s] = ahead > 0 ? item.counts[s] * left + amount : item.counts[s] + amount * left;
     }
     item.first = std::min(item.first, time);
     item.last = std::max(item.last, time);

@@ -42,9 +42,9 @@ inline Candidates candidates_by(const CountRule& rule, const EventCounts& counts
     for (const auto& [level, count, id, slot] : own) take(id, slot);
   }
 
+  const int scale = counts.other_types.size() > 0 ? ItemCounts::slowest_scale : ItemCounts::main_scale;
   const auto eligible = [&](std::int32_t slot) { return !passed[slot] && rules.admit(-1, counts.ids[slot]); };
-  for (const auto leader : counts.items.top(ItemCounts::main_scale, most_popular, eligible))
-    take(counts.ids[leader.item], leader.item);
+  for (const auto leader : counts.items.top(scale, most_popular, eligible)) take(counts.ids[leader.item], leader.item);
   return found;
 }
 

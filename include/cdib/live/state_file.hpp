@@ -150,6 +150,7 @@ inline void put_state(TensorFile& file, const State& state) {
   put_doubles(file, "live.days", std::array{counts.half_life, counts.horizon});
   put_list<std::int32_t>(file, "live.limits", std::array{counts.capacity, counts.next_sweep});
   put_ids(file, "live.ids", counts.ids);
+  if (counts.other_types.size() > 0) put_ids(file, "live.other_types", counts.other_types);
   put_item_counts(file, counts.items);
   put_pairs(file, "live.recent_pairs", counts.pairs[0]);
   put_pairs(file, "live.lasting_pairs", counts.pairs[1]);
@@ -186,6 +187,7 @@ inline State state_in(const TensorFile& file, TimeUnit unit) {
   counts.capacity = limits[0];
   counts.next_sweep = limits[1];
   counts.ids = ids_in(file, "live.ids");
+  if (file.tensors.contains("live.other_types.ends")) counts.other_types = ids_in(file, "live.other_types");
   read_clock(file, counts);
   counts.items = item_counts_in(file, counts);
   read_pairs<std::int32_t>(file, "live.recent_pairs", counts.ids.size(), counts.now.value_or(0), counts.pairs[0]);

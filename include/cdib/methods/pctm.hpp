@@ -72,6 +72,7 @@ CDIB_ENGINE TensorFile PctmMethod::count(const CountingContext& context) {
 
   const Lists events = Lists{{log.offsets.begin(), log.offsets.end()}, log.items}.inverted(
       log.item_count(), [](std::int32_t /*user*/, std::int32_t event) { return event; });
+  const IsTarget is_target(log);
   const auto tally = [&](std::int32_t item, const auto& add) {
     for (const std::int32_t event : events[item]) {
       const std::int32_t ahead = std::min(context.events.end[user_of(log, event)] - event - 1, most_ahead);
@@ -79,7 +80,7 @@ CDIB_ENGINE TensorFile PctmMethod::count(const CountingContext& context) {
       for (std::int32_t e = event + 1; e <= event + ahead; ++e) {
         distance += log.has_baskets() && log.times[e] == log.times[e - 1] ? 0 : 1;
         if (distance == gains.size()) break;
-        if (distance > 0) add(log.items[e], gains[distance]);
+        if (distance > 0 && is_target(e)) add(log.items[e], gains[distance]);
       }
     }
   };

@@ -33,7 +33,9 @@ class SharedTrends {
         !state.read([&](const live::State& now, auto /*versions*/) { return now.counts.has_room_for(items); })) {
       state.change([&](live::State& now) {
         now.counts.make_room_for(items);
-        if (lacks_ranker && !now.ranker) now.adopt(model->live->ranker.value());
+        if (!lacks_ranker || now.ranker) return;
+        now.adopt(model->live->ranker.value());
+        now.counts.other_types = model->live->counts.other_types;
       });
     }
     if (!model->info.has_ranker) return;

@@ -152,6 +152,9 @@ CDIB_ENGINE Trends Trends::of(const std::shared_ptr<const detail::ServedModel>& 
     trends.attach(model);
     return trends;
   }
+  if (model->scorers.has_own_scores && info.encoder.empty() && model->trends.empty())
+    throw InputError(
+        detail::concat("this model follows no trends: ", info.name, " is frozen at the end of its training"));
   if (!info.settings.trend_half_life || model->trends.empty())
     throw InputError("this model follows no trends: its log had no times, or it was trained with a trend_weight of 0");
   Trends trends(*info.settings.trend_half_life, info.time_unit);

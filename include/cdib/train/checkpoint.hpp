@@ -54,6 +54,12 @@ inline TensorFile read_checkpoint(const std::filesystem::path& path) {
       path, {.check_metadata = [&](const auto& found) { checkpoint_format.require(found, path.string()); }});
 }
 
+/// Of the model that a checkpoint's run is training.
+inline ModelInfo model_info_in(const std::filesystem::path& checkpoint) {
+  return read_description(read_checkpoint(checkpoint),
+                          [](const nlohmann::json& json) { return model_info_from_json(json.at("model")); });
+}
+
 /// A file from which training goes on exactly as if it had never stopped.
 class Checkpoint {
  public:
@@ -80,7 +86,7 @@ class Checkpoint {
   Position read(Learner& learner) const {
     TensorFile file = read_checkpoint(path_);
     Position position = read_description(file, position_from_json);
-    require_same("", identity(job_.info, job_.events.targets(), job_.origin),
+    require_same("", identity(job_.info, job_.new_targets(), job_.origin),
                  read_description(file, [&](const nlohmann::json& json) {
                    ModelInfo earlier = model_info_from_json(json.at("model"));
                    if (!json["model"].contains("policies")) earlier.policies = job_.info.policies;  // the first release
@@ -102,7 +108,7 @@ class Checkpoint {
   }
 
   /// Differs between runs that can't be resumed from one another.
-  std::string identity() const { return identity(job_.info, job_.events.targets(), job_.origin).dump(); }
+  std::string identity() const { return identity(job_.info, job_.new_targets(), job_.origin).dump(); }
 
  private:
   static constexpr std::string_view best_prefix = "best.";

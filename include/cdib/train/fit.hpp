@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string_view>
 
 #include "cdib/core/compiled.hpp"
@@ -23,11 +24,18 @@ CDIB_ENGINE Trained fit_model(const Introspection& model, std::string_view name,
 /// Of the model that a checkpoint's run is training.
 CDIB_ENGINE ModelInfo checkpoint_info(const std::filesystem::path& path);
 
+/// For `ranker_from`: the model with its ranker fed a split's later training events.
+CDIB_ENGINE Recommender with_state_caught_up(const Recommender& model, const Split& data);
+
 #if CDIB_DEFINES_ENGINE
-CDIB_ENGINE ModelInfo checkpoint_info(const std::filesystem::path& path) {
-  return read_description(read_checkpoint(path),
-                          [](const nlohmann::json& json) { return model_info_from_json(json.at("model")); });
+CDIB_ENGINE Recommender with_state_caught_up(const Recommender& model, const Split& data) {
+  const ServedModel& old = served(model);
+  if (!old.info.has_ranker) return model;
+  return Recommender(std::make_shared<const ServedModel>(old.info, old.catalogue, old.scorers, old.trends,
+                                                         std::make_shared<const live::State>(caught_up(old, data))));
 }
+
+CDIB_ENGINE ModelInfo checkpoint_info(const std::filesystem::path& path) { return model_info_in(path); }
 
 CDIB_ENGINE Trained fit_model(const Introspection& model, std::string_view name, const Split& data,
                               const Settings& settings, const FitOptions& options) {

@@ -163,8 +163,25 @@ class GradientLearner final : public Learner {
     }
   }
 
-  TensorFile state() override { return parameters_.state(); }
+  void warm_optimiser(std::span<const Window> batch, std::span<const std::int64_t> item_counts,
+                      double fraction) override {
+    const TensorFile sample = gradients(batch, 1);
+    for (const WeightLayout::Entry& entry : entries()) {
+      if (entry.learning == Learning::none) continue;
+      parameters_.set_squares(entry, steady_squares(sample.at(entry.name).as<float>(), entry.weight.cols,
+                                                    entry.decays ? item_counts : std::span<const std::int64_t>()));
+    }
+    warm_fraction_ = static_cast<float>(fraction);
+  }
+
+  TensorFile state() override {
+    TensorFile file = parameters_.state();
+    if (warm_fraction_) put_list<float>(file, warm_name, {&*warm_fraction_, 1});
+    return file;
+  }
+
   void restore(const TensorFile& checkpoint, std::int64_t steps) override {
+    if (checkpoint.tensors.contains(warm_name)) warm_fraction_ = counts_in(checkpoint, warm_name, 1).front();
     parameters_.restore(checkpoint, steps_ = steps);
   }
 
@@ -174,6 +191,8 @@ class GradientLearner final : public Learner {
 
  private:
   using Shape = typename BatchMaker<Device>::Shape;
+
+  static constexpr const char* warm_name = "warm_fraction";
 
   /// What differs between two steps of one shape, besides their windows.
   struct Clock {
@@ -221,8 +240,9 @@ class GradientLearner final : public Learner {
 
   Shape load(std::span<const Window> batch, std::int64_t number) {
     const std::uint64_t key = subkey(subkey(settings_.seed, "step"), number);
-    const Clock clock{link_ ? subkey(key, cluster_->rank()) : key, number,
-                      adam_rates(settings_, number, static_cast<double>(number) / epoch_steps_)};
+    const AdamRates rates = warm_fraction_ ? warm_adam_rates(settings_, number, *warm_fraction_)
+                                           : adam_rates(settings_, number, static_cast<double>(number) / epoch_steps_);
+    const Clock clock{link_ ? subkey(key, cluster_->rank()) : key, number, rates};
     device_.upload(&clock, 1, clock_.data());
     const Shard shard = shard_of(batch, rank_in(cluster_), size_of(cluster_));
     losses_.scale_by(share_ = shard.share);
@@ -286,6 +306,7 @@ class GradientLearner final : public Learner {
   ScorerMaker<Device> scorer_maker_;
   std::int64_t steps_ = 0;
   bool warming_up_ = false;
+  std::optional<float> warm_fraction_;
   double share_ = 1;
   std::function<void(Matrix)> sum_over_ranks_ = [this](Matrix values) {
     link_->sum(device_, values.data, values.size());

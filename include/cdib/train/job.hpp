@@ -17,6 +17,7 @@
 #include "cdib/eval/affordable.hpp"
 #include "cdib/io/crc32.hpp"
 #include "cdib/io/settings_json.hpp"
+#include "cdib/train/plan_update.hpp"
 #include "cdib/train/recipe.hpp"
 #include "cdib/train/trained.hpp"
 
@@ -36,6 +37,9 @@ struct Job {
   Servable served{};
   bool gets_live_state = false;  // with a ranker or a rule, in place of hand-weighted terms
   std::vector<std::string> warnings{};
+  std::int64_t replayed = 0;  // of the events' targets, those that an update's starting point had learned
+
+  std::int64_t new_targets() const { return typed_targets(events) - replayed; }
 
   /// The time up to which `earlier_trends` stand for the log's events.
   std::optional<std::int64_t> counted_until() const {
@@ -167,7 +171,10 @@ inline Job update_job(const Split& data, const ModelInfo& info, const Trained& p
   if (!info.settings.negatives) job.info.settings.negatives = earlier.negatives;
   job.earlier_trends = served(previous).trends;
   job.info.excludes_seen = previous.info().excludes_seen;
-  job.epochs = job.valid.warm.empty() ? 3 : 300;
+  job.epochs = update_epochs;
+  job.replayed = -typed_targets(job.events);
+  add_replay(job.events, known_until, subkey(subkey(info.settings.seed, "replay"), known_until));
+  job.replayed += typed_targets(job.events);
   return job;
 }
 

@@ -47,14 +47,16 @@ class RecentTraining {
     return std::clamp(ticks / ticks_per_day(log_.time_unit), shortest_half_life, 1e8);
   }
 
-  /// Counts those that are later than `known_until`, a span of time after another, which bounds the memory.
-  void count_in(live::State& state, std::optional<std::int64_t> known_until) const {
+  const Split& data() const { return data_; }
+
+  /// A span of time after another, which bounds the memory.
+  void count_in(live::State& state) const {
     constexpr std::size_t events_in_a_span = 200'000;
     for (std::optional<std::int64_t> from = since_; from;) {
       const std::size_t next = std::ranges::upper_bound(times_, *from) - times_.begin() + events_in_a_span / stride_;
       const std::optional<std::int64_t> until = next < times_.size() ? std::optional(times_[next]) : std::nullopt;
       const auto wanted = [&](std::int32_t user, std::int32_t event, std::int64_t time) {
-        return event < data_.train_end[user] && time > known_until && time >= *from && (!until || time < *until);
+        return event < data_.train_end[user] && time >= *from && (!until || time < *until);
       };
       const live::LogStream stream(log_, log_.time_unit, wanted, live::lasting_pairs.reach);
       for (std::size_t i = 0; i < stream.size(); ++i) state.count(stream[i]);
@@ -149,16 +151,32 @@ inline std::optional<live::Ranker> auxiliary_ranker(const RecentTraining& recent
   }
 }
 
+/// A model's live state once it has been fed a split's later training events, as a service's would be.
+inline live::State caught_up(const ServedModel& model, const Split& data) {
+  const live::LogStream stream(*data.log, model.info.time_unit,
+                               [&](std::int32_t user, std::int32_t event, std::int64_t time) {
+                                 return event < data.train_end[user] && time > model.info.last_time;
+                               });
+  const ServedNetwork network(model, model.info.time_unit);
+  live::SharedState shared(*model.live);
+  for (std::size_t i = 0; i < stream.size(); ++i) {
+    const live::Basket basket = stream[i];
+    shared.add(basket, &network, [&] { return std::move(network.score({&basket.history, 1}, 1).front()); });
+  }
+  return shared.read([](const live::State& state, auto /*versions*/) { return state; });
+}
+
 /// The counts at the end of training. An update goes on from those of the `previous` model.
 inline live::State counted_state(const ModelInfo& info, std::int32_t items, double half_life,
                                  const RecentTraining& recent, const std::optional<Trained>& previous) {
   const live::State* earlier = previous ? served(*previous).live.get() : nullptr;
   const bool goes_on = earlier != nullptr && info.updated_after && earlier->counts.half_life == half_life &&
                        earlier->counts.unit == info.time_unit;
-  live::State state = goes_on ? *earlier : live::State{{half_life, info.time_unit}};
+  live::State state = goes_on ? caught_up(served(*previous), recent.data()) : live::State{{half_life, info.time_unit}};
   state.narrow_horizon();
   state.counts.make_room_for(items);
-  recent.count_in(state, goes_on ? info.updated_after : std::nullopt);
+  state.counts.other_types = other_types_of(*recent.data().log);
+  if (!goes_on) recent.count_in(state);
   return state;
 }
 
@@ -168,9 +186,11 @@ inline live::State first_live_state(const ServedModel& model, const Split& data,
   const RecentTraining recent(data);
   const double half_life = info.settings.trend_half_life ? *info.settings.trend_half_life : recent.half_life_in_days();
   live::State state = counted_state(info, model.catalogue->ids.size(), half_life, recent, options.from);
+  const std::optional<live::Ranker> taught = state.ranker;  // an update's
   state.adopt(live::Ranker(info.settings.seed));
 
   std::optional<live::Ranker> ranker = ranker_of(options.ranker_from ? &*options.ranker_from : nullptr);
+  if (!ranker && taught && taught->steps > 0) ranker = taught;
   if (!ranker) ranker = ranker_of(options.from ? &*options.from : nullptr);
   if (!ranker && has_ranker_cases(data) && !options.stop.stop_requested()) ranker = fitted_ranker(model, data, state);
   if (!ranker && fit_auxiliary) ranker = auxiliary_ranker(recent, half_life, fit_auxiliary);

@@ -65,6 +65,11 @@ class Learner {
   /// Takes over a trained model's weights. Tables that have grown keep fresh values in their new rows.
   virtual void start_from(const TensorFile& /*model*/) {}
 
+  /// Gives Adam's second moments the size that they have in a long run, judging by one batch and the items' counts.
+  /// It then steps at that `fraction` of the learning rate.
+  virtual void warm_optimiser(std::span<const Window> /*batch*/, std::span<const std::int64_t> /*item_counts*/,
+                              double /*fraction*/) {}
+
   /// Everything that the next step depends on. It is good until that step.
   virtual TensorFile state() { return {}; }
   virtual void restore(const TensorFile& /*checkpoint*/, std::int64_t /*steps*/) {}

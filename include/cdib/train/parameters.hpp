@@ -60,6 +60,12 @@ class Parameters {
     }
   }
 
+  void set_squares(const WeightLayout::Entry& entry, std::span<const float> values) {
+    for (const Array& array : arrays_of(entry)) {
+      if (array.prefix == "squares.") device_.upload(values.data(), values.size(), array.data);
+    }
+  }
+
   /// Adds the weights to evaluate after step `step`: all but the tables without an average.
   void add_averaged(TensorFile& file, double averaging, std::int64_t step) const {
     file.tensors.insert(served_lookups_.begin(), served_lookups_.end());

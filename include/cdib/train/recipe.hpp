@@ -15,9 +15,10 @@ struct Traits {
   int items = 0;
   double targets = 0;
   int users = 1;
+  double typed_share = 1;  // of the targets, those of a target type
 
   /// 1 up to 15 targets an item, and 0 from 240 on. The fewer there are, the sooner a model learns them by heart.
-  double sparsity() const { return std::clamp(std::log2(240.0 * items / targets) / 4, 0.0, 1.0); }
+  double sparsity() const { return std::clamp(std::log2(240.0 * items / (typed_share * targets)) / 4, 0.0, 1.0); }
 };
 
 inline Settings tuned_recipe(const Traits& data, int batch) {
@@ -48,7 +49,9 @@ inline Settings tuned_recipe(const Traits& data, int batch) {
 /// anything else gets `fast`'s values.
 inline Settings with_recipe(const ModelInfo& model, const TrainingEvents& events, RecipeFit suits) {
   Settings settings = model.settings;
-  const Traits data{events.log->item_count(), static_cast<double>(events.targets()), events.log->user_count()};
+  const auto targets = static_cast<double>(events.targets());
+  const Traits data{events.log->item_count(), targets, events.log->user_count(),
+                    static_cast<double>(typed_targets(events)) / targets};
   const bool is_tuned =
       suits.tuned_encoder && suits.gives_logits && settings.positions == Positions::all && data.items < 100'000;
   const Settings recipe = is_tuned ? tuned_recipe(data, batch_of(settings)) : Settings{};

@@ -119,11 +119,23 @@ inline Trained add_ranker(const Trained& network, const Introspection& model, co
   TrainingReport report = network.report();
   report.ranker_seconds = clock.seconds();
   report.seconds += report.ranker_seconds;
+  if (!report.stopped && options.stop.stop_requested() && state->ranker.value().steps == 0) {
+    report.warnings.emplace_back("the stop came after the network was finished, so only its ranker is untrained");
+    if (options.on_warning) options.on_warning(report.warnings.back());
+  }
   return {whole, std::move(file), std::move(report)};
 }
 
-inline Trained run_fit(const Introspection& model, std::string_view name, const Split& data, const Settings& settings,
-                       const FitOptions& options) {
+/// A model, and whether it is yet to get a ranker.
+struct FirstStage {
+  Trained model;
+  bool wants_ranker = false;
+};
+
+/// `epochs` overrides the setting, and may be 0.
+inline FirstStage fit_without_ranker(const Introspection& model, std::string_view name, const Split& data,
+                                     const Settings& settings, const FitOptions& options,
+                                     std::optional<int> epochs = {}) {
   ModelInfo info{.name = std::string(name),
                  .encoder = std::string(model.served.encoder),
                  .head = std::string(model.served.head),
@@ -137,6 +149,7 @@ inline Trained run_fit(const Introspection& model, std::string_view name, const 
 
   Job job = plan_job(data, info, options.from, model.recipe);
   job.served = model.served;
+  job.epochs = epochs.value_or(job.epochs);
   // The recipe has set a trend_weight of 0 wherever there can be no live terms.
   const bool is_live = model.takes_ranker || model.counting.has_live_rule;
   job.gets_live_state = is_live && !job.info.settings.trend_weight && !job.info.settings.pair_weight;
@@ -156,12 +169,50 @@ inline Trained run_fit(const Introspection& model, std::string_view name, const 
     if (options.on_warning) options.on_warning(warning);
   }
 
-  if (model.counting.tunables != nullptr) return CountFit(std::move(job), model.counting, data, options).run();
+  if (model.counting.tunables != nullptr) return {CountFit(std::move(job), model.counting, data, options).run()};
   if (model.augment != nullptr) augment(job, model, data, options);
-  std::unique_ptr<Learner> learner = model.learner(job.events, job.info.settings, options.cluster);
-  Trained network = Trainer(job, *learner, options).run();
-  learner.reset();
-  return job.gets_live_state ? add_ranker(network, model, data, options) : std::move(network);
+  const std::unique_ptr<Learner> learner = model.learner(job.events, job.info.settings, options.cluster);
+  return {Trainer(job, *learner, options).run(), job.gets_live_state};
+}
+
+/// Not where a checkpoint has begun on all events.
+inline bool may_hold_out(const Introspection& model, const FitOptions& options) {
+  if (!model.learns || !options.resume || !std::filesystem::exists(options.checkpoint)) return model.learns;
+  return !std::holds_alternative<NoSplit>(model_info_in(options.checkpoint).split);
+}
+
+/// Where it can, an update first leaves its newest events out, to see how many epochs help. It then starts again on all
+/// events for as many, which neither a stop nor a checkpoint interrupts.
+inline FirstStage fit_update(const Introspection& model, std::string_view name, const Split& data,
+                             const Settings& settings, FitOptions options, const Trained& previous) {
+  const std::optional<Split> earlier =
+      may_hold_out(model, options) ? with_newest_held_out(data, previous) : std::nullopt;
+  if (earlier) options.time_limit /= 2;
+  FirstStage stage = fit_without_ranker(model, name, earlier ? *earlier : data, settings, options);
+  TrainingReport report = stage.model.report();
+  if (earlier && !report.stopped) {
+    const FitOptions again{.from = previous,
+                           .row_filter = options.row_filter,
+                           .time_limit = options.time_limit,
+                           .cluster = options.cluster};
+    stage = fit_without_ranker(model, name, data, settings, again, report.best_epoch);
+    const TrainingReport& last = stage.model.report();
+    report.targets = last.targets;
+    report.seconds += last.seconds;
+    report.update.value().replayed_targets = last.update.value().replayed_targets;
+  }
+  UpdateReport& update = report.update ? *report.update : report.update.emplace();
+  update.new_items = stage.model.items().size() - previous.items().size();
+  update.new_users = count_new_users(data, previous);
+  stage.model = with_report(stage.model, std::move(report));
+  return stage;
+}
+
+inline Trained run_fit(const Introspection& model, std::string_view name, const Split& data, const Settings& settings,
+                       const FitOptions& options) {
+  FirstStage stage = options.from && data.log ? fit_update(model, name, data, settings, options, *options.from)
+                                              : fit_without_ranker(model, name, data, settings, options);
+  return stage.wants_ranker ? add_ranker(stage.model, model, data, options) : std::move(stage.model);
 }
 
 }  // namespace cdib::detail

@@ -19,6 +19,15 @@ struct EpochResult {
   std::optional<double> valid_hr{}, valid_ndcg{};  ///< At 10; none without validation cases.
 };
 
+/// What an update found.
+struct UpdateReport {
+  int new_items = 0, new_users = 0;
+  std::int64_t replayed_targets = 0;   ///< The older events that each epoch learns again, beside the new.
+  std::int64_t valid_cases = 0;        ///< The split's, or else those of the newest events, which it then learns too.
+  std::optional<double> start_ndcg{};  ///< At 10, on those cases, before the first step.
+  bool kept_old_weights = false;       ///< Training did worse than that, so only the new items and the counts changed.
+};
+
 /// How a call to `fit` went, together with the runs that it resumed.
 struct TrainingReport {
   std::int64_t targets = 0;  ///< In one epoch.
@@ -30,13 +39,15 @@ struct TrainingReport {
   bool out_of_time = false;             ///< The time limit ended it, and so its last epoch may be a part of one.
   std::vector<std::string> warnings{};  ///< Such as of a setting that this model ignores.
   double ranker_seconds = 0;            ///< The part of `seconds` that the live state and its ranker took.
+  std::optional<UpdateReport> update{};
 };
 
 class Trained;
 
 namespace detail {
 inline const TensorFile& file_of(const Trained& model);
-}
+inline Trained with_report(Trained model, TrainingReport report);
+}  // namespace detail
 
 /// A recommender that still has all that was learned, so that it can be saved or trained further.
 class Trained : public Recommender {
@@ -74,6 +85,7 @@ class Trained : public Recommender {
   const TrainingReport& report() const { return report_; }
 
  private:
+  friend Trained detail::with_report(Trained model, TrainingReport report);
   friend const detail::TensorFile& detail::file_of(const Trained& model);
 
   std::shared_ptr<const detail::TensorFile> file_;
@@ -81,5 +93,10 @@ class Trained : public Recommender {
 };
 
 inline const detail::TensorFile& detail::file_of(const Trained& model) { return *model.file_; }
+
+inline Trained detail::with_report(Trained model, TrainingReport report) {
+  model.report_ = std::move(report);
+  return model;
+}
 
 }  // namespace cdib

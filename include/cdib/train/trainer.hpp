@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -10,6 +12,7 @@
 #include <vector>
 
 #include "cdib/eval/ranking.hpp"
+#include "cdib/eval/variance.hpp"
 #include "cdib/serve/probe.hpp"
 #include "cdib/train/checkpoint.hpp"
 #include "cdib/train/choose_trends.hpp"
@@ -54,16 +57,44 @@ class Trainer {
     if (options_.resume && options_.checkpoint.empty()) throw InputError("resuming needs the checkpoint's path");
     if (!(options_.time_limit >= 0)) throw InputError(concat("the time limit is ", options_.time_limit, " seconds"));
     if (writes_checkpoint()) require_writable(options_.checkpoint);
-    if (options_.resume && std::filesystem::exists(options_.checkpoint)) {
-      position_ = checkpoint_.read(learner_);
-    } else if (options_.from) {
-      learner_.start_from(file_of(*options_.from));
-    }
+    TensorFile start = options_.from && learner_.takes_steps() ? start_update() : TensorFile();
+    if (options_.resume && std::filesystem::exists(options_.checkpoint)) position_ = checkpoint_.read(learner_);
+    if (report().best_epoch == 0) position_.best = std::move(start);
     earlier_seconds_ = report().seconds + job_.seconds_to_prepare;
-    report().targets = job_.events.targets();
+    report().targets = job_.new_targets();
     first_step_ = position_.steps;
     require_alike(options_.cluster, subkey(subkey(job_.epochs, position_.steps), checkpoint_.identity()),
                   "other data, settings or another checkpoint");
+  }
+
+  /// Returns the first weights, which are the best until an epoch replaces them.
+  TensorFile start_update() {
+    learner_.start_from(starting_weights(*options_.from, job_.events, settings().threads));
+    TensorFile weights = learner_.averaged_weights();
+    if (!job_.valid.warm.empty()) start_ranks_ = validated(weights);
+    return weights;
+  }
+
+  Ranks validated(const TensorFile& weights) const {
+    return rank_warm(*checked_scorers(weights).model, job_.valid, job_.info.excludes_seen, settings().threads,
+                     options_.cluster);
+  }
+
+  /// An update has few validation cases. So its latest epoch is its best, unless that is two standard errors behind its
+  /// start or an earlier one.
+  bool is_best(const Ranks& ranks) const {
+    const std::vector<EpochResult>& earlier = position_.report.epochs;
+    double peak = start_ranks_ ? start_ranks_->ndcg(10) : -1;
+    for (const EpochResult& epoch : earlier) peak = std::max(peak, epoch.valid_ndcg.value_or(-1));
+    if (!start_ranks_) return ranks.ndcg(10) > peak;
+    std::vector<double> differences;
+    std::vector<std::int32_t> users;
+    for (std::size_t i = 0; i < ranks.ranks.size(); ++i) {
+      differences.push_back(Ranks{{ranks.ranks[i]}}.ndcg(10) - Ranks{{start_ranks_->ranks[i]}}.ndcg(10));
+      users.push_back(job_.valid.warm[i].user);
+    }
+    const double variance = variance_over_users(differences, users).value;  // NaN for one user
+    return ranks.ndcg(10) >= peak - (variance > 0 ? 2 * std::sqrt(variance) : 0);
   }
 
   bool writes_checkpoint() const { return !options_.checkpoint.empty() && rank_in(options_.cluster) == 0; }
@@ -85,7 +116,7 @@ class Trainer {
 
   bool finished() const {
     const int waited = position_.epochs() - std::max(position_.report.best_epoch, learner_.warm_up());
-    return position_.epochs() >= job_.epochs || waited >= settings().patience;
+    return position_.epochs() >= job_.epochs || waited >= (start_ranks_ ? 1 : +settings().patience);
   }
 
   /// False if it was interrupted.
@@ -98,6 +129,8 @@ class Trainer {
     const EpochPlan plan(job_.events, settings(), position_.epochs() + 1);
     batches_ = plan.batches();
     learner_.start_epoch(position_.epochs() + 1, job_.events, position_.batch > 0);
+    if (options_.from && position_.steps == 0)
+      learner_.warm_optimiser(plan.batch(0), job_.catalogue->counts, update_rate_fraction);
     learner_.clear_losses();
     while (position_.batch < batches_ && !interrupted()) {
       const auto batch = plan.batch(position_.batch++);
@@ -118,14 +151,12 @@ class Trainer {
     EpochResult result{.epoch = position_.epochs() + 1, .losses = learner_.losses()};
     TensorFile weights = learner_.averaged_weights();
 
-    if (!job_.valid.warm.empty()) {
-      const Ranks ranks = rank_warm(*checked_scorers(weights).model, job_.valid, job_.info.excludes_seen,
-                                    settings().threads, options_.cluster);
-      result.valid_hr = ranks.hr(10);
-      result.valid_ndcg = ranks.ndcg(10);
+    const std::optional<Ranks> ranks = job_.valid.warm.empty() ? std::nullopt : std::optional(validated(weights));
+    if (ranks) {
+      result.valid_hr = ranks->hr(10);
+      result.valid_ndcg = ranks->ndcg(10);
     }
-    const int best = report().best_epoch;
-    if (best == 0 || !result.valid_ndcg || result.valid_ndcg > report().epochs[best - 1].valid_ndcg) {
+    if (!ranks || is_best(*ranks)) {
       report().best_epoch = result.epoch;
       position_.best = std::move(weights);
     }
@@ -165,7 +196,7 @@ class Trainer {
     learner_.end_steps();
     ModelInfo info = job_.info;
     info.epochs = report().best_epoch;
-    TensorFile file = info.epochs > 0 ? std::move(position_.best) : learner_.averaged_weights();
+    TensorFile file = position_.best.tensors.empty() ? learner_.averaged_weights() : std::move(position_.best);
     learner_.complete(file);
     Scorers scorers = checked_scorers(file);
     if (!job_.gets_live_state) choose_trends(info.settings, job_, scorers, !report().stopped, options_.cluster);
@@ -180,6 +211,12 @@ class Trainer {
       put_ids(file, user_ids_name, job_.events.log->user_ids);
     describe(file, *model, job_.served);
     report().warnings = job_.warnings;
+    if (options_.from) {
+      report().update = {.replayed_targets = job_.replayed,
+                         .valid_cases = std::ssize(job_.valid.warm),
+                         .start_ndcg = start_ranks_ ? std::optional(start_ranks_->ndcg(10)) : std::nullopt,
+                         .kept_old_weights = position_.epochs() > 0 && report().best_epoch == 0};
+    }
 
     report().seconds = seconds();
     if (position_.step_seconds > 0)
@@ -192,6 +229,7 @@ class Trainer {
   const FitOptions& options_;
   Checkpoint checkpoint_;
   Position position_;
+  std::optional<Ranks> start_ranks_;  // of an update
   int batches_ = 0;
   std::int64_t first_step_ = 0;  // of this call
   double earlier_seconds_ = 0;

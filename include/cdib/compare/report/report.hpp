@@ -12,6 +12,7 @@
 #include "cdib/compare/report/learned_sections.hpp"
 #include "cdib/compare/report/sections.hpp"
 #include "cdib/compare/report/verdict.hpp"
+#include "cdib/compare/run_folder.hpp"
 #include "cdib/io/whole_file.hpp"
 
 /// From results.json to the files that people read.
@@ -103,6 +104,7 @@ inline std::vector<std::pair<std::string, Table>> main_tables(const Json& result
     tables.emplace_back("warm-and-cold", warm_and_cold_table(data));
     tables.emplace_back("periods", period_table(data, "/all", "all cases"));
   }
+  if (has_breakdowns(data)) tables.emplace_back("breakdowns", breakdown_table(data));
   tables.emplace_back("groups", group_table(data));
   tables.emplace_back("cost", cost_table(data));
   return tables;
@@ -140,12 +142,23 @@ inline Json without_titles(Json results) {
 
 /// Writes all files, and returns the accuracy tables, the verdict and the warnings as text.
 inline std::string write_report(const std::filesystem::path& folder, const Json& measured) {
-  const auto write = [&](const char* name, const std::string& contents) {
+  const auto write = [&](const std::string& name, const std::string& contents) {
     write_whole(folder / name, [&](std::ostream& out) { out << contents; });
   };
   write("results.json", measured.dump() + '\n');
   write("results.csv", results_csv(measured));
   write("runs.csv", runs_csv(measured));
+
+  const std::vector<std::string> slugs = data_slugs(measured);
+  for (std::size_t i = 0; i < slugs.size(); ++i) {
+    for (const Json& model : measured["data"][i]["models"]) {
+      if (model.value("chosen", Json()).empty()) continue;
+      Json settings = model["settings"];
+      settings.erase("threads");
+      write(concat(slugs.size() > 1 ? slugs[i] + '.' : "", plain_name(model["model"]), ".config.json"),
+            settings.dump(2) + '\n');
+    }
+  }
 
   const Json results = without_repeated_titles(measured), named = without_titles(measured);
   write("results.md", results_markdown(named));
@@ -166,6 +179,7 @@ inline std::string write_report(const std::filesystem::path& folder, const Json&
   for (const Json& data : named["data"]) {
     if (!data["models"].empty()) summary += as_plain_text(accuracy_table(named, data)) + '\n';
     if (!data["models"].empty() && data.contains("all")) summary += as_plain_text(warm_and_cold_table(data)) + '\n';
+    if (has_breakdowns(data)) summary += as_plain_text(breakdown_table(data)) + '\n';
   }
   for (const auto& paragraphs : {verdict_of(named), warnings}) {
     for (const std::string& paragraph : paragraphs) summary += escaped(paragraph, {}) + '\n';

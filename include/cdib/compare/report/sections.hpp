@@ -108,6 +108,7 @@ class Sections {
       page_.paragraph(
           "The charts of accuracy leave out what has under a third of the best NDCG@10: " + listed(far_behind_) + '.');
     if (number(data_, "/cold_cases") > 0) page_.table(warm_and_cold_table(data_));
+    if (has_breakdowns(data_)) page_.table(breakdown_table(data_));
   }
 
   void time_gap() const {

@@ -200,6 +200,21 @@ inline Table warm_and_cold_table(const Json& data) {
   return table;
 }
 
+inline bool has_breakdowns(const Json& data) {
+  return !data["models"].empty() && !data["models"][0].value("breakdowns", Json()).empty();
+}
+
+inline Table breakdown_table(const Json& data) {
+  Table table = model_table(
+      data, concat("By basket, type or tie on ", text(data, "/name"), ", in percent, over warm and cold cases."));
+  for (const auto& column : data["models"][0]["breakdowns"].items()) {
+    table.rows[0].push_back({column.key()});
+    for (std::size_t i = 0; i < data["models"].size(); ++i)
+      table.rows[i + 1].push_back({percent(data["models"][i]["breakdowns"].value(column.key(), std::nan("")))});
+  }
+  return table;
+}
+
 /// `cases` is "" for the warm ones, "/cold" or "/all".
 inline Table period_table(const Json& data, const std::string& cases, const std::string& words) {
   Table table = model_table(data, concat("NDCG@10 in percent on ", words, " of ", text(data, "/name"), ", by period.",

@@ -91,6 +91,7 @@ class LogReader {
       throw InputError(name + " has no times to make baskets of; name a column of basket ids instead");
     basket_ids_.flush();
     give_baskets_one_time(rows_, basket_ids_.numbers);
+    dropped_.follow_baskets(rows_, basket_ids_);
     return unit;
   }
 
@@ -162,9 +163,10 @@ class LogReader {
       if (!layout.names.empty() && user == layout.names[columns.user] && item == layout.names[columns.item]) return;
       if (!filter_.passes(fields, columns)) {
         // In file order, it is earlier than the next row that is kept, and no earlier than the last.
-        return dropped_.add(user, item, [&](TimeColumn& times) {
-          return columns.time ? time_in(fields, columns, times) : std::ssize(rows_.times) - 1;
-        });
+        return dropped_.add(user, item, columns.basket ? fields[*columns.basket] : std::string_view(),
+                            [&](TimeColumn& times) {
+                              return columns.time ? time_in(fields, columns, times) : std::ssize(rows_.times) - 1;
+                            });
       }
       check_id(user, "user", rows_.users.ids, columns.advice_on_user);
       check_id(item, "item", rows_.items.ids);
