@@ -63,8 +63,9 @@ class RecommendCommand {
     const Recommender model = with_new_items(backend_named(backend_).load(model_path_), new_items_);
     if (recent_path_ && !no_trends_) {
       options_.trends = trends_for(model, data_.load(*recent_path_).log);
-    } else if (!no_trends_ && model.info().ranks_new_items() && model.info().encoder.empty()) {
-      options_.trends = model.trends();  // without a network, they are the whole model
+    } else if (!no_trends_ && model.info().ranks_new_items() &&
+               (model.info().encoder.empty() || model.info().baskets)) {
+      options_.trends = model.trends();  // without a network they are the whole model, and with baskets most of it
     }
     options_.allow = item_set(model, allow_path_);
     options_.deny = item_set(model, deny_path_);
