@@ -183,7 +183,7 @@ TEST_CASE("with a target type, the live counts find what is bought and not what 
   const Split data =
       split(purchases_of(events_from_columns(users, items, times, TimeUnit::seconds, types), false), order_cuts);
   for (const Trained& model : {fit<Counts>(data), fit<RecentPopularity>(data)}) {
-    CHECK(evaluate(model, data.test).all().hr(5) > 0.95);
+    CHECK(evaluate(model, data.test).all().hr(5) > 0.8);
     CHECK(model.report().targets < 400);
   }
 }

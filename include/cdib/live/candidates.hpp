@@ -68,7 +68,7 @@ class CandidateGenerator {
   CandidateGenerator(const CandidateGenerator&) = delete;
   CandidateGenerator& operator=(const CandidateGenerator&) = delete;
 
-  Candidates run(std::int64_t now) {
+  [[gnu::noinline]] Candidates run(std::int64_t now) {
     found_.list.reserve(most_candidates());
     read_history();
     const std::int32_t own = used_;

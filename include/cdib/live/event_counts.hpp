@@ -98,7 +98,7 @@ struct EventCounts {
   }
 
   /// Each item also pairs with those before it in the basket. All of them are one witness to their time.
-  void add(const Basket& basket) {
+  [[gnu::noinline]] void add(const Basket& basket) {
     const std::int64_t time = trusted(basket.time);
     advance_to(time);
 

@@ -69,7 +69,7 @@ class FeatureExtractor {
         now_(now),
         per_half_life_(1 / counts.half_life_in_ticks()) {}
 
-  Features of(const Candidates& candidates) const {
+  [[gnu::noinline]] Features of(const Candidates& candidates) const {
     Features features{of_request(candidates), std::vector<CandidateFeatures>(candidates.list.size())};
     std::array<float, ItemCounts::scales> per_event = counts_.items.counts(counts_.items.total(), now_);
     for (float& total : per_event) total = 400 / (total + 10);  // a share of 1/400 is typical, and so gives 0

@@ -29,12 +29,12 @@ struct Ranker {
 
   bool learns_from(std::int64_t event) const { return event % stride == 0; }
 
-  void accumulate(const Example& example) {
+  [[gnu::noinline]] void accumulate(const Example& example) {
     mlp::add_gradient(weights, example.features, example.targets, gradient);
     ++pending;
   }
 
-  void step(float rate) {
+  [[gnu::noinline]] void step(float rate) {
     constexpr float beta1 = 0.9F, beta2 = 0.99F, weight_decay = 0.01F, averaging = 0.95F;
     const auto count = static_cast<float>(++steps), scale = 1 / static_cast<float>(pending);
     const float debias1 = 1 / (1 - std::pow(beta1, count)), debias2 = 1 / (1 - std::pow(beta2, count));

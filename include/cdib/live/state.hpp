@@ -13,7 +13,7 @@
 
 namespace cdib::detail::live {
 
-/// All that a stream of events changes.
+/// All that a stream of events changes. Its arithmetic is never inlined, so that every caller gets the same rounding.
 struct State {
   EventCounts counts;
   std::optional<Ranker> ranker{};  // none where only hand-weighted terms read the counts
