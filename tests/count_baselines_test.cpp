@@ -32,6 +32,7 @@ const Split& counted_shop() {
 std::vector<std::vector<int>> shop_sessions() {
   const EventLog& log = *counted_shop().log;
   std::vector<std::vector<int>> sessions;
+  sessions.reserve(log.user_count());
   for (int user = 0; user < log.user_count(); ++user)
     sessions.emplace_back(log.items.begin() + log.offsets[user], log.items.begin() + log.offsets[user + 1]);
   return sessions;
@@ -193,6 +194,7 @@ TEST_CASE("each of ease's columns is the ridge regression of an item on all othe
   const auto gram = shared_users();
   const int items = static_cast<int>(gram.size());
   std::vector<std::vector<float>> weights;
+  weights.reserve(items);
   for (int item = 0; item < items; ++item)
     weights.push_back(counted_scores<Ease>({{"ease_lambda", 5}, {"ease_recency", 1}}, {item}));
   for (int target = 0; target < items; ++target) {

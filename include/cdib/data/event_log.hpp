@@ -147,6 +147,7 @@ struct EventRows {
 /// The commonest type comes first, since it stands in for a missing or unknown one.
 inline void number_types_by_count(EventLog& log, const Vocabulary& ids) {
   std::vector<std::pair<std::int64_t, std::string_view>> counted;
+  counted.reserve(ids.size());
   for (std::int32_t type = 0; type < ids.size(); ++type) counted.emplace_back(0, ids[type]);
   for (const std::uint8_t type : log.types) --counted[type].first;
   std::sort(counted.begin(), counted.end());
