@@ -3,7 +3,7 @@
 #include <string>
 
 #include "cdib/cli/compare.hpp"
-#include "cdib/compare/backtest.hpp"
+#include "cdib/compare.hpp"
 
 namespace cdib::detail::cli {
 

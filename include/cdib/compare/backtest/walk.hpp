@@ -17,7 +17,6 @@
 #include "cdib/compare/record.hpp"
 #include "cdib/compare/run_folder.hpp"
 #include "cdib/io/time_text.hpp"
-#include "cdib/methods/counts.hpp"
 
 namespace cdib::detail::comparing {
 
@@ -47,11 +46,11 @@ class Walk {
     build_ = options.build.empty() ? build_of({this_program}) : plain_name(options.build);
   }
 
-  Outcomes run() {
+  /// `counts` is the ranker without a network.
+  Outcomes run(const Method& counts) {
     RunFolder whole(folder_, build_);
     if (!folder_.empty() && !whole.claim())
       throw InputError(concat("another backtest is at work in ", folder_.string()));
-    const Method counts = method_of<Counts>();
     const Settings plain{
         .seed = options_.settings.seed, .threads = options_.settings.threads, .seen = options_.settings.seen};
     Outcomes outcomes;
