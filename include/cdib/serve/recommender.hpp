@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "cdib/core/compiled.hpp"
 #include "cdib/io/settings_text.hpp"
 #include "cdib/serve/added_items.hpp"
 #include "cdib/serve/history_columns.hpp"
@@ -75,21 +76,7 @@ class Recommender {
   }
 
   /// The same under the rules of `options`, on which a ranker's candidates and so its scores depend.
-  std::vector<float> score(const Ids& history, const Ids& candidates, const RecommendOptions& options) const {
-    if (uses_ranker(options)) return ranked(options).score(history, candidates);
-    const std::vector<detail::KnownHistory> known = known_parts({&history, 1}, options.unknown);
-    const std::vector<int> asked = numbers_of(candidates, options.unknown);
-    detail::RequestBuilder builder(info().time_unit);
-    builder.add(known.front());
-    const detail::TrendGains gains = gains_of(options.trends, builder.request().histories);
-    const std::vector<float> found = model_->scorers.pick({!known.front().items.empty(), gains.terms != nullptr})
-                                         .scores(with(gains, builder.request()), asked);
-    std::vector<float> scores;
-    auto next = found.begin();
-    for (const std::string& id : candidates)
-      scores.push_back(items().find(id) ? *next++ : std::numeric_limits<float>::quiet_NaN());
-    return scores;
-  }
+  std::vector<float> score(const Ids& history, const Ids& candidates, const RecommendOptions& options) const;
 
   /// The other items whose vectors have the largest cosine with this one's. An unknown item is an error.
   Recommendations similar(std::string_view id, const RecommendOptions& options = {}) const {
@@ -195,41 +182,65 @@ class Recommender {
   }
 
   std::vector<Recommendations> recommend_on(int threads, std::span<const Ids> histories,
-                                            const RecommendOptions& options) const {
-    if (uses_ranker(options)) return ranked(options).recommend(histories, checked_k(options), threads);
-    const std::vector<detail::KnownHistory> known = known_parts(histories, options.unknown);
-    const detail::RequestBuilder warm = warm_among(known);
-    const bool exclude_seen = info().excludes(options.seen);
-    const detail::TrendGains gains = gains_of(options.trends, warm.request().histories);
-    const auto best = [&](bool has_history, const detail::Request& request) {
-      return top(model_->scorers.pick({has_history, gains.terms != nullptr}), request, options);
-    };
-    auto personal = best(true, with(gains, warm.request(exclude_seen, threads)));
-    const auto popular_for = [&](const detail::KnownHistory& one) {
-      detail::RequestBuilder cold(info().time_unit);
-      cold.add(one);
-      return std::move(best(false, with({gains.terms}, cold.request(exclude_seen))).front());
-    };
-
-    std::vector<Recommendations> results(histories.size());
-    std::optional<std::vector<Hit>> popular;  // the same for all who have seen nothing
-    for (std::size_t i = 0, next = 0; i < results.size(); ++i) {
-      results[i].fell_back = known[i].items.empty();
-      results[i].unknown = static_cast<int>(histories[i].size() - known[i].items.size());
-      if (!results[i].fell_back) {
-        results[i].hits = std::move(personal[next++]);
-      } else if (!known[i].also_seen.empty()) {
-        results[i].hits = popular_for(known[i]);
-      } else {
-        if (!popular) popular = popular_for(known[i]);
-        results[i].hits = *popular;
-      }
-    }
-    return results;
-  }
+                                            const RecommendOptions& options) const;
 
   std::shared_ptr<const detail::ServedModel> model_;
 };
+
+#if CDIB_DEFINES_ENGINE
+
+CDIB_ENGINE std::vector<float> Recommender::score(const Ids& history, const Ids& candidates,
+                                                  const RecommendOptions& options) const {
+  if (uses_ranker(options)) return ranked(options).score(history, candidates);
+  const std::vector<detail::KnownHistory> known = known_parts({&history, 1}, options.unknown);
+  const std::vector<int> asked = numbers_of(candidates, options.unknown);
+  detail::RequestBuilder builder(info().time_unit);
+  builder.add(known.front());
+  const detail::TrendGains gains = gains_of(options.trends, builder.request().histories);
+  const std::vector<float> found = model_->scorers.pick({!known.front().items.empty(), gains.terms != nullptr})
+                                       .scores(with(gains, builder.request()), asked);
+  std::vector<float> scores;
+  auto next = found.begin();
+  for (const std::string& id : candidates)
+    scores.push_back(items().find(id) ? *next++ : std::numeric_limits<float>::quiet_NaN());
+  return scores;
+}
+
+CDIB_ENGINE std::vector<Recommendations> Recommender::recommend_on(int threads, std::span<const Ids> histories,
+                                                                   const RecommendOptions& options) const {
+  if (uses_ranker(options)) return ranked(options).recommend(histories, checked_k(options), threads);
+  const std::vector<detail::KnownHistory> known = known_parts(histories, options.unknown);
+  const detail::RequestBuilder warm = warm_among(known);
+  const bool exclude_seen = info().excludes(options.seen);
+  const detail::TrendGains gains = gains_of(options.trends, warm.request().histories);
+  const auto best = [&](bool has_history, const detail::Request& request) {
+    return top(model_->scorers.pick({has_history, gains.terms != nullptr}), request, options);
+  };
+  auto personal = best(true, with(gains, warm.request(exclude_seen, threads)));
+  const auto popular_for = [&](const detail::KnownHistory& one) {
+    detail::RequestBuilder cold(info().time_unit);
+    cold.add(one);
+    return std::move(best(false, with({gains.terms}, cold.request(exclude_seen))).front());
+  };
+
+  std::vector<Recommendations> results(histories.size());
+  std::optional<std::vector<Hit>> popular;  // the same for all who have seen nothing
+  for (std::size_t i = 0, next = 0; i < results.size(); ++i) {
+    results[i].fell_back = known[i].items.empty();
+    results[i].unknown = static_cast<int>(histories[i].size() - known[i].items.size());
+    if (!results[i].fell_back) {
+      results[i].hits = std::move(personal[next++]);
+    } else if (!known[i].also_seen.empty()) {
+      results[i].hits = popular_for(known[i]);
+    } else {
+      if (!popular) popular = popular_for(known[i]);
+      results[i].hits = *popular;
+    }
+  }
+  return results;
+}
+
+#endif
 
 inline const detail::ServedModel& detail::served(const Recommender& recommender) { return *recommender.model_; }
 
