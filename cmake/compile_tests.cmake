@@ -53,7 +53,12 @@ foreach(header IN LISTS headers)
     set(mode inline)
   endif()
   cdib_add_test(${name} ${compiles_alone} check ${precompiled}_${mode} ${header} ${header_compiler} ${mode_${mode}})
-  set_tests_properties(${name} PROPERTIES LABELS header FIXTURES_REQUIRED precompiled_${mode})
+  # All of them take a quarter of an hour of one core, so only those that the docs tell users to include run in CI.
+  set(label inner_header)
+  if(header MATCHES "^cdib/(methods/)?[^/]+$")
+    set(label header)
+  endif()
+  set_tests_properties(${name} PROPERTIES LABELS ${label} FIXTURES_REQUIRED precompiled_${mode})
   string(APPEND includes "#include <${header}>\n")
 endforeach()
 
