@@ -42,7 +42,7 @@ struct RandomIds {
 
 TEST_CASE("the best items of a row are those of a full sort, whatever is eligible") {
   const HashNetwork network(1000);
-  const std::vector<float> scores = network.score_one({}).scores;
+  const std::vector<float> scores = network.scores_after(-1);
   const live::NetworkOrder order{scores, network.items()};
   for (const int one_in : {1, 3, 70}) {
     for (const std::size_t wanted : {1, 30, 200, 2000}) {
@@ -77,7 +77,7 @@ TEST_CASE("under any rules, top, score and rank give one order of exactly the el
     for (const std::string& id : known) {
       const bool eligible = (trial % 3 == 0 || allow.ids.find(id)) && (trial % 4 >= 2 || !deny.ids.find(id)) &&
                             !(rules.exclude_seen && std::ranges::count(history.items, id) > 0);
-      if (eligible) expected.push_back({id, ranking.score(id).value()});
+      if (eligible) expected.push_back({id, ranking.score(id).value(), -1});
       CHECK(ranking.rank(id).has_value() == eligible);
     }
     std::sort(expected.begin(), expected.end());
@@ -123,7 +123,7 @@ TEST_CASE("the candidates hold the network's best and the user's last, and their
   }
   const auto has = [&](std::string_view id) { return std::ranges::count(found.list, id, &live::Candidate::id) == 1; };
   CHECK(has(last.history.items.back()));
-  CHECK(has(std::to_string(std::ranges::max_element(scored.scores) - scored.scores.begin())));
+  CHECK(has(std::to_string(scored.scores.best(network.items(), 1).front())));
 }
 
 TEST_CASE("an id that only a history names is never recommended, and one event makes it a candidate") {

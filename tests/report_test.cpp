@@ -27,7 +27,7 @@ using detail::concat;
 doctest::Approx nearly(double value) { return doctest::Approx(value).epsilon(1e-9).scale(0); }
 
 const Study& shop_study() {
-  static const Study study("shop", split(synthetic_shop({.users = 300, .items = 53}), AtTime{}), {});
+  static const Study study({"shop", split(synthetic_shop({.users = 300, .items = 53}), AtTime{})}, {});
   return study;
 }
 
@@ -184,7 +184,7 @@ TEST_CASE("a grid is chosen on validation cases, and the figures are those of th
 
 TEST_CASE("under a split by time the headline is over all cases, and the released keys stay with the warm ones") {
   // Short histories, so that many test cases are a user's first.
-  const Study study("shop", split(synthetic_shop({.users = 300, .items = 53, .mean_events = 5}), AtTime{}), {});
+  const Study study({"shop", split(synthetic_shop({.users = 300, .items = 53, .mean_events = 5}), AtTime{})}, {});
   REQUIRE(study.cases_of(CaseSet::test).cold.size() > 5);
   Run finds_cold = run_of(study, "b", {}, [](const CaseFacts& one) { return one.warm ? 10 : 1; });
   finds_cold.record->facts["live"] = true;

@@ -2,11 +2,13 @@
 #include <doctest/doctest.h>
 
 #include <atomic>
+#include <chrono>
 #include <memory>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "cdib/backend/host/cpu_quota.hpp"
 #include "cdib/live/state.hpp"
 #include "cdib/serve.hpp"
 #include "support/files.hpp"
@@ -114,6 +116,46 @@ TEST_CASE("a request goes on while the state is being copied, though an event wa
   });
   feeder.join();
   CHECK(events() == 1);
+}
+
+TEST_CASE("each member of a team works exactly once, whether its helper is awake, asleep or new") {
+  std::vector<int> calls(5), expected(5);
+  for (int job = 0; job < 3000; ++job) {
+    const int team = 2 + job / 1000 * 3 / 2;
+    detail::host::as_team(team, [&](detail::host::Member member) {
+      if (job % 7 == member.index) std::this_thread::yield();
+      calls[member.index] += member.team;
+    });
+    for (int index = 0; index < team; ++index) expected[index] += team;
+    if (job % 250 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  CHECK(calls == expected);
+}
+
+TEST_CASE("helpers do take shares") {
+  const std::thread::id caller = std::this_thread::get_id();
+  std::atomic<bool> helped = false;
+  for (int job = 0; job < 20'000 && !helped; ++job) {
+    detail::host::as_team(2, [&](detail::host::Member /*member*/) {
+      if (std::this_thread::get_id() != caller) helped = true;
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    });
+  }
+  CHECK(helped);
+}
+
+TEST_CASE("the quota is the least of a control group's and its ancestors', in either version") {
+  const TempDir root;
+  root.write("proc/self/cgroup", "0::/pods/one\n");
+  root.write("sys/fs/cgroup/pods/one/cpu.max", "max 100000\n");
+  CHECK(detail::host::cores_in_quota(root.path()) > 1'000'000);
+  root.write("sys/fs/cgroup/pods/cpu.max", "250000 100000\n");
+  CHECK(detail::host::cores_in_quota(root.path()) == 3);
+
+  root.write("proc/self/cgroup", "3:cpuset:/pods\n2:cpu,cpuacct:/docker/abc\n");
+  root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
+  root.write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+  CHECK(detail::host::cores_in_quota(root.path()) == 1);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-"""A cdib model file of the `fast` preset as an ONNX graph, from one history to the best items that aren't in it."""
+"""A cdib model file of the `fast` or the `auto` preset as an ONNX graph, from one history to the best items that aren't in it."""
 
 import itertools
 import json
@@ -29,6 +29,7 @@ class Graph:
     def __init__(self, model: ModelFile, length: int) -> None:
         self.weights, self.length = model.weights, length
         self.width, self.heads, self.layers = (model.settings[name] for name in ("width", "heads", "layers"))
+        self.smoothing = np.float32(model.settings.get("smoothing", 0))
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
@@ -72,11 +73,19 @@ class Graph:
         mixed = self.node("Transpose", self.node("MatMul", shares, values), perm=[1, 0, 2])
         return self.linear(self.node("Reshape", mixed, [-1, self.width]), f"{name}.out")
 
+    def smoothed(self, mixed: str, x: str, name: str, first_asker: int) -> str:
+        means = np.tri(self.length) / np.arange(1, self.length + 1)[:, None]
+        sums = (1.5 * np.eye(self.length) + 0.5 * means)[first_asker:].astype(np.float32)
+        smooth = self.norm(self.node("MatMul", sums, x), f"{name}.smoothing.norm")
+        kept = self.node("Mul", mixed, np.float32(1) - self.smoothing)
+        return self.node("Add", kept, self.node("Mul", smooth, self.smoothing))
+
     def layer(self, x: str, name: str, last_only: bool) -> str:
         first = self.length - 1 if last_only else 0
         askers = self.node("Slice", x, [first], [self.length]) if last_only else x
-        mixed = self.attention(askers, x, f"{name}.attention", first)
-        x = self.norm(self.node("Add", askers, mixed), f"{name}.attention.norm")
+        attended = self.attention(askers, x, f"{name}.attention", first)
+        mixed = self.norm(self.node("Add", askers, attended), f"{name}.attention.norm")
+        x = self.smoothed(mixed, x, name, first) if self.smoothing > 0 else mixed
         hidden = self.node("Gelu", self.linear(x, f"{name}.feed_forward.up"))
         fed = self.linear(hidden, f"{name}.feed_forward.down")
         return self.norm(self.node("Add", x, fed), f"{name}.feed_forward.norm")

@@ -58,12 +58,16 @@ def evaluation(timings: Timings) -> Iterator[Row]:
 
 
 def request(timings: Timings) -> Iterator[Row]:
-    def row(percentile: str) -> Row:
+    def row(preset: str, percentile: str) -> Row:
         key = f"{percentile}_microseconds"
-        onnx = Rival("onnx", "ONNX Runtime", lambda: timings.onnx()[key])
-        return Row(f"a request on one thread, {percentile}, µs", timings.request()[key], [onnx], less_is_better=True)
+        rivals = [
+            Rival("onnx", "ONNX Runtime", lambda: timings.onnx(preset)[key]),
+            Rival("onnx", "ONNX Runtime, 8 bits", lambda: timings.onnx(preset, "--8-bit")[key]),
+        ]
+        title = f"a request to `{preset}` on one thread, {percentile}, µs"
+        return Row(title, timings.request(preset)[key], rivals, less_is_better=True)
 
-    yield from map(row, ["p50", "p99"])
+    yield from (row(preset, percentile) for preset in ("auto", "fast") for percentile in ("p50", "p99"))
 
 
 def thread_gain(timings: Timings) -> Iterator[Row]:

@@ -43,7 +43,7 @@ class Timings:
 
     def __init__(self, data: Path, build: Path, scratch: Path, threads: int, seconds: float) -> None:
         self.data, self.build, self.threads, self.seconds = data, build, threads, seconds
-        self.model, self.answers = scratch / "model.safetensors", scratch / "answers.json"
+        self.scratch = scratch
         self.targets_by_user = [len(history) - 1 for history in training_part(read_histories(data))]
         self.reports: dict[str, Report] = {}
 
@@ -61,8 +61,8 @@ class Timings:
         report = report_of(self.build / "bench/kernels", *options, OMP_NUM_THREADS=str(self.threads))
         return {int(run["name"].split("/")[1]): run["FLOP/s"] for run in report["benchmarks"]}
 
-    def train(self, model: str, threads: int, *more: object) -> Report:
-        options = ["--preset", "fast", "--model", model, "--threads", threads, "--json"]
+    def train(self, model: str, threads: int, *more: object, preset: str = "fast") -> Report:
+        options = ["--preset", preset, "--model", model, "--threads", threads, "--json"]
         return report_of(self.build / "bin/cdib", "train", self.data, *options, *more)
 
     def train_briefly(self, model: str, threads: int, seconds: float, *more: object, cases: int = 100) -> Report:
@@ -89,19 +89,21 @@ class Timings:
         return self.once("whole run", lambda: self.train("cdib", self.threads))
 
     def evaluation(self) -> Report:
-        """It also leaves the model that requests go to."""
         seconds, cases = self.seconds / 3, round(5000 * self.seconds)
-        save = ["--out", self.model]
-        return self.once("evaluation", lambda: self.train_briefly("sasrec", self.threads, seconds, *save, cases=cases))
+        return self.once("evaluation", lambda: self.train_briefly("sasrec", self.threads, seconds, cases=cases))
 
-    def request(self) -> Report:
+    def request(self, preset: str) -> Report:
+        """It leaves the model and some of its answers for the peer."""
+
         def take() -> Report:
-            self.evaluation()
-            report = report_of(self.build / "bench/request", self.model, self.seconds / 2)
-            self.answers.write_text(json.dumps({"samples": report.pop("samples")}))
+            model = self.scratch / f"{preset}.safetensors"
+            limits = ["--time-limit", self.seconds, "--set", "eval_cases=100", "--set", "trend_weight=0"]
+            self.train("sasrec", self.threads, *limits, "--out", model, preset=preset)
+            report = report_of(self.build / "bench/request", model, self.seconds / 2)
+            (self.scratch / f"{preset}.json").write_text(json.dumps({"samples": report.pop("samples")}))
             return report
 
-        return self.once("request", take)
+        return self.once(f"request, {preset}", take)
 
     def peer(self, name: str, script: str, *arguments: object) -> Report:
         cache = {"TORCHINDUCTOR_CACHE_DIR": str(self.build.resolve() / "speed/compiled")}
@@ -127,6 +129,8 @@ class Timings:
         options = ["--model", model, "--warm-up", 4, "--steps", 400, *(["--compile"] if compiled else [])]
         return self.training_peer(f"PyTorch {model}, {'compiled' if compiled else 'eager'}", "torch_peer.py", *options)
 
-    def onnx(self) -> Report:
-        self.request()
-        return self.peer("ONNX Runtime", "onnx_request.py", self.model, self.answers, "--seconds", self.seconds / 2)
+    def onnx(self, preset: str, *more: str) -> Report:
+        self.request(preset)
+        files = [self.scratch / f"{preset}.{kind}" for kind in ("safetensors", "json")]
+        name = " ".join(["ONNX Runtime,", preset, *more])
+        return self.peer(name, "onnx_request.py", *files, "--seconds", self.seconds / 2, *more)

@@ -11,6 +11,7 @@
 #if __has_include(<date/date.h>) && __has_include(<libfccp/csv.h>)
 #include "cdib/io/read_events.hpp"
 #include "cdib/io/read_ids.hpp"
+#include "cdib/io/read_item_metadata.hpp"
 #include "cdib/io/read_item_vectors.hpp"
 #include "cdib/io/time_text.hpp"
 #endif

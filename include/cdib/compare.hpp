@@ -28,7 +28,7 @@ inline Comparison compare(const std::vector<DataSet>& data, const CompareOptions
   std::vector<comparing::Experiment> experiments;
   for (const DataSet& one : data) {
     names.push_back(one.name);
-    experiments.push_back({comparing::Study(one.name, one.split, options.settings), runs});
+    experiments.push_back({comparing::Study(one, options.settings), runs});
     if (!options.grid.empty() && experiments.back().study.cases_of(comparing::CaseSet::valid).warm.empty())
       throw InputError("a grid is chosen on validation cases, and " + one.name + " has none under this split");
   }

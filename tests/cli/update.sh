@@ -13,7 +13,7 @@ refuses 2 "--since" evaluate monday monday.csv
 
 "$cdib" train tuesday.csv --from monday --out tuesday --json >train.json
 # One day of all 90 users, the novelty, and the last ten events of the day before, which are newer than the model.
-holds train.json '.train.targets == 101 and .train.epochs == 3 and .settings.width == 16'
+holds train.json '.train.targets == 101 and .train.epochs == 1 and .settings.width == 16'
 refuses 2 "'novelty'" recommend monday --history novelty --unknown fail
 "$cdib" recommend tuesday --history novelty --unknown fail
 refuses 2 "nothing new" train tuesday.csv --from tuesday

@@ -166,6 +166,20 @@ TEST_CASE("ten steps with item vectors and cosine scores, and of CoSeRec's secon
   check_training("coserec", small_settings({.own = {{"hybrid_after", 0}}}));
 }
 
+TEST_CASE("ten steps with attributes match the host's") {
+  TrainingEvents events = shop_events();
+  Vocabulary values;
+  for (int value = 0; value < 9; ++value) values.add(std::to_string(value));
+  Lists lists;
+  for (int item = 0; item < events.log->item_count(); ++item) {
+    for (int slot = 0; slot < item % 4; ++slot) lists.entries.push_back(3 * slot + item % 3);
+    lists.close_list();
+  }
+  events.attributes = std::make_shared<const Attributes>(values, lists);
+  for (const int negatives : {0, 11})
+    check_training("sasrec", small_settings({.negatives = negatives, .item_decay = 0}), events);
+}
+
 #if defined(CDIB_WITH_NCCL) && !defined(__CUDACC__)
 TEST_CASE("two ranks on the device match two on the host") {
   const TrainingEvents events = shop_events();

@@ -1,30 +1,16 @@
 // Any bytes, under any options, must give either an InputError or a log that holds together.
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <string>
 
 #include "cdib/data/split.hpp"
 #include "cdib/data/statistics.hpp"
 #include "cdib/io/read_events.hpp"
 #include "cdib/io/time_text.hpp"
+#include "input.hpp"
 
 namespace {
-
-void require(bool holds) {
-  if (!holds) std::abort();
-}
-
-/// The path of a file in memory that holds the bytes.
-std::string as_file(const std::uint8_t* bytes, std::size_t size) {
-  static const int file = memfd_create("log", 0);
-  require(ftruncate(file, 0) == 0 && pwrite(file, bytes, size, 0) == static_cast<ssize_t>(size));
-  return "/proc/self/fd/" + std::to_string(file);
-}
 
 cdib::ReadOptions options_from(unsigned flags, unsigned choices) {
   const auto flag = [&](unsigned bit) { return ((flags >> bit) & 1U) != 0; };

@@ -26,6 +26,7 @@ class HashNetwork final : public live::Network {
 
   const Vocabulary& items() const override { return ids_; }
   std::span<const std::int64_t> training_counts() const override { return counts_; }
+  const detail::Attributes* attributes() const override { return nullptr; }
   bool excludes_seen() const override { return false; }
   bool predicts_baskets() const override { return false; }
   int type_number(std::string_view /*type*/) const override { return 0; }
@@ -37,6 +38,13 @@ class HashNetwork final : public live::Network {
     return all;
   }
 
+  std::vector<float> scores_after(int last) const {
+    std::vector<float> scores(ids_.size());
+    for (int item = 0; item < ids_.size(); ++item)
+      scores[item] = static_cast<float>(detail::RandomRow(1, last + 1).below(item, 200)) / 40;
+    return scores;
+  }
+
   live::NetworkScores score_one(const live::History& history) const {
     live::NetworkScores scored;
     std::int32_t last = -1;
@@ -44,9 +52,8 @@ class HashNetwork final : public live::Network {
       scored.history.push_back(ids_.find(id).value_or(-1));
       if (scored.history.back() >= 0) last = scored.history.back();
     }
-    for (int item = 0; item < ids_.size(); ++item)
-      scored.scores.push_back(static_cast<float>(detail::RandomRow(1, last + 1).below(item, 200)) / 40);
-    scored.best = std::ranges::max(scored.scores);
+    scored.scores = live::ItemScores(scores_after(last));
+    scored.best = std::ranges::max(scores_after(last));
     scored.personal = last >= 0;
     return scored;
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The host backend: Eigen's vector layer and, where it is enabled, OpenMP.
+// The host backend: Eigen's vector layer, and a pool of threads.
 #ifdef __CUDACC__
 #error "nvcc turns Eigen's vector code off: use the Host backend from a .cpp file"
 #endif
@@ -15,9 +15,11 @@
 #include "cdib/backend/host/adam.hpp"
 #include "cdib/backend/host/attention.hpp"
 #include "cdib/backend/host/cross_entropy.hpp"
+#include "cdib/backend/host/folded_attention.hpp"
 #include "cdib/backend/host/gru.hpp"
 #include "cdib/backend/host/linear.hpp"
 #include "cdib/backend/host/norm.hpp"
+#include "cdib/backend/host/quantised.hpp"
 #include "cdib/backend/host/ranking.hpp"
 #else
 namespace cdib::detail::host::inline CDIB_HOST_BUILD {
@@ -25,6 +27,7 @@ namespace cdib::detail::host::inline CDIB_HOST_BUILD {
 void adam(Device&, const AdamOp&);
 void attention(Device&, const AttentionOp&, Matrix);
 void attention_backward(Device&, const AttentionOp&, ConstMatrix, const AttentionGradients&);
+void folded_attention(Device&, const AttentionOp&, ConstMatrix, const float*, Matrix);
 void cross_entropy(Device&, const CrossEntropyOp&, float*, const CrossEntropyGradients&);
 void gru(Device&, const GruOp&, Matrix);
 void gru_backward(Device&, const GruOp&, ConstMatrix, Matrix, Matrix);
@@ -33,6 +36,8 @@ void linear_backward(Device&, const LinearOp&, const float*, Matrix, const Linea
 void norm(Device&, const NormOp&, Matrix, float*);
 void norm_backward(Device&, const NormOp&, const float*, ConstMatrix, const NormGradients&);
 Buffer<float, HostMemory> index_items(Device&, ConstMatrix);
+Buffer<std::uint8_t, HostMemory> quantise_items(Device&, ConstMatrix);
+bool bound_dots(Device&, const std::uint8_t*, ConstMatrix, std::vector<float>&);
 void all_dots(Device&, const ScoringOp&, Matrix);
 void score_pairs(Device&, const ScoringOp&, Indices, Indices, float*);
 void rank_targets(Device&, const ScoringOp&, const int*, int*);

@@ -109,6 +109,8 @@ struct NormGradients {
 
 /// attention(device, op, Matrix out): attention within each window.
 /// attention_backward(device, op, ConstMatrix out_gradient, AttentionGradients)
+/// folded_attention(device, op, ConstMatrix weight, const float* bias, Matrix out) is optional. It is `attention` for
+/// `last_only` without dropout, where `keys_values` are the rows that the weight and the bias would make those of.
 struct AttentionOp {
   ConstMatrix queries;      // one for each row, or if `last_only` for each window's `last`
   ConstMatrix keys_values;  // each row's key, then its value
@@ -175,6 +177,10 @@ struct ItemTerms {
 ///   rank_targets(device, op, const int* targets, int* ranks)  from 1; ties and NaN rivals rank ahead of the target
 ///   top_items(device, op, Shortlist, int* items, float* scores)             k a row, best first, then -1
 ///   all_dots(device, op, Matrix dots)                         the dot products alone; `dots` may have spare columns
+/// A backend in the host's memory may also have these, which let a request skip most items:
+///   quantise_items(device, ConstMatrix table) -> Buffer       a small copy; empty where it can't make one
+///   bound_dots(device, copy, ConstMatrix query, std::vector<float>& bounds)     no less than each dot product; or
+///   false
 struct ScoringOp {
   static constexpr int unranked = std::numeric_limits<int>::max();  // of an excluded target, or one that scores NaN
 
@@ -185,7 +191,8 @@ struct ScoringOp {
   const float* seen_bias = nullptr;  // one number; optional
   bool exclude_seen = false;
   ItemTerms terms{};
-  ConstMatrix own_scores{};  // optional: they stand in for the dot products, and may have spare columns
+  ConstMatrix own_scores{};      // optional: they stand in for the dot products, and may have spare columns
+  const float* table = nullptr;  // optional: the same items by rows, from which a few are quicker to read
 };
 
 /// In a shortlist, a NaN score counts and is reported as the lowest finite one.

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "cdib/cli/compare.hpp"
+#include "cdib/cli/item_options.hpp"
 #include "cdib/compare.hpp"
 
 namespace cdib::detail::cli {
@@ -27,6 +28,7 @@ class BacktestCommand {
     add_time_limit_option(command, options_.fit.time_limit);
     command.add_flag("--json", json_, "Print one JSON object");
     model_.add_to(command);
+    items_.add_to_training(command, items_.path);
     data_.add_to(command);
   }
 
@@ -39,9 +41,10 @@ class BacktestCommand {
     options_.build = build_on(model_.backend);
     options_.on_note = [](const std::string& note) { fmt::print(stderr, "{}\n", note); };
     options_.fit.row_filter = data_.row_filter();
+    options_.fit.items = items_.load_to_learn();
     if (!out_.empty()) {
       comparing::make_folder(out_);
-      require_output("the result", (options_.out / "backtest.json").string(), {path_, model_.config});
+      require_output("the result", (options_.out / "backtest.json").string(), {path_, model_.config, items_.path});
     }
 
     const EventLog log = filter_and_report(data_.load(path_));
@@ -55,6 +58,7 @@ class BacktestCommand {
   std::string path_, since_, out_;
   bool json_ = false;
   BacktestOptions options_;
+  ItemOptions items_;
   ModelOptions model_;
   DataOptions data_;
 };

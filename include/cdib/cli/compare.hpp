@@ -12,6 +12,7 @@
 #include "cdib/cli/commands.hpp"
 #include "cdib/cli/data_options.hpp"
 #include "cdib/cli/format.hpp"
+#include "cdib/cli/item_options.hpp"
 #include "cdib/cli/model_options.hpp"
 #include "cdib/cli/outputs.hpp"
 #include "cdib/cli/results.hpp"
@@ -84,6 +85,10 @@ class CompareCommand {
     command.add_option("--baseline", options_.baseline, "What to test the others against: sasrec, or else the first");
     add_list("--names", names_, "A,B,...", "What the report calls the data sets")->delimiter(',');
     add_list("--item-vectors", vectors_, "NAME.npy", "A vector for each item; once for each data set, in their order");
+    items_.add_to_training(command, tables_, "An item table; once for each data set, in their order");
+    command.add_option("--show", title_, "Its column that names items in the report")
+        ->type_name("COLUMN")
+        ->needs("--items");
     command.add_option("--runs", runs_, "Where runs are kept, by default DIR/runs; comparisons may share it")
         ->type_name("DIR")
         ->check(not_empty());
@@ -109,9 +114,11 @@ class CompareCommand {
     const std::vector<std::string> names = data_names();
     std::vector<DataSet> data;
     for (std::size_t i = 0; i < paths_.size(); ++i) {
+      if (!tables_.empty()) items_.path = tables_[i];
+      ItemAttributes items = items_.load();
       Data one = data_.load(paths_[i]);
       if (!vectors_.empty()) one.item_vectors = load_item_vectors(vectors_[i]);
-      data.push_back({names[i], split_.apply(std::move(one))});
+      data.push_back({names[i], split_.apply(std::move(one)), std::move(items), title_});
     }
     const Comparison comparison = watched_compare(model_.backend, models_, data, options_);
     fmt::print("{}", results_.json ? comparison.json + '\n' : comparison.summary);
@@ -122,18 +129,20 @@ class CompareCommand {
 
  private:
   void refuse_before_reading() const {
-    if (!vectors_.empty() && vectors_.size() != paths_.size())
-      throw InputError(
-          fmt::format("--item-vectors is given {} times for {} data sets", vectors_.size(), paths_.size()));
+    for (const auto& [option, count] : {std::pair("--item-vectors", vectors_.size()), {"--items", tables_.size()}}) {
+      if (count > 0 && count != paths_.size())
+        throw InputError(fmt::format("{} is given {} times for {} data sets", option, count, paths_.size()));
+    }
     const Backend backend = backend_named(model_.backend);
     CompareOptions trial = options_;
     for (const std::string& model : models_) trial.methods.push_back(backend.method(model));
     detail::comparing::planned_runs(trial);
     detail::comparing::make_folder(options_.out);
-    for (const std::string& path : paths_) {
-      for (const char* file : {"results.json", "results.csv", "runs.csv"})
-        require_output("the result", (options_.out / file).string(), {path, model_.config});
-    }
+    std::vector<std::string> inputs = paths_;
+    inputs.insert(inputs.end(), tables_.begin(), tables_.end());
+    inputs.push_back(model_.config);
+    for (const char* file : {"results.json", "results.csv", "runs.csv"})
+      require_output("the result", (options_.out / file).string(), inputs);
   }
 
   std::vector<std::string> data_names() const {
@@ -145,10 +154,11 @@ class CompareCommand {
     return std::set(names.begin(), names.end()).size() == names.size() ? names : paths_;
   }
 
-  std::vector<std::string> paths_, models_, grid_, names_, vectors_;
-  std::string out_, runs_;
+  std::vector<std::string> paths_, models_, grid_, names_, vectors_, tables_;
+  std::string out_, runs_, title_;
   bool no_training_ = false;
   CompareOptions options_;
+  ItemOptions items_;
   ModelOptions model_;
   ResultOptions results_;
   SplitOptions split_;

@@ -22,7 +22,6 @@
 #include "cdib/io/log/text.hpp"
 #include "cdib/io/model_file.hpp"
 #include "cdib/io/read_events.hpp"
-#include "cdib/io/read_item_vectors.hpp"
 #include "cdib/io/read_options.hpp"
 #include "cdib/io/time_text.hpp"
 
@@ -80,17 +79,6 @@ struct SplitOptions {
 /// Splits by `data.filters` and a rule, such as a model's recorded one, and prints the counts on standard error.
 /// A given split takes its parts from `data`.
 inline Split split_and_report(Data data, SplitRule rule);
-
-/// Reads item vectors, if there is a path, and says so on standard error.
-inline ItemVectors load_item_vectors(const std::string& path);
-
-template <class Model>
-Model with_new_items(const Model& model, const std::string& path) {
-  if (path.empty()) return model;
-  Model larger = model.with_items(load_item_vectors(path));
-  fmt::print(stderr, "  {} of them are new to the model.\n", larger.items().size() - model.items().size());
-  return larger;
-}
 
 /// An option that takes one of a few names.
 template <class Value, class Target>
@@ -318,20 +306,6 @@ inline Split split_and_report(Data data, SplitRule rule) {
                result.valid.cold.size(), result.test.cold.size());
   }
   return result;
-}
-
-inline ItemVectors load_item_vectors(const std::string& path) {
-  if (path.empty()) return {};
-  ItemVectors vectors = read_item_vectors(path);
-  fmt::print(stderr, "Read {}: {} item vectors of width {}\n", path, vectors.ids().size(), vectors.width());
-  return vectors;
-}
-
-/// --new-items, for the subcommands that open a model.
-inline void add_new_items_option(CLI::App& app, std::string& path) {
-  app.add_option("--new-items", path, "Item vectors, as in training: the model gains the items that it lacks")
-      ->type_name("NAME.npy")
-      ->check(not_empty());
 }
 
 /// The log after `data.filters`, for subcommands that don't split it. Prints the counts on standard error.

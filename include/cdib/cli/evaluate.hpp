@@ -11,6 +11,7 @@
 #include "cdib/cli/commands.hpp"
 #include "cdib/cli/data_options.hpp"
 #include "cdib/cli/format.hpp"
+#include "cdib/cli/item_options.hpp"
 #include "cdib/cli/ranks.hpp"
 #include "cdib/cli/results.hpp"
 #include "cdib/compare/ranked_events.hpp"
@@ -38,7 +39,7 @@ class EvaluateCommand {
     add_seen_option(command, options_.seen);
     command.add_flag_callback(
         "--no-trends", [this] { options_.trends = false; }, "Turn every live term off, and score the network alone");
-    add_new_items_option(command, new_items_);
+    items_.add_to(command);
     add_threads_option(command, options_.threads);
     add_backend_option(command, backend_);
     results_.add_to(command);
@@ -59,9 +60,12 @@ class EvaluateCommand {
       throw InputError("--since and --split each choose the cases: give one of them");
     const Backend backend = backend_named(backend_);
     if (options_.cluster != nullptr) backend.claim_processor(*options_.cluster);
-    const Recommender model = with_new_items(backend.load(model_path_), new_items_);
+    const ItemMetadata table = items_.load().table;
+    const Recommender model = items_.with_new_items(backend.load(model_path_), table);
     const ModelInfo& info = model.info();
-    const auto other = other_path_.empty() ? std::nullopt : std::optional(backend.load(other_path_));
+    auto other = other_path_.empty() ? std::nullopt : std::optional(backend.load(other_path_));
+    if (other && (items_.new_vectors.empty() || other->info().vector_width > 0))
+      other = items_.with_new_items(*other, table);
     Data data = data_.load(path_);
     const std::string log_key = other ? fingerprint(data.log) : "";
     auto [kind, cases] = choose_cases(info, std::move(data));
@@ -202,7 +206,8 @@ class EvaluateCommand {
     }
   }
 
-  std::string model_path_, other_path_, path_, since_, new_items_;
+  std::string model_path_, other_path_, path_, since_;
+  ItemOptions items_;
   bool gate_ = false, by_day_ = false;
   std::string backend_ = "host";
   std::optional<int> most_cases_;

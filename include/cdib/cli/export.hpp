@@ -9,6 +9,7 @@
 #include "cdib/cli/data_options.hpp"
 #include "cdib/cli/format.hpp"
 #include "cdib/cli/histories.hpp"
+#include "cdib/cli/item_options.hpp"
 #include "cdib/cli/outputs.hpp"
 #include "cdib/io/read_item_vectors.hpp"
 #include "cdib/serve/vector_files.hpp"
@@ -29,7 +30,7 @@ class ExportCommand {
     CLI::Option* histories = command.add_option("--histories", histories_, "A log")->type_name("DATA");
     queries->needs(histories);
     histories->needs(queries);
-    add_new_items_option(command, new_items_);
+    table_.add_to(command);
     add_threads_option(command, threads_);
     data_.add_to(command);
   }
@@ -37,15 +38,17 @@ class ExportCommand {
   void run() const {
     if (out_.empty() && items_.empty() && queries_.empty())
       throw InputError("say what to export: --out, --item-vectors or --query-vectors");
-    require_output(
-        "--out", out_,
-        {model_path_, new_items_, ids_of(new_items_), histories_, items_, queries_, ids_of(items_), ids_of(queries_)});
-    require_output("--item-vectors", items_, {model_path_, new_items_, ids_of(new_items_), histories_, queries_});
-    require_output("--query-vectors", queries_, {model_path_, new_items_, ids_of(new_items_), histories_});
-    require_output("the items' ids in", ids_of(items_),
-                   {model_path_, new_items_, ids_of(new_items_), histories_, ids_of(queries_)});
-    require_output("the users' ids in", ids_of(queries_), {model_path_, new_items_, ids_of(new_items_), histories_});
-    const Trained model = with_new_items(backend_named("host").load_whole(model_path_), new_items_);
+    std::vector<std::string> taken{model_path_, table_.path, table_.new_vectors, ids_of(table_.new_vectors),
+                                   histories_};
+    for (const auto& [name, path] : {std::pair("--query-vectors", queries_),
+                                     {"the users' ids in", ids_of(queries_)},
+                                     {"--item-vectors", items_},
+                                     {"the items' ids in", ids_of(items_)},
+                                     {"--out", out_}}) {
+      require_output(name, path, taken);
+      taken.push_back(path);
+    }
+    const Trained model = table_.with_new_items(backend_named("host").load_whole(model_path_), table_.load().table);
     // What `train` reads under the same flag may have taken hours to make.
     if (model.info().vector_width > 0 && std::filesystem::exists(items_) &&
         read_item_vectors(items_).width() != model.info().settings.width) {
@@ -74,7 +77,8 @@ class ExportCommand {
     save_vectors(queries_, all, log.user_ids);
   }
 
-  std::string model_path_, out_, items_, queries_, histories_, new_items_;
+  std::string model_path_, out_, items_, queries_, histories_;
+  ItemOptions table_;
   int threads_ = 0;
   DataOptions data_;
 };

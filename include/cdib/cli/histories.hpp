@@ -42,7 +42,7 @@ void for_each_group_of_users(const EventLog& log, TimeUnit unit, const Use& use)
     for (std::int32_t user = first; user < std::min(first + group, log.user_count()); ++user) {
       histories.push_back(history_of(log, user, log.offsets[user + 1], unit));
     }
-    use(first, std::span<const Ids>(histories));
+    use(first, std::span(histories));
   }
 }
 

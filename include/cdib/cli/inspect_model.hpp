@@ -45,6 +45,8 @@ inline void describe_model(const std::string& path, bool json) {
   row("predicts", info.baskets ? "the next basket" : "the next event");
   list("event types", listed_types(catalogue->types));
   list("targets", fmt::format("{}", fmt::join(info.target_types, ", ")));
+  list("attributes", fmt::format("{}", fmt::join(info.attribute_columns, ", ")));
+  list("text", fmt::format("{}", fmt::join(info.text_columns, ", ")));
   row("seen items", info.excludes_seen ? "excluded" : "kept");
   row("live terms", info.has_ranker         ? "a learned ranker"
                     : info.has_live_rule    ? "a fixed rule"

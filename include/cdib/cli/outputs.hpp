@@ -1,9 +1,9 @@
 #pragma once
 
 #include <filesystem>
-#include <initializer_list>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "cdib/cli/format.hpp"
 #include "cdib/io/npy.hpp"
@@ -15,8 +15,7 @@ namespace cdib::detail::cli {
 inline std::string ids_of(const std::string& vectors) { return vectors.empty() ? "" : ids_path_of(vectors).string(); }
 
 /// Fails before any long work if `path`, unless it is empty, can't be written or is one of the command's other files.
-inline void require_output(std::string_view option, const std::string& path,
-                           std::initializer_list<std::string> others) {
+inline void require_output(std::string_view option, const std::string& path, const std::vector<std::string>& others) {
   if (path.empty()) return;
   detail::require_writable(path);
   const auto resolved = [](const std::string& file) {

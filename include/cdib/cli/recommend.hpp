@@ -13,19 +13,14 @@
 #include "cdib/cli/data_options.hpp"
 #include "cdib/cli/format.hpp"
 #include "cdib/cli/histories.hpp"
+#include "cdib/cli/hits.hpp"
+#include "cdib/cli/item_options.hpp"
 #include "cdib/cli/results.hpp"
-#include "cdib/io/csv_field.hpp"
-#include "cdib/io/read_ids.hpp"
+#include "cdib/cli/rule_options.hpp"
 #include "cdib/io/time_text.hpp"
 #include "cdib/live/pair_counts.hpp"
 
 namespace cdib::detail::cli {
-
-inline nlohmann::json hits_json(const Recommendations& result) {
-  nlohmann::json items = nlohmann::json::array();
-  for (const Hit& hit : result) items.push_back({{"id", hit.id}, {"score", hit.score}});
-  return {{"items", items}, {"fell_back", result.fell_back}, {"unknown", result.unknown}};
-}
 
 class RecommendCommand {
  public:
@@ -43,8 +38,6 @@ class RecommendCommand {
         ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""))
         ->capture_default_str();
     add_seen_option(command, options_.seen);
-    command.add_option("--allow", allow_path_, "Recommend only these ids, one a line")->type_name("FILE");
-    command.add_option("--deny", deny_path_, "Never recommend these")->type_name("FILE");
     command.add_option("--unknown", unknown_, "What to do with an id that the model doesn't know")
         ->check(CLI::IsMember({"skip", "fail"}))
         ->capture_default_str();
@@ -52,7 +45,9 @@ class RecommendCommand {
         ->type_name("DATA")
         ->excludes("--similar-to");
     command.add_flag("--no-trends", no_trends_, "Turn every live term off, whatever --recent says");
-    add_new_items_option(command, new_items_);
+    items_.add_to(command);
+    add_columns_option(command, "--show", show_, "Its columns to print beside each item");
+    rules_.add_to(command);
     add_threads_option(command, options_.threads);
     add_backend_option(command, backend_);
     command.add_flag("--json", json_, "Print JSON: one object, or one a line for --histories");
@@ -60,17 +55,19 @@ class RecommendCommand {
   }
 
   void run() {
-    const Recommender model = with_new_items(backend_named(backend_).load(model_path_), new_items_);
+    const ItemMetadata table = items_.load().table;
+    const HitPrinter printer(table, show_);
+    const Recommender model = items_.with_new_items(backend_named(backend_).load(model_path_), table);
+    warn_of_missing_rows(model, table);
     if (recent_path_ && !no_trends_) {
       options_.trends = trends_for(model, data_.load(*recent_path_).log);
     } else if (!no_trends_ && model.info().ranks_new_items() &&
                (model.info().encoder.empty() || model.info().baskets)) {
       options_.trends = model.trends();  // without a network they are the whole model, and with baskets most of it
     }
-    options_.allow = item_set(model, allow_path_);
-    options_.deny = item_set(model, deny_path_);
+    rules_.apply(options_, model, table, histories_path_.has_value());
     options_.unknown = unknown_ == "fail" ? Unknown::fail : Unknown::skip;
-    if (histories_path_) return print_for_each_user(model, filter_and_report(data_.load(*histories_path_)));
+    if (histories_path_) return print_for_each_user(model, filter_and_report(data_.load(*histories_path_)), printer);
 
     std::erase(history_, "");
     const Recommendations result =
@@ -78,29 +75,18 @@ class RecommendCommand {
     if (result.unknown > 0)
       fmt::print(stderr, "warning: the model doesn't know {} of the {} ids\n", result.unknown, history_.size());
     if (result.fell_back) fmt::print(stderr, "warning: with no known history, these are the most popular items\n");
-    if (json_) return print_json(hits_json(result));
-    for (const Hit& hit : result) fmt::print("{}\t{}\n", hit.id, hit.score);
+    if (json_) return print_json(printer.json(result));
+    printer.print_lines(result);
   }
 
  private:
-  std::optional<ItemSet> item_set(const Recommender& model, const std::optional<std::string>& path) const {
-    if (!path) return std::nullopt;
-    const std::vector<std::string> ids = read_ids(*path);
-    const auto unknown = std::count_if(
-        ids.begin(), ids.end(), [&](const std::string& id) { return !model.items().find(id) && !is_live(model, id); });
-    if (ids.empty()) fmt::print(stderr, "warning: {} holds no ids\n", *path);
-    // Unknown ids are normal, but a line with separators in it is a table's row, which would match nothing.
-    if (unknown > 0 && unknown == std::ssize(ids) && ids.back().find_first_of(",;\t") != std::string::npos) {
-      throw InputError(
-          fmt::format("{} must have one id a line and no other columns, not '{}'", *path, ids.back().substr(0, 80)));
+  static void warn_of_missing_rows(const Recommender& model, const ItemMetadata& table) {
+    std::vector<std::int32_t> missing;
+    for (std::int32_t item = 0; table.ids().size() > 0 && item < model.items().size(); ++item) {
+      if (!table.ids().find(model.items()[item])) missing.push_back(item);
     }
-    if (unknown > 0)
-      fmt::print(stderr, "warning: the model doesn't know {} of the {} ids in {}\n", unknown, ids.size(), *path);
-    return ItemSet(ids);
-  }
-
-  bool is_live(const Recommender& model, const std::string& id) const {
-    return model.info().ranks_new_items() && options_.trends && options_.trends->count(id) > 0;
+    if (!missing.empty())
+      fmt::print(stderr, "warning: {}\n", describe_missing_rows(table.rows(), model.items(), missing));
   }
 
   static Trends trends_for(const Recommender& model, const EventLog& log) {
@@ -148,14 +134,22 @@ class RecommendCommand {
       fmt::print(stderr, "warning: the model reads event types; without --type, every event counts as the commonest\n");
   }
 
-  void print_for_each_user(const Recommender& model, const EventLog& log) const {
+  void print_for_each_user(const Recommender& model, const EventLog& log, const HitPrinter& printer) const {
     warn_of_missing_types(model, log);
+    rules_.warn_of_users_without_candidates(log.user_ids);
     std::int64_t unknown = 0;
     std::int64_t fell_back = 0;
-    if (!json_) fmt::print("user,rank,item,score\n");
-    for_each_group_of_users(log, model.info().time_unit, [&](std::int32_t user, std::span<const Ids> histories) {
+    if (!json_) printer.print_csv_header();
+    for_each_group_of_users(log, model.info().time_unit, [&](std::int32_t user, std::span<Ids> histories) {
+      for (Ids& history : histories) rules_.add_candidates(history);
       for (const Recommendations& result : model.recommend_many(histories, options_)) {
-        print_user(log.user_ids[user++], result);
+        if (json_) {
+          nlohmann::json line = printer.json(result);
+          line["user"] = log.user_ids[user++];
+          print_json(line);
+        } else {
+          printer.print_csv(log.user_ids[user++], result);
+        }
         unknown += result.unknown;
         fell_back += result.fell_back ? 1 : 0;
       }
@@ -168,20 +162,11 @@ class RecommendCommand {
     }
   }
 
-  void print_user(std::string_view user, const Recommendations& result) const {
-    if (json_) {
-      nlohmann::json line = hits_json(result);
-      line["user"] = user;
-      return print_json(line);
-    }
-    int rank = 0;
-    for (const Hit& hit : result)
-      fmt::print("{},{},{},{}\n", detail::csv_field(user), ++rank, detail::csv_field(hit.id), hit.score);
-  }
-
-  std::string model_path_, new_items_;
-  std::vector<std::string> history_;
-  std::optional<std::string> histories_path_, recent_path_, similar_to_, allow_path_, deny_path_;
+  std::string model_path_;
+  ItemOptions items_;
+  RuleOptions rules_;
+  std::vector<std::string> history_, show_;
+  std::optional<std::string> histories_path_, recent_path_, similar_to_;
   std::string unknown_ = "skip";
   std::string backend_ = "host";
   RecommendOptions options_{.threads = 0};

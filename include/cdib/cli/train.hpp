@@ -11,6 +11,7 @@
 #include "cdib/cli/commands.hpp"
 #include "cdib/cli/data_options.hpp"
 #include "cdib/cli/format.hpp"
+#include "cdib/cli/item_options.hpp"
 #include "cdib/cli/model_options.hpp"
 #include "cdib/cli/outputs.hpp"
 #include "cdib/cli/ranks.hpp"
@@ -42,6 +43,7 @@ class TrainCommand {
         .add_option("--item-vectors", vectors_, "A vector for each item, as .npy or .safetensors, with NAME.ids.txt")
         ->type_name("NAME.npy")
         ->check(not_empty());
+    items_.add_to_training(command, items_.path);
     add_time_limit_option(command, time_limit_)->excludes("--refit");
     results_.add_to(command);
     split_.add_to(command);
@@ -68,6 +70,7 @@ class TrainCommand {
     const Settings given = model_.settings(inherited_settings(options.from));
     const Settings settings = detail::completed(given, backend.method(name).anatomy.own_settings(given));
 
+    options.items = items_.load_to_learn(options.from && options.from->info().has_attributes());
     Data data = data_.load(path_);
     if (options.from) follow(options.from->info(), data.log);
     if (resume_ && !data.log.baskets && std::filesystem::exists(options.checkpoint))
@@ -93,7 +96,9 @@ class TrainCommand {
         (resume_ || !options.checkpoint_only_on_stop)) {
       for (const std::string& stale : {stop_file(), stop_file() + ".refit"}) std::filesystem::remove(stale);
     }
-    if (const int others = split.item_vectors.ids().size() - split.log->item_count(); others > 0 && !out_.empty())
+    if (const int added = model.items().size() - split.log->item_count(); added > 0 && !options.from)
+      fmt::print(stderr, "  The model also ranks {} items that have attributes and no training events.\n", added);
+    if (const int others = split.item_vectors.ids().size() - model.items().size(); others > 0 && !out_.empty())
       fmt::print(stderr, "  {} more items have a vector; recommend and export add them with --new-items.\n", others);
     if (model.report().update) print_update(*model.report().update);
     print(model, split);
@@ -102,7 +107,8 @@ class TrainCommand {
   std::string stop_file() const { return out_ + ".checkpoint"; }
 
   FitOptions fit_options(const Backend& backend) const {
-    if (rank_.leads) require_output("--out", out_, {path_, checkpoint_, model_.config, vectors_, ids_of(vectors_)});
+    if (rank_.leads)
+      require_output("--out", out_, {path_, checkpoint_, model_.config, items_.path, vectors_, ids_of(vectors_)});
 
     FitOptions options{.checkpoint = checkpoint_,
                        .resume = resume_,
@@ -118,7 +124,8 @@ class TrainCommand {
     if (resume_ && options.checkpoint.empty()) throw InputError("--resume needs --checkpoint FILE");
     const std::string checkpoint = options.checkpoint.string();
     if (rank_.leads)
-      require_output("the checkpoint", checkpoint, {path_, from_, model_.config, vectors_, ids_of(vectors_)});
+      require_output("the checkpoint", checkpoint,
+                     {path_, from_, model_.config, items_.path, vectors_, ids_of(vectors_)});
     if (rank_.leads && refit_)
       require_output("the refit's checkpoint", checkpoint + ".refit", {path_, from_, model_.config, out_});
     const bool goes_on = resume_ && std::filesystem::exists(checkpoint);
@@ -249,6 +256,7 @@ class TrainCommand {
   bool resume_ = false;
   double time_limit_ = 0;
   Rank rank_;
+  ItemOptions items_;
   ModelOptions model_;
   ResultOptions results_;
   SplitOptions split_;

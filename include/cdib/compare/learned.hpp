@@ -133,6 +133,7 @@ inline Json mask_json(const Study& study, const Record& record) {
     user["user"] = study.log().user_ids[window[0]];
     for (std::int32_t at = 0; at < window[2]; ++at) {
       user["items"].push_back(study.log().item_ids[study.log().items[window[1] + at]]);
+      user["titles"].push_back(study.title_of(study.log().items[window[1] + at]));
       user["popularity"].push_back(popularity[first_rows[order[i]] + at]);
       user["kept"].push_back(kept[first_rows[order[i]] + at]);
     }

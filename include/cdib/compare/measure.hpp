@@ -21,8 +21,9 @@
 /// From a trained model to its record.
 namespace cdib::detail::comparing {
 
-inline Json parameters_json(const WeightLayout& layout) {
-  std::int64_t training = 0, serving = 0;
+/// The layout lacks the attributes' vectors, of `more` numbers.
+inline Json parameters_json(const WeightLayout& layout, std::int64_t more) {
+  std::int64_t training = more, serving = more;
   for (const WeightLayout::Entry& entry : layout.entries()) {
     if (entry.learning == Learning::none) continue;
     training += entry.weight.size();
@@ -68,7 +69,8 @@ inline std::vector<Window> windows_to_show(const TrainingEvents& events, const S
 inline void add_shown(Record& record, const Study& study, const Method& method, const Trained& model) {
   Settings settings = model.info().settings;
   settings.dropout = 0;
-  const TrainingEvents events = first_job(study.split, model.info()).events;
+  TrainingEvents events = first_job(study.split, model.info()).events;
+  events.attributes = served(model).catalogue->attributes;
   const auto learner = method.anatomy.learner(events, settings, nullptr);
   learner->start_from(file_of(model));
   const std::vector<Window> windows = windows_to_show(events, settings);
@@ -144,8 +146,10 @@ inline Record measured(const Study& study, const Method& method, const Trained& 
   facts["model"] = method.name;
   facts["title"] = method.title.empty() ? method.name : method.title;
   facts["settings"] = detail::to_json(info.settings);
+  const auto& attributes = served(model).catalogue->attributes;
   facts["parameters"] = parameters_json(
-      method.anatomy.layout(info.settings, study.log().item_count(), study.log().user_count(), info.vector_width));
+      method.anatomy.layout(info.settings, study.log().item_count(), study.log().user_count(), info.vector_width),
+      attributes && method.anatomy.learns ? std::int64_t{attributes->values.size()} * info.settings.width : 0);
   if (!study.split.new_items.warm.empty()) facts["new_items"] = new_items_json(model, study.split);
   facts["diagnoses"] = diagnoses_json(method, model, study.cases_of(CaseSet::test));
   facts["learns"] = method.anatomy.learns;

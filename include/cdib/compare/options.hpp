@@ -12,6 +12,9 @@ namespace cdib {
 struct DataSet {
   std::string name{};
   Split split{};
+  ItemAttributes items{};  ///< Every model ranks the log's items alone, so that all rank the same.
+  std::string
+      title{};  ///< The column that names items in the report; by default the first of text, or "title" or "name".
 };
 
 /// The values to try for one setting, as `set` takes them.

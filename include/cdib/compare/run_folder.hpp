@@ -15,9 +15,25 @@
 #include <utility>
 
 #include "cdib/core/random.hpp"
+#include "cdib/io/item_metadata.hpp"
 #include "cdib/io/whole_file.hpp"
 
 namespace cdib::detail::comparing {
+
+/// Changes with any cell that a model would read.
+inline std::uint64_t key_of(const ItemAttributes& items) {
+  const ItemRows& table = items.table.rows();
+  std::uint64_t key = 1;
+  for (const std::vector<std::string>& names : {items.columns, items.text}) {
+    key = subkey(key, names.size());
+    for (const std::string& name : names) {
+      const std::size_t column = table.column(name);
+      for (std::int32_t row = 0; row < table.ids.size(); ++row)
+        key = subkey(subkey(key, table.ids[row]), table.cell(row, column));
+    }
+  }
+  return key;
+}
 
 inline std::string hexadecimal(std::uint64_t number, int digits) {
   std::string text;

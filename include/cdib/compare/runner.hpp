@@ -141,6 +141,7 @@ class Runner {
     fit.checkpoint_only_on_stop = false;
     fit.resume = true;
     fit.for_serving = false;
+    fit.items = study.items;
     note(title + (begun                      ? ", from its checkpoint"
                   : files.find(".run", true) ? ", again, since another build made the finished run"
                                              : ""));

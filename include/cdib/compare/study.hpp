@@ -5,11 +5,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include "cdib/compare/options.hpp"
+#include "cdib/compare/run_folder.hpp"
 #include "cdib/core/random.hpp"
 #include "cdib/core/settings.hpp"
 #include "cdib/data/mainstream.hpp"
@@ -60,8 +64,9 @@ std::vector<int> ordered_by(int count, const Value& value) {
 /// One data set as every model of a comparison meets it.
 class Study {
  public:
-  Study(std::string data_name, Split data, const Settings& settings)
-      : name(std::move(data_name)), split(std::move(data)) {
+  Study(const DataSet& data, const Settings& settings)
+      : name(data.name), split(data.split), items(data.items), titles_(column_of_titles(data)) {
+    items.adds_items = false;
     if (!split.log || split.test.warm.empty())
       throw InputError(concat("nothing to compare on: ", name, " has no test cases under this split"));
     Cases inside{.log = split.log, .protocol = "cases of the users held out of the training period"};
@@ -92,15 +97,22 @@ class Study {
       for (const ColdCase& cold : part.cold) key = subkey(subkey(key, cold.time), cold.item);
       key = subkey(key, "end");
     }
+    if (!items.columns.empty() || !items.text.empty()) key = subkey(key, key_of(items));
     if (split.item_vectors.width() == 0) return key;
-    const Vocabulary& items = split.new_items.log ? split.new_items.log->item_ids : log().item_ids;
-    for (const float value : split.item_vectors.of(items).values)
-      key = subkey(key, math::bits_as<std::uint32_t>(value));
+    const Vocabulary& ids = split.new_items.log ? split.new_items.log->item_ids : log().item_ids;
+    for (const float value : split.item_vectors.of(ids).values) key = subkey(key, math::bits_as<std::uint32_t>(value));
     return key;
   }
 
+  /// Empty without one.
+  std::string_view title_of(std::int32_t item) const {
+    const auto row = titles_ ? items.table.ids().find(log().item_ids[item]) : std::nullopt;
+    return row && titles_ ? items.table.rows().cell(*row, *titles_) : std::string_view();
+  }
+
   std::string name;
-  Split split;                              // what the models train on
+  Split split;  // what the models train on
+  ItemAttributes items;
   std::array<Cases, 3> cases;               // by CaseSet
   std::vector<CaseFacts> facts;             // of each source's warm and then cold cases: the order of a record's ranks
   std::vector<std::int64_t> counts;         // each item's training events
@@ -108,6 +120,16 @@ class Study {
   std::array<std::vector<Case>, 4> crowds;  // histories of U1 and U5 at the end of training, then in the test
 
  private:
+  static std::optional<std::size_t> column_of_titles(const DataSet& data) {
+    const ItemRows& table = data.items.table.rows();
+    if (!data.title.empty()) return table.column(data.title);
+    if (!data.items.text.empty()) return table.column(data.items.text.front());
+    const auto found = std::ranges::find_if(table.columns, [](const std::string& column) {
+      return plain_name(column).ends_with("title") || plain_name(column) == "name";
+    });
+    return found != table.columns.end() ? std::optional(found - table.columns.begin()) : std::nullopt;
+  }
+
   /// Whole users, since their cases lie at every place in a history, as later ones do. The last events of histories
   /// are often harder than the first, which would pass for a change over time.
   void hold_out_users(Cases& inside) {
@@ -210,6 +232,8 @@ class Study {
     }
     for (std::vector<Case>& crowd : crowds) crowd = thinned(crowd, 250);
   }
+
+  std::optional<std::size_t> titles_;
 };
 
 }  // namespace cdib::detail::comparing

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -89,10 +91,26 @@ inline void add_case(Cases& cases, std::int32_t user, std::int32_t event) {
   }
 }
 
+/// The same cases on their whole log, if the catalogue has an item that only that has. Otherwise none.
+inline std::optional<Cases> widened_for(const Cases& cases, const Vocabulary& catalogue) {
+  if (!has_whole_log(cases)) return std::nullopt;
+  const EventLog& whole = *cases.whole->log;
+  bool gains = false;
+  for (std::int32_t item = 0; item < whole.item_count() && !gains; ++item)
+    gains = catalogue.find(whole.item_ids[item]) && !cases.log->item_ids.find(whole.item_ids[item]);
+  std::vector<std::int32_t> events = gains ? events_of(cases) : std::vector<std::int32_t>();
+  std::ranges::sort(events);
+  if (events.empty() || events.front() < 0) return std::nullopt;
+  Cases widened{.log = cases.whole->log, .protocol = cases.protocol};
+  for (const std::int32_t event : events) add_case(widened, user_of(whole, event), event);
+  return widened;
+}
+
 /// The same cases in the item numbers of another catalogue. Events on items that it lacks leave the histories, and
-/// cases that lose their target or their whole history turn cold. Users keep their numbers, even with no events left.
+/// cases that lose their target or their whole history turn cold. Those that it gives a target and a history turn warm.
 inline Cases translate(const Cases& cases, const Vocabulary& catalogue) {
   if (!cases.log || cases.log->item_ids == catalogue) return cases;
+  if (const std::optional<Cases> widened = widened_for(cases, catalogue)) return translate(*widened, catalogue);
   const EventLog& from = *cases.log;
   std::vector<std::int32_t> renumbered(from.item_count());
   for (std::int32_t item = 0; item < from.item_count(); ++item) {

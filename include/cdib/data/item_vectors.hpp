@@ -46,15 +46,21 @@ class ItemVectors {
   const Vocabulary& ids() const { return shared_->ids; }
   const std::string& source() const { return shared_->source; }
 
+  /// Empty for an id without one.
+  std::span<const float> find(std::string_view id) const {
+    const auto row = ids().find(id);
+    return row ? std::span(shared_->vectors.values).subspan(static_cast<std::size_t>(*row) * width(), width())
+               : std::span<const float>();
+  }
+
   /// The vectors of these items, in their order. One that has none is an error.
   Vectors of(const Vocabulary& items) const {
     Vectors chosen{width()};
     chosen.values.reserve(static_cast<std::size_t>(items.size()) * width());
     std::int32_t missing = 0, first_missing = 0;
     for (std::int32_t item = 0; item < items.size(); ++item) {
-      if (const auto row = ids().find(items[item])) {
-        const float* first = shared_->vectors.values.data() + static_cast<std::size_t>(*row) * width();
-        chosen.values.insert(chosen.values.end(), first, first + width());
+      if (const std::span<const float> vector = find(items[item]); !vector.empty()) {
+        chosen.values.insert(chosen.values.end(), vector.begin(), vector.end());
       } else if (missing++ == 0) {
         first_missing = item;
       }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "cdib/data/attributes.hpp"
 #include "cdib/data/dropped_rows.hpp"
 #include "cdib/data/event_log.hpp"
 #include "cdib/data/item_vectors.hpp"
@@ -20,6 +21,7 @@ struct TrainingEvents {
   std::vector<std::int32_t> end{};
   int invented = 0;   ///< How many of each user's first events are made up. They are never targets, and never seen.
   Vectors vectors{};  ///< Those given for the items, by number and of unit length; or none, of width 0.
+  std::shared_ptr<const detail::Attributes> attributes{};
 
   std::int64_t targets() const {
     std::int64_t total = 0;

@@ -23,23 +23,26 @@ class Vocabulary {
   /// The number of `id`, which is the next free one if `id` is new.
   std::int32_t add(std::string_view id) { return add(id, hash_of(id)); }
 
+  void reserve(std::size_t ids) {
+    while (2 * ids >= slots_.size()) grow();
+    starts_.reserve(ids);
+  }
+
   /// Adds each of a few dozen ids and appends its number. In a large vocabulary a look-up waits for two cache
   /// misses in a row; here the ids wait for theirs together.
   void add_all(std::span<const std::string_view> ids, std::vector<std::int32_t>& numbers) {
     if (slots_.empty()) grow();
-    std::vector<std::uint32_t> hashes(ids.size());
-    std::transform(ids.begin(), ids.end(), hashes.begin(), hash_of);
-    const std::size_t mask = slots_.size() - 1;
-    for (const std::uint32_t hash : hashes) __builtin_prefetch(&slots_[hash & mask]);
-    for (const std::uint32_t hash : hashes) {
-      std::size_t place = hash & mask;
-      while (slots_[place].number != vacant && slots_[place].hash != hash) place = (place + 1) & mask;
-      // A comparison reads a whole vector of text, which often reaches into the next cache line.
-      const std::size_t start = slots_[place].start;
-      __builtin_prefetch(text_.data() + start);
-      __builtin_prefetch(text_.data() + std::min(start + 31, text_.size()));
-    }
+    const std::vector<std::uint32_t> hashes = prefetched_hashes(ids);
     for (std::size_t i = 0; i < ids.size(); ++i) numbers.push_back(add(ids[i], hashes[i]));
+  }
+
+  /// The number of each id, or -1. They too wait for their cache misses together.
+  std::vector<std::int32_t> find_all(std::span<const std::string_view> ids) const {
+    std::vector<std::int32_t> numbers(ids.size(), vacant);
+    if (slots_.empty()) return numbers;
+    const std::vector<std::uint32_t> hashes = prefetched_hashes(ids);
+    for (std::size_t i = 0; i < ids.size(); ++i) numbers[i] = slots_[place_of(ids[i], hashes[i])].number;
+    return numbers;
   }
 
   std::optional<std::int32_t> find(std::string_view id) const {
@@ -70,6 +73,22 @@ class Vocabulary {
 
   static std::uint32_t hash_of(std::string_view id) {
     return static_cast<std::uint32_t>(std::hash<std::string_view>{}(id));
+  }
+
+  std::vector<std::uint32_t> prefetched_hashes(std::span<const std::string_view> ids) const {
+    std::vector<std::uint32_t> hashes(ids.size());
+    std::transform(ids.begin(), ids.end(), hashes.begin(), hash_of);
+    const std::size_t mask = slots_.size() - 1;
+    for (const std::uint32_t hash : hashes) __builtin_prefetch(&slots_[hash & mask]);
+    for (const std::uint32_t hash : hashes) {
+      std::size_t place = hash & mask;
+      while (slots_[place].number != vacant && slots_[place].hash != hash) place = (place + 1) & mask;
+      // A comparison reads a whole vector of text, which often reaches into the next cache line.
+      const std::size_t start = slots_[place].start;
+      __builtin_prefetch(text_.data() + start);
+      __builtin_prefetch(text_.data() + std::min(start + 31, text_.size()));
+    }
+    return hashes;
   }
 
   std::int32_t add(std::string_view id, std::uint32_t hash) {

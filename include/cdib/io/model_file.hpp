@@ -21,26 +21,29 @@ namespace cdib::detail {
 inline nlohmann::json to_json(const ModelInfo& info) {
   std::vector<std::string> own_names;
   for (const auto& own : info.settings.own) own_names.push_back(own.first);
-  return {{"name", info.name},
-          {"encoder", info.encoder},
-          {"head", info.head},
-          {"policies", info.policies},
-          {"settings", detail::to_json(info.settings)},
-          {"own_settings", own_names},
-          {"excludes_seen", info.excludes_seen},
-          {"epochs", info.epochs},
-          {"has_ranker", info.has_ranker},
-          {"has_live_rule", info.has_live_rule},
-          {"baskets", info.baskets},
-          {"target_types", info.target_types},
-          {"fingerprint", info.fingerprint},
-          {"split", detail::to_json(info.split)},
-          {"filters", detail::to_json(info.filters)},
-          {"row_filter", info.row_filter},
-          {"time_unit", name_of(info.time_unit)},
-          {"last_time", info.last_time},
-          {"item_vectors", {{"width", info.vector_width}, {"fingerprint", info.vector_fingerprint}}},
-          {"updated_after", info.updated_after ? nlohmann::json(*info.updated_after) : nlohmann::json()}};
+  return {
+      {"name", info.name},
+      {"encoder", info.encoder},
+      {"head", info.head},
+      {"policies", info.policies},
+      {"settings", detail::to_json(info.settings)},
+      {"own_settings", own_names},
+      {"excludes_seen", info.excludes_seen},
+      {"epochs", info.epochs},
+      {"has_ranker", info.has_ranker},
+      {"has_live_rule", info.has_live_rule},
+      {"baskets", info.baskets},
+      {"target_types", info.target_types},
+      {"fingerprint", info.fingerprint},
+      {"split", detail::to_json(info.split)},
+      {"filters", detail::to_json(info.filters)},
+      {"row_filter", info.row_filter},
+      {"time_unit", name_of(info.time_unit)},
+      {"last_time", info.last_time},
+      {"item_vectors", {{"width", info.vector_width}, {"fingerprint", info.vector_fingerprint}}},
+      {"attributes",
+       {{"columns", info.attribute_columns}, {"text", info.text_columns}, {"fingerprint", info.attribute_fingerprint}}},
+      {"updated_after", info.updated_after ? nlohmann::json(*info.updated_after) : nlohmann::json()}};
 }
 
 /// Runs `read` on a file's description, and names the file in any error.
@@ -77,6 +80,11 @@ inline ModelInfo model_info_from_json(const nlohmann::json& json) {
   if (json.contains("item_vectors")) {
     info.vector_width = integer_at<int>(json["item_vectors"], "width");
     info.vector_fingerprint = json["item_vectors"].at("fingerprint").get<std::string>();
+  }
+  if (json.contains("attributes")) {
+    info.attribute_columns = json["attributes"].at("columns").get<std::vector<std::string>>();
+    info.text_columns = json["attributes"].at("text").get<std::vector<std::string>>();
+    info.attribute_fingerprint = json["attributes"].at("fingerprint").get<std::string>();
   }
   info.policies = json.value("policies", "");
   assign_settings(info.settings, json.at("settings"));

@@ -41,6 +41,10 @@ struct ModelInfo {
   bool baskets = false;                     ///< Whether it predicts a user's next basket, and not the next event.
   std::vector<std::string> target_types{};  ///< The event types that it predicts; empty for all.
 
+  std::vector<std::string> attribute_columns{}, text_columns{};  ///< Those of the item table that it reads.
+  std::string attribute_fingerprint{};
+
+  bool has_attributes() const { return !attribute_columns.empty() || !text_columns.empty(); }
   bool excludes(Seen seen) const { return seen == Seen::automatic ? excludes_seen : seen == Seen::exclude; }
   double trend_weight() const { return settings.trend_half_life ? settings.trend_weight.value_or(0) : 0; }
   double pair_weight() const { return settings.trend_half_life ? settings.pair_weight.value_or(0) : 0; }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cdib/data/lists.hpp"
 #include "cdib/data/vocabulary.hpp"
 #include "cdib/model/tensor_file.hpp"
 #include "cdib/nn/layout.hpp"
@@ -61,6 +62,22 @@ inline Vocabulary ids_in(const TensorFile& file, const std::string& name) {
   return ids;
 }
 
+inline void put_lists(TensorFile& file, const std::string& name, const Lists& lists) {
+  put_list<std::int64_t>(file, name + ".offsets", lists.offsets);
+  put_list<std::int32_t>(file, name + ".entries", lists.entries);
+}
+
+/// Of numbers below `limit`.
+inline Lists lists_in(const TensorFile& file, const std::string& name, std::int32_t limit) {
+  const auto offsets = list_in<std::int64_t>(file, name + ".offsets");
+  const auto entries = list_in<std::int32_t>(file, name + ".entries");
+  require_sound(!offsets.empty() && offsets.front() == 0 && offsets.back() == std::ssize(entries) &&
+                    std::ranges::is_sorted(offsets) &&
+                    std::ranges::all_of(entries, [&](std::int32_t entry) { return entry >= 0 && entry < limit; }),
+                file, name);
+  return {{offsets.begin(), offsets.end()}, {entries.begin(), entries.end()}};
+}
+
 inline bool all_finite(std::span<const float> values) {
   int faults = 0;  // a loop that never leaves early is vectorised
   for (const float x : values) faults |= math::is_finite(x) ? 0 : 1;
@@ -95,6 +112,8 @@ inline constexpr const char* item_counts_name = "catalogue.counts";
 inline constexpr const char* item_trends_name = "catalogue.trends";
 inline constexpr const char* served_user_ids_name = "catalogue.users";
 inline constexpr const char* type_ids_name = "catalogue.types";
+inline constexpr const char* attribute_values_name = "catalogue.attribute_values";
+inline constexpr const char* attributes_name = "catalogue.attributes";
 inline constexpr const char* user_ids_name = "training.user_ids";
 
 inline TensorFile without_training_part(TensorFile file) {

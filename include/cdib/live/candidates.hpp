@@ -10,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "cdib/live/best_items.hpp"
 #include "cdib/live/event_counts.hpp"
 #include "cdib/live/network.hpp"
 
@@ -179,10 +178,12 @@ class CandidateGenerator {
 
   void take_from_network() {
     const auto key_of_item = [&](std::int32_t item) { return key_of(item, counts_.slot_of(catalogue_[item])); };
-    const auto eligible = [&](std::int32_t item) {
-      return query_.rules.admit(item, {}) && !(query_.rules.exclude_seen && is_excluded(key_of_item(item)));
-    };
-    for (const std::int32_t item : best_items({query_.scored.scores, catalogue_}, from_network, eligible))
+    const Rules& rules = query_.rules;
+    const auto eligible = [&](std::int32_t item) { return !(rules.exclude_seen && is_excluded(key_of_item(item))); };
+    ItemScores listed;
+    if (rules.has_lists()) (listed = query_.scored.scores).strike_by_lists(rules.allow.flags, rules.deny.flags);
+    for (const std::int32_t item :
+         (rules.has_lists() ? listed : query_.scored.scores).best(catalogue_, from_network, eligible))
       take(key_of_item(item), item);
     found_.from_network = found_.list.size();
   }
@@ -207,10 +208,11 @@ class CandidateGenerator {
     const Vocabulary* allowed = query_.rules.allow.ids;
     const bool by_list = allowed != nullptr && allowed->size() < counts_.ids.size() / 8;
     std::vector<std::int32_t> listed;
-    for (std::int32_t i = 0; by_list && i < allowed->size(); ++i) {
-      const std::int32_t slot = counts_.counted_slot_of((*allowed)[i]);
-      if (slot >= 0 && slot_is_eligible(slot)) listed.push_back(slot);
-    }
+    if (by_list) listed = counts_.counted_slots_of(*allowed);
+    const Vocabulary* denied = query_.rules.deny.ids;
+    std::erase_if(listed, [&](std::int32_t slot) {
+      return is_excluded(slot) || (denied != nullptr && denied->find(counts_.ids[slot]));
+    });
     const auto eligible = [&](std::int32_t slot) { return slot_is_eligible(slot); };
     for (int scale = 0; scale < ItemCounts::scales; ++scale) {
       const bool replaces_network = scale == ItemCounts::slowest_scale && !query_.scored.personal;

@@ -57,6 +57,15 @@ struct EventCounts {
     return slot >= 0 && items.has_events(slot) ? slot : -1;
   }
 
+  /// The same for each of some ids, without those that have none.
+  std::vector<std::int32_t> counted_slots_of(const Vocabulary& some) const {
+    std::vector<std::string_view> views(some.size());
+    for (std::int32_t i = 0; i < some.size(); ++i) views[i] = some[i];
+    std::vector<std::int32_t> slots = ids.find_all(views);
+    std::erase_if(slots, [&](std::int32_t slot) { return slot < 0 || !items.has_events(slot); });
+    return slots;
+  }
+
   double count(std::int32_t slot) const {
     return slot < 0 ? 0 : items.count(items.items()[slot], ItemCounts::main_scale, now.value_or(0));
   }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cdib/core/math.hpp"
+#include "cdib/live/attribute_profile.hpp"
 #include "cdib/live/candidates.hpp"
 
 // The ranker's inputs. Each has a fixed scale, so that none depends on statistics that could drift. Saved rankers
@@ -32,8 +33,10 @@ enum OfCandidate : int {
   is_own,
   is_last,
   own_weight,
-  own_type,  // one for each place of a type
-  of_candidate = own_type + type_places
+  own_type,                            // one for each place of a type
+  like_last = own_type + type_places,  // by attributes
+  like_recent,
+  of_candidate
 };
 
 enum OfRequest : int {
@@ -84,6 +87,7 @@ class FeatureExtractor {
       for (int f = 0; f <= feature::network_score; ++f) x[f] = scaled_log(x[f]);  // one more makes a whole vector
     }
     if (candidates.from_network > 0) put_network_scores(features, candidates);
+    if (const Attributes* attributes = query_.network.attributes()) put_likeness(features, candidates, *attributes);
     return features;
   }
 
@@ -143,10 +147,16 @@ class FeatureExtractor {
 
   /// Log-probabilities among the network's own candidates, so that no other item's score is needed.
   void put_network_scores(Features& features, const Candidates& candidates) const {
-    const std::vector<float>& scores = query_.scored.scores;
+    const ItemScores& scores = query_.scored.scores;
+    std::vector<std::int32_t> known;
+    known.reserve(candidates.list.size());
+    for (const Candidate& one : candidates.list) {
+      if (one.item >= 0) known.push_back(one.item);
+    }
+    scores.settle(known);
     const auto best = std::span(candidates.list).first(candidates.from_network);
-    float top = scores[best.front().item], total = 0;
-    for (const Candidate& one : best) top = std::max(top, scores[one.item]);
+    const float top = scores[best.front().item];
+    float total = 0;
     for (const Candidate& one : best) total += math::exp(scores[one.item] - top);
     const float log_total = math::log(total);
     for (std::size_t i = 0; i < candidates.list.size(); ++i) {
@@ -154,6 +164,16 @@ class FeatureExtractor {
       if (item < 0) continue;
       features.candidates[i][feature::network_score] = 1 + std::max(scores[item] - top - log_total, -16.F) / 4;
       features.candidates[i][feature::network_knows] = 1;
+    }
+  }
+
+  void put_likeness(Features& features, const Candidates& candidates, const Attributes& attributes) const {
+    const AttributeProfile profile(attributes, query_.scored.history, query_.network.predicts_baskets() ? 1 : 0.85F);
+    for (std::size_t i = 0; i < candidates.list.size(); ++i) {
+      if (candidates.list[i].item < 0) continue;
+      const auto [last, recent] = profile.likeness(candidates.list[i].item);
+      features.candidates[i][feature::like_last] = 2 * last;
+      features.candidates[i][feature::like_recent] = 2 * math::sqrt(recent);
     }
   }
 

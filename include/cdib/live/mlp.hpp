@@ -32,8 +32,11 @@ using Hidden = std::array<float, width>;
 inline Weights initial_weights(std::uint64_t seed) {
   const RandomRow draws(subkey(seed, "ranker"), 0);
   Weights weights{};
-  for (int i = 0; i < bias; ++i) weights[i] = 0.3F * draws.normal(i);
-  for (int i = output; i < skip; ++i) weights[i] = 0.02F * draws.normal(i);
+  // The attributes' rows start at zero, so a ranker that has learned without any is not upset by a model that has some.
+  int drawn = 0;
+  for (int i = 0; i < feature::like_last * width; ++i) weights[i] = 0.3F * draws.normal(drawn++);
+  for (int i = request_layer; i < bias; ++i) weights[i] = 0.3F * draws.normal(drawn++);
+  for (int h = 0; h < width; ++h) weights[output + h] = 0.02F * draws.normal(drawn + width + h);
   weights[skip + feature::network_score] = 2;
   weights[skip + feature::event_share + ItemCounts::main_scale] = 1.5F;
   weights[skip + feature::pair_share] = 1.5F;

@@ -7,7 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "cdib/data/attributes.hpp"
 #include "cdib/data/vocabulary.hpp"
+#include "cdib/live/item_scores.hpp"
 
 namespace cdib::detail::live {
 
@@ -31,10 +33,13 @@ struct Basket {
 /// What the network makes of one history.
 struct NetworkScores {
   std::vector<std::int32_t> history{};  // its items' numbers in the catalogue; -1 for an unknown one
-  std::vector<float> scores{};          // by number, all finite
+  ItemScores scores{};                  // by number, all finite
   float best = 0;                       // at least the highest of them
   bool personal = false;                // otherwise the scores are only popularity
 };
+
+/// How many histories to score at a time, so that their scores take at most about 16 MB.
+inline std::size_t histories_at_once(std::int32_t items) { return std::clamp((1 << 22) / items, 4, 256); }
 
 /// The frozen model under the ranker. Any number of threads may call it.
 class Network {
@@ -43,6 +48,7 @@ class Network {
 
   virtual const Vocabulary& items() const = 0;
   virtual std::span<const std::int64_t> training_counts() const = 0;
+  virtual const Attributes* attributes() const = 0;  // null without any
   virtual bool excludes_seen() const = 0;
   virtual bool predicts_baskets() const = 0;
 
@@ -52,8 +58,7 @@ class Network {
 
   virtual std::vector<NetworkScores> score(std::span<const History> histories, int threads) const = 0;
 
-  /// How many histories to score at a time, so that their scores take at most about 16 MB.
-  std::size_t batch() const { return std::clamp((1 << 22) / items().size(), 4, 256); }
+  std::size_t batch() const { return histories_at_once(items().size()); }
 };
 
 /// Ids to allow or deny.

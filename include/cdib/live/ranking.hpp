@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cdib/live/quota_tally.hpp"
 #include "cdib/live/ruled_candidates.hpp"
 #include "cdib/live/state.hpp"
 
@@ -22,6 +23,7 @@ class Ranking {
   struct Entry {
     std::string_view id;
     float score;
+    std::int32_t item;  // in the catalogue, or -1
 
     bool operator<(const Entry& other) const { return score != other.score ? score > other.score : id < other.id; }
   };
@@ -40,7 +42,7 @@ class Ranking {
     const float least = *std::ranges::min_element(logits), floor = query.scored.best + 1;
     head_.reserve(logits.size());
     for (std::size_t i = 0; i < logits.size(); ++i)
-      head_.push_back({candidates_.list[i].id, floor + (logits[i] - least)});
+      head_.push_back({candidates_.list[i].id, floor + (logits[i] - least), candidates_.list[i].item});
   }
 
   /// With a rule's candidates, whose scores only count down along its order.
@@ -50,7 +52,8 @@ class Ranking {
         catalogue_(query.network.items()),
         candidates_(candidates_by(rule, counts, query)) {
     for (const Candidate& one : candidates_.list)
-      head_.push_back({one.id, query.scored.best + static_cast<float>(candidates_.list.size() - head_.size())});
+      head_.push_back(
+          {one.id, query.scored.best + static_cast<float>(candidates_.list.size() - head_.size()), one.item});
   }
 
   /// By the model's rule if it has one, and otherwise by the state's ranker.
@@ -58,19 +61,36 @@ class Ranking {
     return rule ? Ranking(state.counts, *rule, query) : Ranking(state.counts, state.ranker.value(), query);
   }
 
-  /// The first min(k, eligible).
-  std::vector<Entry> top(std::size_t k) const {
-    std::vector<Entry> found = head_;
-    keep_first(found, k);
+  /// The first min(k, eligible), passing over any that would exceed a limit.
+  std::vector<Entry> top(std::size_t k, const Limits& limits = {}) const {
+    QuotaTally tally(limits);
+    std::vector<Entry> found;
+    const auto take_from = [&](std::vector<Entry> entries) {
+      const auto is_later = [](const Entry& a, const Entry& b) { return b < a; };
+      std::ranges::make_heap(entries, is_later);
+      for (; !entries.empty() && found.size() < k; entries.pop_back()) {
+        std::ranges::pop_heap(entries, is_later);
+        if (tally.take(entries.back().item, entries.back().id)) found.push_back(entries.back());
+      }
+    };
+    take_from(head_);
     if (found.size() == k) return found;
 
-    const std::vector<std::uint8_t> follows = catalogue_tail();
-    for (const std::int32_t item :
-         best_items(order(), k - found.size(), [&](std::int32_t i) { return follows[i] != 0; }))
-      found.push_back({catalogue_[item], query_.scored.scores[item]});
-    if (found.size() < k) for_each_uncatalogued([&](std::string_view id) { found.push_back({id, last_score}); });
-    keep_first(found, k);
+    ItemScores scores = catalogue_tail();
+    tally.take_best(scores, catalogue_, k - found.size(), [&](std::int32_t item, float score) {
+      found.push_back({catalogue_[item], score, item});
+    });
+    std::vector<Entry> rest;
+    if (found.size() < k) for_each_uncatalogued([&](std::string_view id) { rest.push_back({id, last_score, -1}); });
+    take_from(std::move(rest));
     return found;
+  }
+
+  /// Before `score` is asked for these, which it makes quicker.
+  void prepare(std::span<const std::string_view> ids) const {
+    std::vector<std::int32_t> items = catalogue_.find_all(ids);
+    std::erase(items, -1);
+    query_.scored.scores.settle(items);
   }
 
   /// None for an id that neither the network nor the counts know. An item that isn't eligible is no candidate.
@@ -86,8 +106,8 @@ class Ranking {
       return 1 + static_cast<int>(std::ranges::count_if(head_, [&](const Entry& other) { return other < *entry; }));
     int rank = 1 + static_cast<int>(head_.size());
     if (const auto item = catalogue_.find(id)) {
-      const std::vector<std::uint8_t> follows = catalogue_tail();
-      return follows[*item] != 0 ? std::optional(rank + count_before(*item, follows)) : std::nullopt;
+      const ItemScores scores = catalogue_tail();
+      return scores.is_struck(*item) ? std::nullopt : std::optional(rank + scores.count_before(*item, catalogue_));
     }
     if (counts_.counted_slot_of(id) < 0) return std::nullopt;
     bool is_eligible = false;
@@ -96,52 +116,28 @@ class Ranking {
       is_eligible = is_eligible || other == id;
     });
     if (!is_eligible) return std::nullopt;
-    return rank + static_cast<int>(std::ranges::count(catalogue_tail(), 1));
+    return rank + catalogue_tail().count_unstruck();
   }
 
  private:
-  static void keep_first(std::vector<Entry>& entries, std::size_t k) {
-    const auto end = entries.begin() + static_cast<std::ptrdiff_t>(std::min(k, entries.size()));
-    std::partial_sort(entries.begin(), end, entries.end());
-    entries.erase(end, entries.end());
-  }
-
-  NetworkOrder order() const { return {query_.scored.scores, catalogue_}; }
-
   std::span<const std::string_view> also_excluded() const {
     return query_.rules.exclude_seen ? query_.history.also_seen : std::span<const std::string_view>();
   }
 
-  /// For each item of the catalogue, whether it is eligible and no candidate.
-  std::vector<std::uint8_t> catalogue_tail() const {
-    std::vector<std::uint8_t> follows(catalogue_.size(), 1);
-    if (query_.rules.has_lists()) {
-      for (std::int32_t item = 0; item < catalogue_.size(); ++item)
-        follows[item] = query_.rules.admit(item, {}) ? 1 : 0;
-    }
+  /// The network's scores of the items that are eligible and no candidates. The others are struck.
+  ItemScores catalogue_tail() const {
+    ItemScores scores = query_.scored.scores;
+    scores.strike_by_lists(query_.rules.allow.flags, query_.rules.deny.flags);
     for (const std::int32_t item : query_.scored.history) {
-      if (item >= 0 && query_.rules.exclude_seen) follows[item] = 0;
+      if (item >= 0 && query_.rules.exclude_seen) scores.strike(item);
     }
     for (const std::string_view id : also_excluded()) {
-      if (const auto item = catalogue_.find(id)) follows[*item] = 0;
+      if (const auto item = catalogue_.find(id)) scores.strike(*item);
     }
     for (const Candidate& one : candidates_.list) {
-      if (one.item >= 0) follows[one.item] = 0;
+      if (one.item >= 0) scores.strike(one.item);
     }
-    return follows;
-  }
-
-  int count_before(std::int32_t item, const std::vector<std::uint8_t>& follows) const {
-    const std::vector<float>& scores = query_.scored.scores;
-    const float bar = scores[item];
-    int higher = 0, equal = 0;
-    for (std::size_t i = 0; i < scores.size(); ++i) {
-      higher += follows[i] & static_cast<int>(scores[i] > bar);
-      equal += follows[i] & static_cast<int>(scores[i] == bar);
-    }
-    for (std::int32_t i = 0; equal > 1 && i < catalogue_.size(); ++i)
-      higher += follows[i] != 0 && scores[i] == bar && catalogue_[i] < catalogue_[item] ? 1 : 0;
-    return higher;
+    return scores;
   }
 
   /// Visits the counted ids that are eligible, no candidates, and unknown to the network.
@@ -157,10 +153,16 @@ class Ranking {
     for (const Candidate& one : candidates_.list) {
       if (one.slot >= 0) passed[one.slot] = true;
     }
-    for (std::int32_t slot = 0; slot < counts_.ids.size(); ++slot) {
+    const auto offer = [&](std::int32_t slot) {
       const std::string_view id = counts_.ids[slot];
       if (!passed[slot] && counts_.items.has_events(slot) && !catalogue_.find(id) && query_.rules.admit(-1, id))
         visit(id);
+    };
+    const Vocabulary* allowed = query_.rules.allow.ids;
+    if (allowed != nullptr && allowed->size() < counts_.ids.size()) {
+      std::ranges::for_each(counts_.counted_slots_of(*allowed), offer);
+    } else {
+      for (std::int32_t slot = 0; slot < counts_.ids.size(); ++slot) offer(slot);
     }
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <optional>
 #include <type_traits>
 
 #include "cdib/model/item_table.hpp"
@@ -36,6 +37,7 @@ class ComputedItems {
   ComputedItems(const nn::Builder& builder, float /*deviation*/)
       : finished_(builder.state(ItemTable::finished_name, builder.items(), builder.width(), nn::filled_with(0))),
         unit_(builder.read(&Settings::temperature) > 0),
+        attributes_(AttributeEmbedding::declared_by(builder)),
         source_(builder / "training" / "items") {}
 
   const Source& source() const { return source_; }
@@ -47,7 +49,7 @@ class ComputedItems {
     const nn::Tensor<Pass> vectors = in_policy<Source>("item source", [&] {
       const nn::Tensor<Pass> made = source_(pass, rows);
       require_shape("its result", made, made.rows, finished_.cols);
-      return made;
+      return attributes_ ? attributes_->added_to(made, pass, rows) : made;
     });
     return unit_ ? nn::unit_rows(vectors) : vectors;
   }
@@ -55,6 +57,7 @@ class ComputedItems {
  private:
   nn::Weight finished_;
   bool unit_;
+  std::optional<AttributeEmbedding> attributes_;
   Source source_;
 };
 

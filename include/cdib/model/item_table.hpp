@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cdib/data/item_vectors.hpp"
+#include "cdib/model/attribute_embedding.hpp"
 #include "cdib/model/tensor_file.hpp"
 #include "cdib/nn/layers/linear.hpp"
 #include "cdib/nn/ops/rows.hpp"
@@ -14,8 +15,9 @@
 
 namespace cdib {
 
-/// The usual item source:  learned + unit(given - centre) projection,  without a part that the model lacks, and of unit
-/// length under a `temperature`. Training works that out in each step; serving reads the finished table, `items`.
+/// The usual item source:  learned + unit(given - centre) projection + attributes,  without a part that the model
+/// lacks, and of unit length under a `temperature`. Training works that out in each step; serving reads the finished
+/// table, `items`.
 class ItemTable {
  public:
   using Declared = Declaration<ItemTable>;
@@ -27,10 +29,10 @@ class ItemTable {
   static constexpr float usual_deviation = 0.02F;
 
   explicit ItemTable(const nn::Builder& builder, float deviation = usual_deviation)
-      : unit_(builder.read(&Settings::temperature) > 0) {
+      : unit_(builder.read(&Settings::temperature) > 0), attributes_(detail::AttributeEmbedding::declared_by(builder)) {
     const int items = builder.items(), width = builder.width(), given_width = builder.item_vector_width();
     const auto learned = [&](const char* name) { return builder.item_table(name, width, nn::normal_with(deviation)); };
-    if (given_width == 0 && !unit_) {
+    if (given_width == 0 && !unit_ && !attributes_) {
       learned_ = finished_ = learned(finished_name);
       return;
     }
@@ -50,7 +52,7 @@ class ItemTable {
   }
 
   nn::Weight finished() const { return finished_; }
-  bool is_one_weight() const { return !unit_ && !given_; }
+  bool is_one_weight() const { return !unit_ && !given_ && !attributes_; }
 
   /// The vectors of the items that `choose` picks from a table.
   template <class Pass, class Choose>
@@ -60,10 +62,11 @@ class ItemTable {
       const nn::Tensor<Pass> given = choose(pass[given_->vectors]), projection = pass[given_->projection];
       sum = learned_ ? nn::affine(given, projection, sum, {}) : nn::product(given, projection);
     }
+    if (attributes_) sum = attributes_->added_to(sum, pass, choose);
     return unit_ ? nn::unit_rows(sum) : sum;
   }
 
-  /// Makes a file's `items` of their parts, if they have any. The given vectors then leave it.
+  /// Makes a file's `items` of their parts, if they have any. The given vectors and the bags then leave it.
   static void finish(detail::TensorFile& weights, const Settings& settings) {
     const auto values_of = [&](const char* name) {
       return weights.tensors.contains(name) ? weights.at(name).as<float>() : std::span<const float>();
@@ -73,16 +76,22 @@ class ItemTable {
     const std::span<float> table = weights.tensors.at(finished_name).bytes.edit<float>();
     std::ranges::fill(table, 0.F);
     std::ranges::copy(learned, table.begin());
+    if (const char* bags = detail::AttributeEmbedding::bags_name; weights.tensors.contains(bags)) {
+      const auto items = static_cast<int>(weights.at(bags).shape[0]);
+      detail::AttributeEmbedding::add_on_host(
+          {values_of(detail::AttributeEmbedding::vectors_name).data(), 0, settings.width},
+          {values_of(bags).data(), items, static_cast<int>(weights.at(bags).shape[1])},
+          {table.data(), items, settings.width});
+      weights.tensors.erase(bags);
+    }
     add_projected(table, given, values_of(projection_name), settings);
     weights.tensors.erase(given_name);
   }
 
-  /// The finished vectors of items that training never met.
-  static std::vector<float> rows_for(const Vectors& given, std::span<const float> centre,
-                                     std::span<const float> projection, const Settings& settings) {
-    std::vector<float> rows(given.values.size() / given.width * settings.width);
+  /// Finishes the `rows` of items that training never met. They hold their attributes' part; `given` may be empty.
+  static void finish_new(std::span<float> rows, const Vectors& given, std::span<const float> centre,
+                         std::span<const float> projection, const Settings& settings) {
     add_projected(rows, centred(detail::normalised(given), centre).values, projection, settings);
-    return rows;
   }
 
  private:
@@ -132,6 +141,7 @@ class ItemTable {
   }
 
   bool unit_;
+  std::optional<detail::AttributeEmbedding> attributes_;
   nn::Weight finished_;
   std::optional<nn::Weight> learned_;
   std::optional<Given> given_;

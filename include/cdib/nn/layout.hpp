@@ -83,9 +83,10 @@ class WeightLayout {
   SettingsRead settings_read;
   std::vector<LookupEntry> lookups;
   std::vector<nn::ColumnFormula> columns;
-  int event_types = 0;           // of the log; set before the policies are built
-  bool reads_all_items = false;  // in each step, so that no item table can learn by rows
-  bool serves_users = false;     // serving needs the users' ids
+  int event_types = 0;                     // of the log; set before the policies are built
+  const Attributes* attributes = nullptr;  // of the items, in training; likewise, and good only until they are built
+  bool reads_all_items = false;            // in each step, so that no item table can learn by rows
+  bool serves_users = false;               // serving needs the users' ids
 
  private:
   std::vector<Entry> entries_;

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "cdib/data/attributes.hpp"
 #include "cdib/data/vocabulary.hpp"
 #include "cdib/serve/query.hpp"
 
@@ -19,10 +20,11 @@ namespace detail {
 /// The items that a model ranks.
 struct Catalogue {
   Vocabulary ids;
-  std::vector<std::int64_t> counts;  // of training events
-  std::vector<int> tie_order;        // each item's place when the ids are sorted as bytes
-  Vocabulary users{};                // only of a model that serves with their vectors
-  Vocabulary types{};                // of the events that it was trained on, if they had any
+  std::vector<std::int64_t> counts;                // of training events
+  std::vector<int> tie_order;                      // each item's place when the ids are sorted as bytes
+  Vocabulary users{};                              // only of a model that serves with their vectors
+  Vocabulary types{};                              // of the events that it was trained on, if they had any
+  std::shared_ptr<const Attributes> attributes{};  // only of a model that was trained with some
 
   Catalogue(Vocabulary item_ids, std::vector<std::int64_t> item_counts)
       : ids(std::move(item_ids)), counts(std::move(item_counts)), tie_order(ids.size()) {
@@ -31,6 +33,25 @@ struct Catalogue {
     std::sort(sorted.begin(), sorted.end(), [&](int a, int b) { return ids[a] < ids[b]; });
     for (int place = 0; place < ids.size(); ++place) tie_order[sorted[place]] = place;
   }
+};
+
+/// What a rule makes of a catalogue, once for each that is alive. Any number of threads may ask.
+template <class Value>
+class PerCatalogue {
+ public:
+  template <class Make>
+  std::shared_ptr<const Value> get(const std::shared_ptr<const Catalogue>& catalogue, const Make& make) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(known_, [](const auto& entry) { return entry.first.expired(); });
+    for (const auto& [owner, value] : known_) {
+      if (owner.lock() == catalogue) return value;
+    }
+    return known_.emplace_back(catalogue, std::make_shared<const Value>(make())).second;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::pair<std::weak_ptr<const Catalogue>, std::shared_ptr<const Value>>> known_;
 };
 
 }  // namespace detail
@@ -49,22 +70,17 @@ class ItemSet {
     Ids ids;
     std::mutex mutex;
     std::optional<Vocabulary> lookup;
-    std::vector<std::pair<std::weak_ptr<const detail::Catalogue>, Flags>> by_catalogue;
+    detail::PerCatalogue<std::vector<std::uint8_t>> flags;
   };
 
-  /// The ids are looked up once for each catalogue that is alive.
   Flags flags_in(const std::shared_ptr<const detail::Catalogue>& catalogue) const {
-    const std::lock_guard lock(shared_->mutex);
-    auto& known = shared_->by_catalogue;
-    std::erase_if(known, [](const auto& entry) { return entry.first.expired(); });
-    for (const auto& [owner, flags] : known) {
-      if (owner.lock() == catalogue) return flags;
-    }
-    const auto flags = std::make_shared<std::vector<std::uint8_t>>(catalogue->ids.size());
-    for (const std::string& id : shared_->ids) {
-      if (const auto item = catalogue->ids.find(id)) (*flags)[*item] = 1;
-    }
-    return known.emplace_back(catalogue, flags).second;
+    return shared_->flags.get(catalogue, [&] {
+      std::vector<std::uint8_t> flags(catalogue->ids.size());
+      for (const std::string& id : shared_->ids) {
+        if (const auto item = catalogue->ids.find(id)) flags[*item] = 1;
+      }
+      return flags;
+    });
   }
 
   /// For ids that are in no catalogue. It is made on first use.

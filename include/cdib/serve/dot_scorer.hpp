@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -31,6 +33,11 @@ struct DotModel {
   std::function<ConstMatrix(Inference<Device>&)> make_table{};  // optional: its values replace those of `table`
   std::vector<nn::ColumnFormula> columns{};
   CountScores count_scores{};  // optional: they are its own scores
+};
+
+template <class Device>
+concept BoundsDots = requires(Device& device, ConstMatrix table) {
+  quantise_items(device, table);
 };
 
 /// It depends on the backend alone, so a program compiles it once however many variants it has.
@@ -81,27 +88,48 @@ class DotScorer final : public Scorer {
   }
 
   std::vector<float> scores(const Request& request, std::span<const int> items) const override {
-    std::vector<float> scores(items.size());
+    std::vector<float> scores;
     if (items.empty()) return scores;
     for_each_batch(request, [&](Device& device, const ScoringOp& op, std::size_t /*first*/) {
-      const int count = static_cast<int>(items.size());
-      int* rows = device.template take<int>(count);
-      auto* found = device.template take<float>(count);
-      device.zero(rows, count);
-      score_pairs(device, op, Indices{rows, count}, Indices{device.lend(items.data(), count), count}, found);
-      device.download(found, count, scores.data());
+      scores = first_row_scores(device, op, items);
     });
     return scores;
   }
 
-  std::vector<std::vector<float>> all_scores(const Request& request) const override {
-    std::vector<std::vector<float>> rows;
+  std::vector<live::ItemScores> all_scores(const Request& request) const override {
+    const bool by_bounds = has_bounds_for(request);
+    std::vector<live::ItemScores> rows;
     for_each_batch(request, [&](Device& device, const ScoringOp& op, std::size_t /*first*/) {
+      if constexpr (BoundsDots<Device>) {
+        std::vector<float> bounds(by_bounds ? op.items : 0);
+        const bool is_moderate = op.seen_bias == nullptr || std::abs(*op.seen_bias) < 1e25F;
+        if (by_bounds && is_moderate && bound_dots(device, quantised_.data(), op.queries, bounds)) {
+          // Rounded sums keep the order of their terms, so these stay bounds.
+          for_each_stretch(device, 1, op.items, AddBiasAndTerms{op, {bounds.data(), 1, op.items}});
+          rows.emplace_back(std::move(bounds), rescorer(op));
+          return;
+        }
+      }
       const Matrix scores = score_matrix(device, op);
-      for (int r = 0; r < scores.rows; ++r)
-        device.download(scores.row(r), scores.cols, rows.emplace_back(scores.cols).data());
+      for (int r = 0; r < scores.rows; ++r) rows.emplace_back(copy_from(device, scores.row(r), scores.cols));
     });
     return rows;
+  }
+
+  /// The small copy is made by the first such request, for which no other waits. A batch reads the table once for many
+  /// histories, and a small table stays in the cache.
+  bool has_bounds_for([[maybe_unused]] const Request& request) const override {
+    if constexpr (BoundsDots<Device>) {
+      constexpr int fewest_values = 1 << 17, narrowest = 8;
+      if (request.histories.size() != 1 || model_.has_own_scores || !request.pair_shares.empty() ||
+          table().size() < fewest_values || table().cols < narrowest)
+        return false;
+      if (!is_begun_ && !is_begun_.exchange(true)) {
+        workspaces_->with_one([&](Workspace& workspace) { quantised_ = quantise_items(workspace.device, table()); });
+        is_quantised_ = quantised_.size() > 0;
+      }
+    }
+    return is_quantised_;
   }
 
   Vectors query_vectors(const Request& request) const override {
@@ -121,6 +149,40 @@ class DotScorer final : public Scorer {
 
  private:
   ConstMatrix table() const { return {weights_[model_.table.number], model_.table.rows, model_.table.cols}; }
+
+  static std::vector<float> first_row_scores(Device& device, const ScoringOp& op, std::span<const int> items) {
+    const int count = static_cast<int>(items.size());
+    int* rows = device.template take<int>(count);
+    auto* found = device.template take<float>(count);
+    device.zero(rows, count);
+    score_pairs(device, op, Indices{rows, count}, Indices{device.lend(items.data(), count), count}, found);
+    return copy_from(device, found, count);
+  }
+
+  /// It keeps a copy of all that the `op` of one query has in its workspace.
+  live::ItemScores::Rescore rescorer(const ScoringOp& op) const {
+    const Indices seen = op.seen_bias != nullptr ? op.seen.of(0) : Indices{};
+    return [this, query = std::vector(op.queries.data, op.queries.row(1)),
+            biased = std::vector(seen.data, seen.data + seen.count), bias = op.seen_bias != nullptr ? *op.seen_bias : 0,
+            terms = op.terms.of(0)](std::span<const int> items) {
+      const int begin = 0, count = static_cast<int>(biased.size());
+      const ScoringOp again{.queries = {query.data(), 1, table().cols},
+                            .index = index_.data(),
+                            .items = table().rows,
+                            .seen = {biased.data(), &begin, &count},
+                            .seen_bias = &bias,
+                            .terms = {terms},
+                            .table = table().data};
+      std::vector<float> scores;
+      workspaces_->with_one([&](Workspace& workspace) {
+        workspace.device.use_threads(1);
+        workspace.device.recycle();
+        scores = items.empty() ? copy_from(workspace.device, score_matrix(workspace.device, again).data, again.items)
+                               : first_row_scores(workspace.device, again, items);
+      });
+      return scores;
+    };
+  }
 
   void replace_table(Device& device) {
     device.recycle();
@@ -185,6 +247,7 @@ class DotScorer final : public Scorer {
             table().rows};
         ScoringOp op{logits.states.view(),  index_.data(),        table().rows, packed.seen(device),
                      logits.seen_bias.data, request.exclude_seen, terms,        logits.own_scores};
+        op.table = table().data;
         if (model_.count_scores) op.own_scores = counted(workspace, request, first, count);
         if (!request.pair_shares.empty())
           op = with_pair_terms(device, op, request.pair_shares.subspan(first), static_cast<float>(request.pair_weight));
@@ -201,6 +264,8 @@ class DotScorer final : public Scorer {
   std::vector<const float*> weights_;
   BufferOn<float, Device> made_table_, index_;
   BufferOn<int, Device> tie_order_;
+  mutable std::atomic<bool> is_begun_ = false, is_quantised_ = false;
+  mutable Buffer<std::uint8_t, HostMemory> quantised_;
 };
 
 }  // namespace cdib::detail

@@ -18,22 +18,6 @@
 // What the count methods share.
 namespace cdib::detail {
 
-inline void put_lists(TensorFile& file, const std::string& name, const Lists& lists) {
-  put_list<std::int64_t>(file, name + ".offsets", lists.offsets);
-  put_list<std::int32_t>(file, name + ".entries", lists.entries);
-}
-
-/// Of items' numbers.
-inline Lists lists_in(const TensorFile& file, const std::string& name, std::int32_t items) {
-  const auto offsets = list_in<std::int64_t>(file, name + ".offsets");
-  const auto entries = list_in<std::int32_t>(file, name + ".entries");
-  require_sound(!offsets.empty() && offsets.front() == 0 && offsets.back() == std::ssize(entries) &&
-                    std::ranges::is_sorted(offsets) &&
-                    std::ranges::all_of(entries, [&](std::int32_t item) { return item >= 0 && item < items; }),
-                file, name);
-  return {{offsets.begin(), offsets.end()}, {entries.begin(), entries.end()}};
-}
-
 /// A sparse matrix of positive weights from each item to others.
 struct ItemMatrix {
   Lists columns{};

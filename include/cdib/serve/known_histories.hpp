@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -17,13 +18,13 @@ struct KnownHistory {
   std::vector<std::int64_t> times;
   std::vector<std::string_view> types;
   std::string_view user;
+  std::optional<std::vector<std::int32_t>> candidates;
 
   KnownHistory(const live::History& history, const Vocabulary& catalogue)
-      : numbers(history.items.size()), user(history.user) {
+      : numbers(catalogue.find_all(history.items)), user(history.user) {
     items.reserve(history.items.size());
     times.reserve(history.times.size());
     for (std::size_t i = 0; i < numbers.size(); ++i) {
-      numbers[i] = catalogue.find(history.items[i]).value_or(-1);
       if (numbers[i] < 0) continue;
       items.push_back(numbers[i]);
       if (!history.times.empty()) times.push_back(history.times[i]);
@@ -43,7 +44,7 @@ class RequestBuilder {
     histories_.emplace_back(known.items);
     users_.push_back(known.user);
     times_.emplace_back(known.times);
-    details_.push_back({known.types, known.also_seen});
+    details_.push_back({known.types, known.also_seen, known.candidates});
     return histories_.size() - 1;
   }
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "cdib/core/settings.hpp"
 #include "cdib/serve/catalogue.hpp"
+#include "cdib/serve/quota.hpp"
 #include "cdib/serve/trends.hpp"
 
 namespace cdib {
@@ -19,6 +21,7 @@ struct RecommendOptions {
   Unknown unknown = Unknown::skip;
   int threads = 1;                 ///< For many histories at once; 0: all.
   std::optional<Trends> trends{};  ///< With them, the model's ranker or its hand-weighted terms apply.
+  std::vector<Quota> at_most{};    ///< An item that would exceed one is passed over for the next best.
 };
 
 }  // namespace cdib

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -46,11 +47,17 @@ class Ids {
     also_seen_ = items.ids_;
     return *this;
   }
+  /// Names this user's own candidates. No other item is recommended.
+  Ids& among(const Ids& items) {
+    candidates_ = items.ids_;
+    return *this;
+  }
 
   const std::string& user() const { return user_; }
   const std::vector<std::int64_t>& times() const { return times_; }
   const std::vector<std::string>& types() const { return types_; }
   const std::vector<std::string>& also_seen() const { return also_seen_; }
+  const std::optional<std::vector<std::string>>& candidates() const { return candidates_; }
 
   auto begin() const { return ids_.begin(); }
   auto end() const { return ids_.end(); }
@@ -58,6 +65,7 @@ class Ids {
 
  private:
   std::vector<std::string> ids_, types_, also_seen_;
+  std::optional<std::vector<std::string>> candidates_;
   std::string user_;
   std::vector<std::int64_t> times_;
 };

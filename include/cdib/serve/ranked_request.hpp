@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -26,6 +27,7 @@ struct RankedRequest {
   SharedTrends& trends;
   live::Rules rules;
   Unknown unknown;
+  live::Limits limits;
 
   std::vector<Recommendations> recommend(std::span<const Ids> histories, int k, int threads) const;
   std::vector<float> score(const Ids& history, const Ids& candidates) const;
@@ -42,6 +44,28 @@ struct RankedRequest {
 
 #if CDIB_DEFINES_ENGINE
 
+/// A history's own candidates, as a list of allowed ids.
+class OwnCandidates {
+ public:
+  /// Only those that the `rules` admit.
+  OwnCandidates(const std::vector<std::string>& ids, const live::Rules& rules, const Vocabulary& catalogue)
+      : flags_(catalogue.size()) {
+    const std::vector<std::int32_t> items = catalogue.find_all(std::vector<std::string_view>(ids.begin(), ids.end()));
+    ids_.reserve(ids.size());
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      if (!rules.admit(items[i], ids[i])) continue;
+      ids_.add(ids[i]);
+      if (items[i] >= 0) flags_[items[i]] = 1;
+    }
+  }
+
+  live::Rules rules(bool exclude_seen) const { return {exclude_seen, {&ids_, flags_}}; }
+
+ private:
+  Vocabulary ids_;
+  std::vector<std::uint8_t> flags_;
+};
+
 template <class Use>
 void RankedRequest::rank(std::span<const Ids> histories, int threads, const Use& use) const {
   trends.attach(model);
@@ -55,6 +79,8 @@ void RankedRequest::rank(std::span<const Ids> histories, int threads, const Use&
     const std::vector<live::NetworkScores> scored = network.score(views, threads);
 
     for (std::size_t h = 0; h < views.size(); ++h) {
+      std::optional<OwnCandidates> own;
+      if (const auto& ids = histories[first + h].candidates()) own.emplace(*ids, rules, network.items());
       trends.state.read([&](const live::State& state, auto /*versions*/) {
         int unknown_ids = 0;
         for (std::size_t i = 0; i < views[h].items.size(); ++i) {
@@ -62,7 +88,7 @@ void RankedRequest::rank(std::span<const Ids> histories, int threads, const Use&
           note_unknown(views[h].items[i]);
           ++unknown_ids;
         }
-        const live::Query query{network, views[h], scored[h], rules};
+        const live::Query query{network, views[h], scored[h], own ? own->rules(rules.exclude_seen) : rules};
         use(live::Ranking::of(state, model->scorers.live_rule, query), unknown_ids);
       });
     }
@@ -75,7 +101,7 @@ CDIB_ENGINE std::vector<Recommendations> RankedRequest::recommend(std::span<cons
   rank(histories, threads, [&](const live::Ranking& ranking, int unknown_ids) {
     const bool fell_back = static_cast<std::size_t>(unknown_ids) == histories[results.size()].size();
     Recommendations& result = results.emplace_back(Recommendations{{}, fell_back, unknown_ids});
-    for (const auto [id, score] : ranking.top(k)) result.hits.push_back({std::string(id), score});
+    for (const auto& entry : ranking.top(k, limits)) result.hits.push_back({std::string(entry.id), entry.score});
   });
   return results;
 }
@@ -83,6 +109,7 @@ CDIB_ENGINE std::vector<Recommendations> RankedRequest::recommend(std::span<cons
 CDIB_ENGINE std::vector<float> RankedRequest::score(const Ids& history, const Ids& candidates) const {
   std::vector<float> scores;
   rank({&history, 1}, 1, [&](const live::Ranking& ranking, int /*unknown_ids*/) {
+    ranking.prepare(std::vector<std::string_view>(candidates.begin(), candidates.end()));
     for (const std::string& id : candidates) {
       const std::optional<float> found = ranking.score(id);
       if (!found) note_unknown(id);

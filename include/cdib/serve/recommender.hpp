@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <iterator>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -22,6 +23,10 @@
 #include "cdib/serve/options.hpp"
 #include "cdib/serve/query.hpp"
 #include "cdib/serve/ranked_request.hpp"
+
+#if CDIB_DEFINES_ENGINE
+#include "cdib/serve/ruled_top.hpp"
+#endif
 
 namespace cdib {
 
@@ -49,7 +54,15 @@ class Recommender {
 
   /// The same model with the items that it didn't know, ranked by their vectors alone. It must have been trained with
   /// vectors from the same source. This takes no training, and the other items' scores stay as they are.
-  Recommender with_items(const ItemVectors& vectors) const { return Recommender(detail::with_items(*model_, vectors)); }
+  Recommender with_items(const ItemVectors& vectors) const {
+    return Recommender(detail::with_items(*model_, &vectors, nullptr));
+  }
+
+  /// The same for a table's items, by their attributes and any vectors, if the model was trained with those. An item
+  /// that has no value that the model knows, and no vector, is left out.
+  Recommender with_listed_items(const ItemMetadata& table, const ItemVectors& vectors = {}) const {
+    return Recommender(detail::with_items(*model_, vectors.width() > 0 ? &vectors : nullptr, &table));
+  }
 
   /// New trends, with this model's half-life and ranker, as they stood at the end of its training.
   Trends trends() const { return Trends::of(model_); }
@@ -57,7 +70,7 @@ class Recommender {
   /// Lets their ranker learn over this model's network from the next event on. Any request with them does that too.
   void attach(const Trends& trends) const { trends.attach(model_); }
 
-  /// Exactly min(k, eligible) distinct items to follow a history.
+  /// The best k eligible items to follow a history, or all if there are fewer.
   Recommendations recommend(const Ids& history, const RecommendOptions& options = {}) const {
     return std::move(recommend_on(1, {&history, 1}, options).front());
   }
@@ -125,6 +138,10 @@ class Recommender {
       if (unknown == Unknown::fail) numbers_of(history, unknown);
       known.emplace_back(detail::HistoryColumns(history, info().time_unit, info().time_unit, info().baskets).view(),
                          items());
+      if (const auto& own = history.candidates())
+        std::erase(
+            known.back().candidates.emplace(items().find_all(std::vector<std::string_view>(own->begin(), own->end()))),
+            -1);
     }
     return known;
   }
@@ -151,7 +168,15 @@ class Recommender {
     return {model_,
             *options.trends->shared_,
             {info().excludes(options.seen), id_set(options.allow), id_set(options.deny)},
-            options.unknown};
+            options.unknown,
+            limits_of(options)};
+  }
+
+  detail::live::Limits limits_of(const RecommendOptions& options) const {
+    detail::live::Limits limits;
+    limits.reserve(options.at_most.size());
+    for (const Quota& quota : options.at_most) limits.push_back(quota.limit_in(model_->catalogue));
+    return limits;
   }
 
   detail::TrendGains gains_of(const std::optional<Trends>& trends, std::span<const detail::History> histories) const {
@@ -166,21 +191,9 @@ class Recommender {
   }
 
   std::vector<std::vector<Hit>> top(const detail::Scorer& scorer, const detail::Request& request,
-                                    const RecommendOptions& options) const {
-    const auto flags = [&](const std::optional<ItemSet>& set) {
-      return set ? set->flags_in(model_->catalogue) : nullptr;
-    };
-    const auto view = [](const ItemSet::Flags& set) { return set ? std::span(*set) : std::span<const std::uint8_t>(); };
-    const int k = std::min(checked_k(options), items().size());
-    const detail::TopItems best = scorer.top(request, k, view(flags(options.allow)), view(flags(options.deny)));
-
-    std::vector<std::vector<Hit>> hits(request.histories.size());
-    for (std::size_t i = 0; i < best.items.size(); ++i) {
-      if (best.items[i] >= 0) hits[i / k].push_back({std::string(items()[best.items[i]]), best.scores[i]});
-    }
-    return hits;
-  }
-
+                                    const RecommendOptions& options) const;
+  std::vector<Recommendations> by_network(int threads, std::span<const Ids> histories,
+                                          const RecommendOptions& options) const;
   std::vector<Recommendations> recommend_on(int threads, std::span<const Ids> histories,
                                             const RecommendOptions& options) const;
 
@@ -206,9 +219,41 @@ CDIB_ENGINE std::vector<float> Recommender::score(const Ids& history, const Ids&
   return scores;
 }
 
+CDIB_ENGINE std::vector<std::vector<Hit>> Recommender::top(const detail::Scorer& scorer, const detail::Request& request,
+                                                           const RecommendOptions& options) const {
+  const auto flags = [&](const std::optional<ItemSet>& set) {
+    return set ? set->flags_in(model_->catalogue) : nullptr;
+  };
+  const auto view = [](const ItemSet::Flags& set) { return set ? std::span(*set) : std::span<const std::uint8_t>(); };
+  const int k = std::min(checked_k(options), items().size());
+  const detail::TopItems best = detail::ruled_top(
+      scorer, request, k, {view(flags(options.allow)), view(flags(options.deny)), limits_of(options)}, items());
+
+  std::vector<std::vector<Hit>> hits(request.histories.size());
+  for (std::size_t i = 0; i < best.items.size(); ++i) {
+    if (best.items[i] >= 0) hits[i / k].push_back({std::string(items()[best.items[i]]), best.scores[i]});
+  }
+  return hits;
+}
+
 CDIB_ENGINE std::vector<Recommendations> Recommender::recommend_on(int threads, std::span<const Ids> histories,
                                                                    const RecommendOptions& options) const {
   if (uses_ranker(options)) return ranked(options).recommend(histories, checked_k(options), threads);
+  const auto has_candidates = [](const Ids& history) { return history.candidates().has_value(); };
+  if (options.at_most.empty() && std::ranges::none_of(histories, has_candidates))
+    return by_network(threads, histories, options);
+
+  std::vector<Recommendations> results;
+  const std::size_t batch = detail::live::histories_at_once(items().size());
+  for (std::size_t first = 0; first < histories.size(); first += batch) {
+    auto some = by_network(threads, histories.subspan(first, std::min(batch, histories.size() - first)), options);
+    std::ranges::move(some, std::back_inserter(results));
+  }
+  return results;
+}
+
+CDIB_ENGINE std::vector<Recommendations> Recommender::by_network(int threads, std::span<const Ids> histories,
+                                                                 const RecommendOptions& options) const {
   const std::vector<detail::KnownHistory> known = known_parts(histories, options.unknown);
   const detail::RequestBuilder warm = warm_among(known);
   const bool exclude_seen = info().excludes(options.seen);
@@ -230,7 +275,7 @@ CDIB_ENGINE std::vector<Recommendations> Recommender::recommend_on(int threads, 
     results[i].unknown = static_cast<int>(histories[i].size() - known[i].items.size());
     if (!results[i].fell_back) {
       results[i].hits = std::move(personal[next++]);
-    } else if (!known[i].also_seen.empty()) {
+    } else if (!known[i].also_seen.empty() || known[i].candidates) {
       results[i].hits = popular_for(known[i]);
     } else {
       if (!popular) popular = popular_for(known[i]);

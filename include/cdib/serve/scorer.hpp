@@ -10,6 +10,7 @@
 
 #include "cdib/data/time_unit.hpp"
 #include "cdib/live/count_rule.hpp"
+#include "cdib/live/item_scores.hpp"
 #include "cdib/live/pair_counts.hpp"
 #include "cdib/model/tensor_file.hpp"
 #include "cdib/serve/catalogue.hpp"
@@ -27,6 +28,7 @@ using Times = std::span<const std::int64_t>;
 struct HistoryDetails {
   std::span<const std::string_view> types{};  // one for each item; or none
   std::span<const std::int32_t> also_seen{};  // excluded with its items, but no input; -1 for an unknown item
+  std::optional<History> candidates{};        // only `ruled_top` reads them
 };
 
 struct Request {
@@ -77,8 +79,11 @@ class Scorer {
   /// For a request of one history.
   virtual std::vector<float> scores(const Request& request, std::span<const int> items) const = 0;
 
-  /// Each history's, for every item, whatever it has seen.
-  virtual std::vector<std::vector<float>> all_scores(const Request& request) const = 0;
+  /// Each history's, for every item, whatever it has seen. The scorer and the request's terms must outlive them.
+  virtual std::vector<live::ItemScores> all_scores(const Request& request) const = 0;
+
+  /// Whether `all_scores` starts from bounds for this request, which makes it quicker than `top`.
+  virtual bool has_bounds_for(const Request& request) const = 0;
 
   virtual Vectors query_vectors(const Request& request) const = 0;
   virtual Vectors item_vectors() const = 0;

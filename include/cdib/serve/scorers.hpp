@@ -128,6 +128,12 @@ class ScorerMaker {
                     .log_popularity = scorer(popularity_model<Device>(logs)),
                     .make_similarity = nullptr};
     scorers.model = scorers.popularity;
+    if (file.tensors.contains(ItemTable::projection_name) || catalogue->attributes) {
+      scorers.weights = without_training_part(file);
+      scorers.remake = [maker = *this, loader, settings](const TensorFile& weights, const auto& items) {
+        return maker.make(loader, weights, settings, items);
+      };
+    }
     if (loader == nullptr) return scorers;
 
     DotModel<Device> network = loader(file, settings, *catalogue);
@@ -138,12 +144,6 @@ class ScorerMaker {
     scorers.make_similarity = [scorer, model = scorers.model] {
       return scorer(similarity_model<Device>(normalised(model->item_vectors())));
     };
-    if (file.tensors.contains(ItemTable::projection_name)) {
-      scorers.weights = without_training_part(file);
-      scorers.remake = [maker = *this, loader, settings](const TensorFile& weights, const auto& items) {
-        return maker.make(loader, weights, settings, items);
-      };
-    }
     return scorers;
   }
 

@@ -51,6 +51,10 @@ inline void put_items(TensorFile& file, const ServedModel& model) {
   put_ids(file, item_ids_name, model.catalogue->ids);
   put_list<std::int64_t>(file, item_counts_name, model.catalogue->counts);
   if (model.catalogue->types.size() > 0) put_ids(file, type_ids_name, model.catalogue->types);
+  if (const auto& attributes = model.catalogue->attributes) {
+    put_ids(file, attribute_values_name, attributes->values);
+    put_lists(file, attributes_name, attributes->of_items);
+  }
   if (!model.trends.empty()) put_list<float>(file, item_trends_name, model.trends);
 }
 
@@ -72,6 +76,12 @@ inline std::shared_ptr<const Catalogue> catalogue_in(const TensorFile& file) {
     catalogue->users = ids_in(file, served_user_ids_name);
   if (file.tensors.contains(concat(type_ids_name, ".ends"))) catalogue->types = ids_in(file, type_ids_name);
   if (catalogue->types.size() > most_types) throw InputError(concat(file.source, " is damaged: it has too many types"));
+  if (file.tensors.contains(concat(attribute_values_name, ".ends"))) {
+    Vocabulary values = ids_in(file, attribute_values_name);
+    Lists lists = lists_in(file, attributes_name, values.size());
+    require_sound(lists.size() == catalogue->ids.size(), file, attributes_name);
+    catalogue->attributes = std::make_shared<const Attributes>(std::move(values), std::move(lists));
+  }
   return catalogue;
 }
 

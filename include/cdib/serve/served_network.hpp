@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -10,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include "cdib/core/math.hpp"
 #include "cdib/live/network.hpp"
 #include "cdib/serve/known_histories.hpp"
 #include "cdib/serve/served_model.hpp"
@@ -25,6 +23,7 @@ class ServedNetwork final : public live::Network {
 
   const Vocabulary& items() const override { return model_.catalogue->ids; }
   std::span<const std::int64_t> training_counts() const override { return model_.catalogue->counts; }
+  const Attributes* attributes() const override { return model_.catalogue->attributes.get(); }
   bool excludes_seen() const override { return model_.info.excludes_seen; }
   bool predicts_baskets() const override { return model_.info.baskets; }
   int type_number(std::string_view type) const override { return model_.catalogue->types.find(type).value_or(0); }
@@ -49,36 +48,20 @@ class ServedNetwork final : public live::Network {
     const Request asked = builder.request(false, threads);
 
     const auto rows_of = [](const Scorer& scorer, const Request& request) {
-      return request.histories.empty() ? std::vector<std::vector<float>>() : scorer.all_scores(request);
+      return request.histories.empty() ? std::vector<live::ItemScores>() : scorer.all_scores(request);
     };
     const History empty;
     auto popular = rows_of(*model_.scorers.log_popularity, {{&empty, asked.histories.size() < all.size() ? 1U : 0U}});
     auto personal = rows_of(*model_.scorers.model, asked);
     for (std::size_t next = 0; live::NetworkScores & one : all) {
-      one.scores = one.personal ? std::move(personal[next++]) : std::vector(popular.front());
-      one.best = make_finite(one.scores);
+      one.scores = one.personal ? std::move(personal[next++]) : live::ItemScores(popular.front());
+      one.scores.clamp(-1e30F, 1e30F);
+      one.best = std::max(one.scores[one.scores.best(items(), 1).front()], 0.F);
     }
     return all;
   }
 
  private:
-  /// Puts NaN last, and returns the highest score, or 0 if that is more.
-  static float make_finite(std::span<float> scores) {
-    constexpr float bound = 1e30F;
-    constexpr std::size_t lanes = 32;
-    std::array<float, lanes> best{};
-    for (std::size_t first = 0; first < scores.size(); first += lanes) {
-      float* some = &scores[first];
-      const std::size_t count = std::min(lanes, scores.size() - first);
-      CDIB_SIMD
-      for (std::size_t i = 0; i < count; ++i) {
-        some[i] = math::select(some[i] > -bound, math::select(some[i] < bound, some[i], bound), -bound);
-        best[i] = math::select(some[i] > best[i], some[i], best[i]);
-      }
-    }
-    return std::ranges::max(best);
-  }
-
   const ServedModel& model_;
   TimeUnit unit_;
 };

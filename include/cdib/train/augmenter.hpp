@@ -45,7 +45,7 @@ inline TrainingEvents with_invented_items(const TrainingEvents& events, std::spa
   EventLog log = detail::empty_like(real);
   log.user_ids = real.user_ids;
   log.item_ids = real.item_ids;
-  TrainingEvents longer{nullptr, events.first_target, events.end, count, events.vectors};
+  TrainingEvents longer{nullptr, events.first_target, events.end, count, events.vectors, events.attributes};
   for (std::int32_t user = 0; user < real.user_count(); ++user) {
     const std::int32_t begin = real.offsets[user], end = real.offsets[user + 1];
     const auto own = invented.subspan(static_cast<std::size_t>(user) * count, count);

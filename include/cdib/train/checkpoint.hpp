@@ -142,6 +142,7 @@ class Checkpoint {
               {"filters", detail::to_json(info.filters)},
               {"split", detail::to_json(info.split)},
               {"targets", targets},
+              {"attributes", info.attribute_fingerprint},
               {"item_vectors", info.vector_fingerprint}}},
             {"from", {{"checksum", origin}}},
             {"model", info.name},

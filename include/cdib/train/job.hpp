@@ -144,16 +144,14 @@ inline Job update_job(const Split& data, const ModelInfo& info, const Trained& p
     throw InputError(
         concat("cannot go on from ", file.source, ": without times in both logs, nothing says which events are new"));
   }
-  const std::int64_t known_until =
-      convert_time(previous.info().last_time, previous.info().time_unit, data.log->time_unit);
+  const std::int64_t known_until = learned_until(previous, *data.log);
   const Vocabulary& types = served(previous).catalogue->types;
   if (data.log->types.empty() != (types.size() == 0)) {
     throw InputError(
         concat("cannot go on from ", file.source, ": it was trained ",
                types.size() > 0 ? "with event types, so name their column with --type" : "without event types"));
   }
-  Vocabulary users = file.tensors.contains(concat(user_ids_name, ".ends")) ? ids_in(file, user_ids_name) : Vocabulary();
-  Job job = job_for(renumbered_after(data, std::move(users), previous.items(), types), info, known_until,
+  Job job = job_for(renumbered_after(data, users_of(previous), previous.items(), types), info, known_until,
                     served(previous).catalogue->counts);
   if (!has_targets(job.events)) {
     throw InputError(concat("nothing new to train on: ", file.source, " was trained up to time ", known_until,
@@ -171,7 +169,7 @@ inline Job update_job(const Split& data, const ModelInfo& info, const Trained& p
   if (!info.settings.negatives) job.info.settings.negatives = earlier.negatives;
   job.earlier_trends = served(previous).trends;
   job.info.excludes_seen = previous.info().excludes_seen;
-  job.epochs = update_epochs;
+  job.epochs = job.valid.warm.empty() ? 1 : update_epochs;
   job.replayed = -typed_targets(job.events);
   add_replay(job.events, known_until, subkey(subkey(info.settings.seed, "replay"), known_until));
   job.replayed += typed_targets(job.events);

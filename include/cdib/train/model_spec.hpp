@@ -30,6 +30,7 @@ template <class Model, class Device = typename Model::Backend::Device>
 ModelSpec<Device> spec_of(const Settings& settings, const TrainingEvents& events) {
   ModelSpec<Device> spec{{}, {}, {}, loader_of<Model>()};
   spec.layout.event_types = events.log->type_ids.size();
+  spec.layout.attributes = events.attributes.get();
   const nn::Builder builder(spec.layout, settings, events.log->item_count(), events.log->user_count(),
                             events.vectors.width);
   const auto network = std::make_shared<const Network<Model>>(builder);

@@ -8,6 +8,7 @@
 
 #include "cdib/core/cluster.hpp"
 #include "cdib/data/cases.hpp"
+#include "cdib/io/item_metadata.hpp"
 #include "cdib/train/trained.hpp"
 
 namespace cdib {
@@ -26,7 +27,7 @@ struct Progress {
   const Cases* valid = nullptr;         ///< Those that choose the epoch, which may be a sample.
 };
 
-/// How a run is watched and kept. Only `from`, `time_limit` and `cluster` change what the network learns.
+/// How a run is watched and kept. Only `from`, `items`, `time_limit` and `cluster` change what the network learns.
 struct FitOptions {
   std::function<void(const Progress&)> on_progress{};
   std::stop_token stop{};              ///< On request, `fit` writes the checkpoint and returns the best model so far.
@@ -43,6 +44,7 @@ struct FitOptions {
   /// Without a split by time, a ranker needs a short auxiliary network. False saves that, and leaves it untrained.
   bool for_serving = true;
   std::optional<Recommender> ranker_from{};  ///< Keep this model's ranker, as an update keeps that of `from`.
+  ItemAttributes items{};                    ///< An item source of the network, and features of the ranker.
 };
 
 }  // namespace cdib

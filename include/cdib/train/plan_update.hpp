@@ -25,6 +25,17 @@ namespace cdib::detail {
 inline constexpr int update_epochs = 3;
 inline constexpr double update_rate_fraction = 0.25;
 
+/// The time, in a log's unit, up to which a model has learned.
+inline std::int64_t learned_until(const Trained& model, const EventLog& log) {
+  return convert_time(model.info().last_time, model.info().time_unit, log.time_unit);
+}
+
+/// Empty for a model without a vector for each.
+inline Vocabulary users_of(const Trained& model) {
+  const TensorFile& file = file_of(model);
+  return file.tensors.contains(concat(user_ids_name, ".ends")) ? ids_in(file, user_ids_name) : Vocabulary();
+}
+
 /// Makes older events targets too. With n new events, the r-th newest of the others is one with probability
 /// n / (n + 4 r). Each user draws once, since a user's targets must be the last events.
 inline void add_replay(TrainingEvents& events, std::int64_t known_until, std::uint64_t key) {
@@ -120,10 +131,8 @@ inline TensorFile starting_weights(const Trained& previous, const TrainingEvents
 /// By the model's user ids if it has any, and otherwise by each user's first time.
 inline int count_new_users(const Split& data, const Trained& previous) {
   const EventLog& log = *data.log;
-  const TensorFile& file = file_of(previous);
-  const Vocabulary known =
-      file.tensors.contains(concat(user_ids_name, ".ends")) ? ids_in(file, user_ids_name) : Vocabulary();
-  const std::int64_t known_until = convert_time(previous.info().last_time, previous.info().time_unit, log.time_unit);
+  const Vocabulary known = users_of(previous);
+  const std::int64_t known_until = learned_until(previous, log);
   int count = 0;
   for (std::int32_t user = 0; user < log.user_count(); ++user) {
     const bool trains = data.train_end[user] > log.offsets[user];
@@ -139,7 +148,7 @@ inline std::optional<Split> with_newest_held_out(const Split& data, const Traine
   if (!std::holds_alternative<NoSplit>(data.rule) || log.time_unit == TimeUnit::order ||
       previous.info().time_unit == TimeUnit::order)
     return std::nullopt;
-  const std::int64_t known_until = convert_time(previous.info().last_time, previous.info().time_unit, log.time_unit);
+  const std::int64_t known_until = learned_until(previous, log);
   std::vector<std::int64_t> times;
   std::ranges::copy_if(log.times, std::back_inserter(times), [&](std::int64_t time) { return time > known_until; });
   if (times.size() < 5 * fewest_cases) return std::nullopt;

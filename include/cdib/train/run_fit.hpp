@@ -12,6 +12,7 @@
 #include "cdib/train/fit_counts.hpp"
 #include "cdib/train/introspection.hpp"
 #include "cdib/train/job.hpp"
+#include "cdib/train/join_items.hpp"
 #include "cdib/train/learn_ranker.hpp"
 #include "cdib/train/trainer.hpp"
 
@@ -56,8 +57,9 @@ inline void augment(Job& job, const Introspection& model, const Split& data, con
     Settings brief = settings;
     brief.epochs = std::min(epochs, usual_epochs(job));  // not the setting epochs, which a resumed run may raise
     brief.trend_weight = brief.pair_weight = 0;
-    return file_of(
-        run_fit(plain, job.info.name, data, brief, {.on_progress = options.on_progress, .stop = options.stop}));
+    FitOptions inner{.on_progress = options.on_progress, .stop = options.stop, .items = options.items};
+    inner.items.adds_items = false;
+    return file_of(run_fit(plain, job.info.name, data, brief, inner));
   };
 
   TrainingEvents events = model.augment({job.events, settings, go_on, trained_without});
@@ -65,6 +67,7 @@ inline void augment(Job& job, const Introspection& model, const Split& data, con
   if (!events.log || events.log->user_ids != real.user_ids || events.log->item_ids != real.item_ids ||
       std::ssize(events.first_target) != real.user_count() || std::ssize(events.end) != real.user_count())
     throw Error("an augmenter must keep the log's users and items");
+  events.attributes = job.events.attributes;
   job.events = std::move(events);
   job.seconds_to_prepare = clock.seconds();
 }
@@ -98,7 +101,8 @@ inline AuxiliaryFit auxiliary_fit(const Trained& network, Introspection model, c
                    {.on_progress = notify,
                     .stop = options.stop,
                     .time_limit = options.time_limit > 0 ? time_left : 0,
-                    .cluster = options.cluster});
+                    .cluster = options.cluster,
+                    .items = options.items});
   };
 }
 
@@ -162,6 +166,11 @@ inline FirstStage fit_without_ranker(const Introspection& model, std::string_vie
     job.catalogue = catalogue;
   }
   job.warnings = warnings_of_unread(settings, job, model, layout, options);
+  if (model.learns || (model.takes_ranker && job.gets_live_state)) {
+    join_items(job, options.items, options.from);
+  } else if (!options.items.columns.empty() || !options.items.text.empty()) {
+    job.warnings.push_back(concat("the attributes have no effect, since ", name, " doesn't read them"));
+  }
   if (!model.learns && is_live && log.time_unit == TimeUnit::order)
     job.warnings.push_back(
         concat("without times in the log, ", name, " knows only the popularity of all training events"));
@@ -187,6 +196,7 @@ inline FirstStage fit_update(const Introspection& model, std::string_view name, 
                              const Settings& settings, FitOptions options, const Trained& previous) {
   const std::optional<Split> earlier =
       may_hold_out(model, options) ? with_newest_held_out(data, previous) : std::nullopt;
+  options.from = previous;
   if (earlier) options.time_limit /= 2;
   FirstStage stage = fit_without_ranker(model, name, earlier ? *earlier : data, settings, options);
   TrainingReport report = stage.model.report();
@@ -194,7 +204,8 @@ inline FirstStage fit_update(const Introspection& model, std::string_view name, 
     const FitOptions again{.from = previous,
                            .row_filter = options.row_filter,
                            .time_limit = options.time_limit,
-                           .cluster = options.cluster};
+                           .cluster = options.cluster,
+                           .items = options.items};
     stage = fit_without_ranker(model, name, data, settings, again, report.best_epoch);
     const TrainingReport& last = stage.model.report();
     report.targets = last.targets;
@@ -210,8 +221,10 @@ inline FirstStage fit_update(const Introspection& model, std::string_view name, 
 
 inline Trained run_fit(const Introspection& model, std::string_view name, const Split& data, const Settings& settings,
                        const FitOptions& options) {
-  FirstStage stage = options.from && data.log ? fit_update(model, name, data, settings, options, *options.from)
-                                              : fit_without_ranker(model, name, data, settings, options);
+  FirstStage stage = options.from && data.log
+                         ? fit_update(model, name, data, settings, options, without_eventless_items(*options.from))
+                         : fit_without_ranker(model, name, data, settings, options);
+  stage.model = with_eventless_items(stage.model, data.item_vectors, options);
   return stage.wants_ranker ? add_ranker(stage.model, model, data, options) : std::move(stage.model);
 }
 

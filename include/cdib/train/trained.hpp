@@ -47,6 +47,7 @@ class Trained;
 namespace detail {
 inline const TensorFile& file_of(const Trained& model);
 inline Trained with_report(Trained model, TrainingReport report);
+inline Trained with_catalogue(const Trained& model, const Recommender& resized);
 }  // namespace detail
 
 /// A recommender that still has all that was learned, so that it can be saved or trained further.
@@ -73,19 +74,19 @@ class Trained : public Recommender {
     detail::write_model(path, detail::without_training_part(*file_));
   }
 
-  /// As `Recommender::with_items`, and it can be saved.
+  /// As those of `Recommender`, and the results can be saved.
   Trained with_items(const ItemVectors& vectors) const {
-    auto larger = detail::with_items(detail::served(*this), vectors);
-    detail::TensorFile file = *file_;
-    file.tensors[ItemTable::finished_name] = larger->scorers.weights.at(ItemTable::finished_name);
-    detail::put_items(file, *larger);
-    return {std::move(larger), std::move(file), report_};
+    return detail::with_catalogue(*this, Recommender::with_items(vectors));
+  }
+  Trained with_listed_items(const ItemMetadata& table, const ItemVectors& vectors = {}) const {
+    return detail::with_catalogue(*this, Recommender::with_listed_items(table, vectors));
   }
 
   const TrainingReport& report() const { return report_; }
 
  private:
   friend Trained detail::with_report(Trained model, TrainingReport report);
+  friend Trained detail::with_catalogue(const Trained& model, const Recommender& resized);
   friend const detail::TensorFile& detail::file_of(const Trained& model);
 
   std::shared_ptr<const detail::TensorFile> file_;
@@ -93,6 +94,18 @@ class Trained : public Recommender {
 };
 
 inline const detail::TensorFile& detail::file_of(const Trained& model) { return *model.file_; }
+
+inline Trained detail::with_catalogue(const Trained& model, const Recommender& resized) {
+  const TensorFile& weights = served(resized).scorers.weights;
+  TensorFile file = *model.file_;
+  if (weights.tensors.contains(ItemTable::finished_name))
+    file.tensors[ItemTable::finished_name] = weights.at(ItemTable::finished_name);
+  put_items(file, served(resized));
+  Trained result = model;
+  static_cast<Recommender&>(result) = resized;
+  result.file_ = std::make_shared<const TensorFile>(std::move(file));
+  return result;
+}
 
 inline Trained detail::with_report(Trained model, TrainingReport report) {
   model.report_ = std::move(report);

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <utility>
@@ -80,21 +81,31 @@ class Trainer {
                      options_.cluster);
   }
 
+  /// The mean by which an update's validation cases have gained in `merit(rank)` since its start, and its error.
+  template <class Merit>
+  std::pair<double, double> gain_over(const Ranks& start, const Ranks& ranks, const Merit& merit) const {
+    std::vector<double> gains(ranks.ranks.size());
+    std::vector<std::int32_t> users(gains.size());
+    for (std::size_t i = 0; i < gains.size(); ++i) {
+      gains[i] = merit(ranks.ranks[i]) - merit(start.ranks[i]);
+      users[i] = job_.valid.warm[i].user;
+    }
+    const double variance = variance_over_users(gains, users).value;  // NaN for one user
+    return {std::reduce(gains.begin(), gains.end()) / static_cast<double>(gains.size()),
+            variance > 0 ? std::sqrt(variance) : 0};
+  }
+
   /// An update has few validation cases. So its latest epoch is its best, unless that is two standard errors behind its
-  /// start or an earlier one.
+  /// start or an earlier one. A second pass can overfit, and so needs a gain in the log rank, which is less
+  /// noisy.
   bool is_best(const Ranks& ranks) const {
     const std::vector<EpochResult>& earlier = position_.report.epochs;
     double peak = start_ranks_ ? start_ranks_->ndcg(10) : -1;
     for (const EpochResult& epoch : earlier) peak = std::max(peak, epoch.valid_ndcg.value_or(-1));
     if (!start_ranks_) return ranks.ndcg(10) > peak;
-    std::vector<double> differences;
-    std::vector<std::int32_t> users;
-    for (std::size_t i = 0; i < ranks.ranks.size(); ++i) {
-      differences.push_back(Ranks{{ranks.ranks[i]}}.ndcg(10) - Ranks{{start_ranks_->ranks[i]}}.ndcg(10));
-      users.push_back(job_.valid.warm[i].user);
-    }
-    const double variance = variance_over_users(differences, users).value;  // NaN for one user
-    return ranks.ndcg(10) >= peak - (variance > 0 ? 2 * std::sqrt(variance) : 0);
+    const double noise = gain_over(*start_ranks_, ranks, [](int rank) { return Ranks{{rank}}.ndcg(10); }).second;
+    const auto [gain, error] = gain_over(*start_ranks_, ranks, [](int rank) { return -std::log(rank); });
+    return ranks.ndcg(10) >= peak - 2 * noise && (earlier.empty() || gain > error);
   }
 
   bool writes_checkpoint() const { return !options_.checkpoint.empty() && rank_in(options_.cluster) == 0; }

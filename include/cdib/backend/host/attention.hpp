@@ -194,17 +194,15 @@ class AttentionTiles {
     for (int window = mine.begin; window < mine.end; ++window) {
       tiles.backward(window, out_gradient, to, distance_sums.of(member));
     }
-
-    member.wait_for_team();
-    if (to.distance_bias == nullptr || member.index != 0) return;
-    const Matrix total{to.distance_bias, op.heads, op.distances()};
-    for (int other = 0; other < member.team; ++other) {
-      const Matrix part{distance_sums.of(other), op.heads, table_size};
-      for (int head = 0; head < total.rows; ++head) {
-        for (int distance = 0; distance < total.cols; ++distance) total(head, distance) += part(head, lanes + distance);
-      }
-    }
   });
+  if (to.distance_bias == nullptr) return;
+  const Matrix total{to.distance_bias, op.heads, op.distances()};
+  for (int other = 0; other < team; ++other) {
+    const Matrix part{distance_sums.of(other), op.heads, table_size};
+    for (int head = 0; head < total.rows; ++head) {
+      for (int distance = 0; distance < total.cols; ++distance) total(head, distance) += part(head, lanes + distance);
+    }
+  }
 }
 
 }  // namespace cdib::detail::host::inline CDIB_HOST_BUILD

@@ -30,22 +30,19 @@ class CrossEntropyTeam {
         state_sums_(device, team, op.states.size()),
         seen_sums_(device, team, 1) {}
 
-  void work(Member member) const {
-    const Range items = member.share(op_.table.rows, tile_rows);
-    *seen_sums_.of(member) = 0;
-    for (int first = 0; first < op_.states.rows; first += block) {
-      const Part part{member,
-                      items,
-                      {first, std::min(first + block, op_.states.rows)},
-                      tiles_ + std::ptrdiff_t{items.begin} * block};
-      fill_logits(part);
-      exponentiate(part);
-      member.wait_for_team();
-      differentiate(part);
+  /// A block's gradient needs everyone's totals, so the team meets between its two halves.
+  void run(int team) const {
+    for (int first = 0; first < op_.states.rows + block; first += block) {
+      as_team(team, [&](Member member) {
+        if (first == 0) *seen_sums_.of(member) = 0;
+        if (first > 0) differentiate(part_of(member, first - block));
+        if (first >= op_.states.rows) return;
+        fill_logits(part_of(member, first));
+        exponentiate(part_of(member, first));
+      });
     }
-    member.wait_for_team();
-    state_sums_.sum_into(to_.states, op_.states.rows * width_, member);
-    if (to_.seen_bias != nullptr) seen_sums_.sum_into({to_.seen_bias, true}, 1, member);
+    as_team(team, [&](Member member) { state_sums_.sum_into(to_.states, op_.states.rows * width_, member); });
+    if (to_.seen_bias != nullptr) seen_sums_.sum_into({to_.seen_bias, true}, 1);
   }
 
  private:
@@ -62,6 +59,12 @@ class CrossEntropyTeam {
     float* of_item(int item) const { return tile + std::ptrdiff_t{item - items.begin} * block; }
     float& at(int row, int item) const { return of_item(item)[row - rows.begin]; }
   };
+
+  Part part_of(Member member, int first) const {
+    const Range items = member.share(op_.table.rows, tile_rows);
+    return {
+        member, items, {first, std::min(first + block, op_.states.rows)}, tiles_ + std::ptrdiff_t{items.begin} * block};
+  }
 
   template <class Visit>
   void for_each_seen(const Part& part, int row, const Visit& visit) const {
@@ -191,8 +194,7 @@ class CrossEntropyTeam {
 [[gnu::noinline]] CDIB_ENGINE void cross_entropy(Device& device, const CrossEntropyOp& op, float* losses,
                                                  const CrossEntropyGradients& to) {
   const int team = device.team_for(std::int64_t{op.states.rows} * op.table.rows);
-  const CrossEntropyTeam job(device, team, op, losses, to);
-  as_team(team, [&](Member member) { job.work(member); });
+  CrossEntropyTeam(device, team, op, losses, to).run(team);
 }
 
 }  // namespace cdib::detail::host::inline CDIB_HOST_BUILD

@@ -100,15 +100,15 @@ inline Range share_of(const Windows& windows, Member member) {
 class TeamScratch {
  public:
   TeamScratch(Device& device, int team, std::size_t floats)
-      : stride_(round_up<std::size_t>(floats, 16)), data_(device.take<float>(team * stride_)) {}
+      : team_(team), stride_(round_up<std::size_t>(floats, 16)), data_(device.take<float>(team * stride_)) {}
 
   float* of(int member) const { return data_ + member * stride_; }
   float* of(Member member) const { return of(member.index); }
 
-  /// Once the team has finished, puts this member's share of the sum of everyone's first `count` floats.
-  void sum_into(Gradient total, int count, Member member) const {
+  /// Once the team has finished, puts the sum of everyone's first `count` floats, or one member's share of it.
+  void sum_into(Gradient total, int count, Member member = {}) const {
     const Range mine = member.share(count, 16);
-    for (int other = 0; other < member.team; ++other, total.adds = true) {
+    for (int other = 0; other < team_; ++other, total.adds = true) {
       const float* part = of(other);
       CDIB_SIMD
       for (int i = mine.begin; i < mine.end; ++i) total.put(i, part[i]);
@@ -116,6 +116,7 @@ class TeamScratch {
   }
 
  private:
+  int team_;
   std::size_t stride_;
   float* data_;
 };

@@ -106,8 +106,8 @@ inline void deactivate_rows(Matrix gradient, Range rows, const float* derivative
                pack(gradient, rows.size(), outputs, packed_block.of(member)),
                into(weight_sums.of(member), outputs, first != mine.begin));
     }
-
-    member.wait_for_team();
+  });
+  as_team(device.team_for(team * op.weight.size() / 4), [&](Member member) {
     weight_sums.sum_into({to.weight, true}, inputs * outputs, member);
     if (sums_bias) bias_sums.sum_into(to.addend, outputs, member);
   });

@@ -95,11 +95,9 @@ CDIB_INLINE const float* residual_row(const NormOp& op, int r, float* scratch) {
       hand_on(to.input, {});
       hand_on(to.branch, op.branch_dropout);
     }
-
-    member.wait_for_team();
-    gain_sums.sum_into({to.gain, true}, width, member);
-    bias_sums.sum_into({to.bias, true}, width, member);
   });
+  gain_sums.sum_into({to.gain, true}, out_gradient.cols);
+  bias_sums.sum_into({to.bias, true}, out_gradient.cols);
 }
 
 }  // namespace cdib::detail::host::inline CDIB_HOST_BUILD

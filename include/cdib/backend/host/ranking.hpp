@@ -48,15 +48,32 @@ inline void fill_scores(const ScoringOp& op, Range rows, Range items, Output out
 
 inline bool has_seen(const ScoringOp& op, int row, int item) {
   const Indices seen = op.seen.of(row);
-  return std::find(seen.data, seen.data + seen.count, item) != seen.data + seen.count;
+  int found = 0;  // a loop that never leaves early is vectorised
+  for (int i = 0; i < seen.count; ++i) found |= seen[i] == item ? 1 : 0;
+  return found != 0;
+}
+
+inline float with_bias_and_term(const ScoringOp& op, int row, int item, float dot) {
+  return op.terms.added_to(dot + (op.seen_bias != nullptr && has_seen(op, row, item) ? *op.seen_bias : 0), row, item);
 }
 
 /// Scores the item's whole panel, so that the arithmetic is that of a full ranking.
 inline float score_pair(const ScoringOp& op, int row, int item) {
   float scores[lanes];
   fill_scores(op, {row, row + 1}, {item - item % lanes, item + 1}, into(scores, lanes));
-  const float bias = op.seen_bias != nullptr && has_seen(op, row, item) ? *op.seen_bias : 0;
-  return op.terms.added_to(scores[item % lanes] + bias, row, item);
+  return with_bias_and_term(op, row, item, scores[item % lanes]);
+}
+
+/// The same for up to `lanes` items of one row, which it gathers into a panel of their own.
+inline void score_gathered(const ScoringOp& op, int row, Indices items, float* scratch, float* scores) {
+  const int width = op.queries.cols;
+  const ConstMatrix table{op.table, op.items, width};
+  for (int i = 0; i < lanes; ++i)
+    std::copy_n(table.row(items[std::min(i, items.count - 1)]), width, scratch + i * width);
+  float dots[lanes];
+  multiply(strided(op.queries).from(row, 0), 1, pack({scratch, 1, width}, width, lanes, scratch + lanes * width),
+           into(dots, lanes));
+  for (int i = 0; i < items.count; ++i) scores[i] = with_bias_and_term(op, row, items[i], dots[i]);
 }
 
 CDIB_INLINE void add_terms(const float* terms, Range items, float* scores) {
@@ -105,9 +122,19 @@ CDIB_INLINE int count_reaching(const float* scores, int count, float bar) {
 }
 
 CDIB_ENGINE void score_pairs(Device& device, const ScoringOp& op, Indices rows, Indices items, float* scores) {
-  as_team(device.team_for(std::int64_t{items.count} * op.queries.cols), [&](Member member) {
+  const int team = device.team_for(std::int64_t{items.count} * op.queries.cols);
+  const TeamScratch scratch(device, team, 2 * packed_size(op.queries.cols, lanes));
+  as_team(team, [&](Member member) {
     const Range mine = member.share(items.count);
-    for (int i = mine.begin; i < mine.end; ++i) scores[i] = score_pair(op, rows[i], items[i]);
+    if (op.table == nullptr || op.own_scores.data != nullptr) {
+      for (int i = mine.begin; i < mine.end; ++i) scores[i] = score_pair(op, rows[i], items[i]);
+      return;
+    }
+    for (int first = mine.begin, end = first; first < mine.end; first = end) {
+      for (; end < std::min(first + lanes, mine.end) && rows[end] == rows[first]; ++end)
+        prefetch(op.table, std::ptrdiff_t{items[end]} * op.queries.cols, op.queries.cols);
+      score_gathered(op, rows[first], {items.data + first, end - first}, scratch.of(member), scores + first);
+    }
   });
 }
 

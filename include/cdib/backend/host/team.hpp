@@ -1,109 +1,89 @@
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-
-#ifdef _OPENMP
-#include <omp.h>
-#endif
-#ifdef __SSE2__
-#include <xmmintrin.h>
-#endif
-
 #include "cdib/backend/backends.hpp"
-#include "cdib/core/matrix.hpp"
+#include "cdib/backend/host/member.hpp"
+#include "cdib/core/compiled.hpp"
+
+#if CDIB_DEFINES_ENGINE
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "cdib/backend/host/cpu_quota.hpp"
+#include "cdib/backend/host/thread_pool.hpp"
+#endif
 
 namespace cdib::detail::host::inline CDIB_HOST_BUILD {
 
-struct Range {
-  int begin = 0;
-  int end = 0;
+/// OpenMP's number, which follows OMP_NUM_THREADS and the process's cores, within a container's quota.
+CDIB_ENGINE int available_threads();
 
-  int size() const { return end - begin; }
-  bool contains(int i) const { return static_cast<unsigned>(i - begin) < static_cast<unsigned>(size()); }
-};
+CDIB_ENGINE void run_team(int team, TeamWork work, const void* context);
 
-/// One thread's place in a team. Shares are fixed, so a thread meets the same rows in kernel after kernel.
-struct Member {
-  int index = 0;
-  int team = 1;
+/// Calls `work(Member)` for each member of a team, on at most as many threads, and waits for all. Members may run one
+/// after another, so none may wait for another, or throw. A team of one is the caller's thread alone.
+template <class Work>
+void as_team(int team, const Work& work) {
+  run_team(
+      team, [](const void* erased, Member member) { (*static_cast<const Work*>(erased))(member); }, &work);
+}
 
-  Range share(int count, int multiple = 1) const {
-    const auto edge = [&](std::int64_t i) {
-      return std::min(count, round_up(static_cast<int>(count * i / team), multiple));
-    };
-    return {edge(index), edge(index + 1)};
-  }
+#if CDIB_DEFINES_ENGINE
 
-  void wait_for_team() const {
+CDIB_ENGINE int available_threads() {
 #ifdef _OPENMP
-    if (team > 1) {
-#pragma omp barrier
-    }
-#endif
-  }
-};
-
-/// Flushes denormal numbers, which slow some processors a hundredfold, to zero on this thread while it lives.
-class FlushDenormals {
- public:
-  FlushDenormals() { write(saved_ | flush_bits); }
-  ~FlushDenormals() { write(saved_); }
-  FlushDenormals(const FlushDenormals&) = delete;
-  FlushDenormals& operator=(const FlushDenormals&) = delete;
-
- private:
-#if defined(__SSE2__)
-  static constexpr std::uint64_t flush_bits = 0x8040;
-  static std::uint64_t read() { return _mm_getcsr(); }
-  static void write(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
-#elif defined(__aarch64__)
-  static constexpr std::uint64_t flush_bits = 1U << 24;
-  static std::uint64_t read() {
-    std::uint64_t mode = 0;
-    asm volatile("mrs %0, fpcr" : "=r"(mode));
-    return mode;
-  }
-  static void write(std::uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
-#else
-  static constexpr std::uint64_t flush_bits = 0;
-  static std::uint64_t read() { return 0; }
-  static void write(std::uint64_t /*mode*/) {}
-#endif
-
-  std::uint64_t saved_ = read();
-};
-
-inline int available_threads() {
-#ifdef _OPENMP
-  return omp_get_max_threads();
+  static const int quota = cores_in_quota("/");
+  return omp_in_parallel() != 0 ? 1 : std::min({omp_get_max_threads(), omp_get_thread_limit(), quota});
 #else
   return 1;
 #endif
 }
 
-[[gnu::noinline]] inline void run_team([[maybe_unused]] int threads, void (*run)(const void*, Member),
-                                       const void* work) {
-#ifdef _OPENMP
-  if (threads > 1) {
-#pragma omp parallel num_threads(threads)
-    {
-      const FlushDenormals flush;
-      run(work, {omp_get_thread_num(), omp_get_num_threads()});
-    }
+/// A thread's pool. The child of a fork has none of its helpers, and so abandons it.
+class OwnPool {
+ public:
+  OwnPool() = default;
+  ~OwnPool() {
+    is_usable = false;
+    abandon_after_fork();
+  }
+  OwnPool(const OwnPool&) = delete;
+  OwnPool& operator=(const OwnPool&) = delete;
+
+  /// Not while it runs a team, nor from destructors that follow its own.
+  static inline thread_local bool is_usable = true;
+
+  ThreadPool& for_team(int team) {
+    abandon_after_fork();
+    if (!pool_ || pool_->team() != team) pool_ = std::make_unique<ThreadPool>(team);
+    return *pool_;
+  }
+
+ private:
+  void abandon_after_fork() {
+    if (const pid_t now = getpid(); std::exchange(process_, now) != now) abandoned_ = pool_.release();
+  }
+
+  std::unique_ptr<ThreadPool> pool_;
+  [[maybe_unused]] ThreadPool* abandoned_ = nullptr;
+  pid_t process_ = getpid();
+};
+
+[[gnu::noinline]] CDIB_ENGINE void run_team(int team, TeamWork work, const void* context) {
+  const FlushDenormals flush;
+  if (team == 1 || !OwnPool::is_usable) {
+    for (int index = 0; index < team; ++index) work(context, {index, team});
     return;
   }
-#endif
-  const FlushDenormals flush;
-  run(work, {});
+  thread_local OwnPool own;
+  ThreadPool& pool = own.for_team(team);
+  OwnPool::is_usable = false;
+  pool.run(work, context);
+  OwnPool::is_usable = true;
 }
 
-/// Runs `work(Member)` on at most `threads` threads. A team of one is the caller's thread alone.
-template <class Work>
-void as_team(int threads, const Work& work) {
-  run_team(
-      threads, [](const void* erased, Member member) { (*static_cast<const Work*>(erased))(member); }, &work);
-}
+#endif
 
 }  // namespace cdib::detail::host::inline CDIB_HOST_BUILD

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <iterator>
 #include <utility>
 #include <vector>
 
@@ -44,10 +45,11 @@ inline std::vector<Period> periods_of(const EventLog& log, const BacktestOptions
   const Cases all = cases_since(log, start);
   std::vector<Period> periods;
   for (std::int64_t from = start, i = 0; i < count && from <= last; from += length, ++i) {
-    Cases cases = all;
-    const auto is_outside = [&](std::int64_t time) { return time < from || time - from >= length; };
-    std::erase_if(cases.warm, [&](Case one) { return is_outside(all.log->times[one.target]); });
-    std::erase_if(cases.cold, [&](ColdCase one) { return is_outside(one.time); });
+    Cases cases{.log = all.log, .protocol = all.protocol};
+    const auto is_inside = [&](std::int64_t time) { return time >= from && time - from < length; };
+    std::ranges::copy_if(all.warm, std::back_inserter(cases.warm),
+                         [&](Case one) { return is_inside(all.log->times[one.target]); });
+    std::ranges::copy_if(all.cold, std::back_inserter(cases.cold), [&](ColdCase one) { return is_inside(one.time); });
     if (!cases.warm.empty() || !cases.cold.empty()) periods.push_back({from, from + length, std::move(cases)});
   }
   if (periods.empty()) throw InputError("none of the periods has a case");

@@ -37,10 +37,12 @@ class Walk {
   Walk(const std::vector<Period>& periods, const BacktestOptions& options)
       : periods_(periods), log_(*periods.front().cases.log), options_(options) {
     if (options.out.empty()) return;
-    const Json identity =
+    Json identity =
         Json::array({fingerprint(log_), describe_targets(log_), log_.dropped ? fingerprint(*log_.dropped) : "",
                      options.method.name, options.method.anatomy.policies, distinctive_settings(options.settings),
                      periods.front().start, options.every, options.fit.time_limit});
+    if (!options.fit.items.columns.empty() || !options.fit.items.text.empty())
+      identity.push_back(key_of(options.fit.items));
     folder_ = options.out / "runs" /
               concat(plain_name(options.method.name), '-', hexadecimal(subkey(1, dumped(identity)), 12));
     build_ = options.build.empty() ? build_of({this_program}) : plain_name(options.build);
@@ -90,6 +92,7 @@ class Walk {
 
   Trained fit(const std::string& name, const Method& method, const Split& data, const Settings& settings,
               FitOptions fit) const {
+    fit.items.adds_items = false;  // the table has items that didn't exist yet
     if (options_.on_note) options_.on_note(concat("Training ", name, ", on ", data.log->event_count(), " events"));
     if (!folder_.empty()) {
       make_folder(folder_ / name);

@@ -35,6 +35,25 @@ inline Chart plane_chart(const std::string& name, const std::string& caption, co
               "set offsets graph 0.04, graph 0.04, graph 0.04, graph 0.04"};
 }
 
+/// Only where the items have titles.
+inline void add_mask_examples(Page& page, const Json& users) {
+  constexpr std::size_t most = 8;
+  Table table{"The last items of those users."};
+  table.add_row({"item", "user", "position", "popularity", "1 − M"});
+  bool has_titles = false;
+  for (const Json& user : users) {
+    const std::size_t length = user["items"].size();
+    for (std::size_t at = length - std::min(length, most); at < length; ++at) {
+      const std::string place = concat('/', at), title = text(user, "/titles" + place);
+      has_titles = has_titles || !title.empty();
+      table.add_row({title.empty() ? text(user, "/items" + place) : shortened(title, 80), text(user, "/user"),
+                     std::to_string(at + 1), fixed(number(user, "/popularity" + place), 2),
+                     fixed(number(user, "/kept" + place), 2)});
+    }
+  }
+  if (has_titles) page.table(table);
+}
+
 inline void add_mask_figures(Page& page, const Json& data, const Json& model) {
   const Json& mask = model["mask"];
   if (mask.is_null()) return;
@@ -59,6 +78,7 @@ inline void add_mask_figures(Page& page, const Json& data, const Json& model) {
                     .series = {histogram},
                     .commands = "set xrange [0:1]\nset yrange [0:*]"});
   page.charts(charts);
+  add_mask_examples(page, entry(mask, "/users"));
 
   Table table{
       "Near 1 means at least 0.9. The correlation is that of 1 − M with the item's popularity, over all positions."};

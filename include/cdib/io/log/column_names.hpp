@@ -20,7 +20,7 @@ enum class Role { user, item, time, rating };
 
 /// Without case, punctuation or RecBole's type: "User ID" and "user_id:token" are both "userid".
 inline std::string plain_name(std::string_view name) {
-  for (const std::string_view type : {":token", ":float"}) {
+  for (const std::string_view type : {":token", ":float", ":token_seq", ":float_seq"}) {
     if (name.ends_with(type)) name.remove_suffix(type.size());
   }
   std::string plain;

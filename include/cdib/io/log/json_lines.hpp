@@ -15,11 +15,14 @@
 
 namespace cdib::detail {
 
-/// A JSON object a line, seen as a table. A nested value's column is its path, such as "user.id"; arrays are ignored.
+/// A JSON object a line, seen as a table. A nested value's column is its path, such as "user.id".
 class JsonRecords : private nlohmann::json::json_sax_t {
  public:
+  enum class Arrays { ignored, joined };  // as a|b
+
   /// Learns the columns from the first lines, and leaves `lines` at its start.
-  explicit JsonRecords(LineReader& lines) : lines_(lines) {
+  explicit JsonRecords(LineReader& lines, Arrays arrays = Arrays::ignored)
+      : lines_(lines), joins_(arrays == Arrays::joined) {
     lines.rewind();
     for (Fields fields; !lines.past_sample();) {
       try {
@@ -64,10 +67,13 @@ class JsonRecords : private nlohmann::json::json_sax_t {
   static constexpr std::int32_t max_keys = 4096;
 
   bool store(std::string_view value) {
-    if (arrays_ > 0 || path_.size() > max_path_bytes) return true;
+    if ((arrays_ > 0 && !joins_) || path_.size() > max_path_bytes) return true;
     const std::optional<std::int32_t> key = learning_ && keys_.size() < max_keys ? keys_.add(path_) : keys_.find(path_);
     values_.resize(keys_.size());
-    if (key) values_[*key] = trimmed(value);
+    if (!key) return true;
+    std::string& field = values_[*key];
+    if (arrays_ == 0) field.clear();
+    field.append(field.empty() ? "" : "|").append(trimmed(value));
     return true;
   }
 
@@ -114,6 +120,7 @@ class JsonRecords : private nlohmann::json::json_sax_t {
   }
 
   LineReader& lines_;
+  bool joins_;
   Vocabulary keys_;
   std::vector<std::string> values_;
   std::vector<std::size_t> levels_;  ///< The length of `path_` outside each open object or array.

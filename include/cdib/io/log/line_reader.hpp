@@ -95,7 +95,7 @@ class LineReader {
     buffer_.resize(kept + count);
     if (!streaming_ && kept == 0) refuse_other_formats();
     if (buffer_.find('\0', kept) != std::string::npos) {
-      throw InputError(concat(name_, " holds NUL bytes, so it is binary or UTF-16; a log must be UTF-8 text"));
+      throw InputError(concat(name_, " holds NUL bytes, so it is binary or UTF-16; it must be UTF-8 text"));
     }
     return count > 0;
   }

@@ -109,11 +109,28 @@ inline Coordinates given_coordinates(const Vectors& vectors) {
   return coordinates;
 }
 
+/// Adds a random projection of the items' attribute values, as long as the coordinates are on average.
+inline void add_attributes(Coordinates& coordinates, const Attributes& attributes) {
+  const std::int32_t items = attributes.of_items.size();
+  for (std::size_t c = 0; c < coordinates.size(); ++c) {
+    std::vector<float>& along = coordinates[c];
+    const float size =
+        std::sqrt(std::inner_product(along.begin(), along.end(), along.begin(), 0.F) / static_cast<float>(items));
+    const RandomRow draws(subkey(1, "attributes"), static_cast<int>(c));
+    for (std::int32_t item = 0; item < items; ++item) {
+      const auto values = attributes.of_items[item];
+      for (const std::int32_t value : values)
+        along[item] += size * draws.normal(value) / std::sqrt(static_cast<float>(values.size()));
+    }
+  }
+}
+
 /// Book by book, each item's code below `size`: its cluster in that book's slice of the given vectors, or else of
-/// vectors from the training events.
+/// vectors from the training events, with the attributes added.
 inline std::vector<int> item_codes(const TrainingEvents& events, int books, int size) {
-  const Coordinates all =
+  Coordinates all =
       events.vectors.width > 0 ? given_coordinates(events.vectors) : singular_coordinates(events, 4 * books);
+  if (events.attributes) add_attributes(all, *events.attributes);
   std::vector<int> codes;
   for (int book = 0; book < books; ++book) {
     const std::size_t first = book * all.size() / books, end = std::max((book + 1) * all.size() / books, first + 1);

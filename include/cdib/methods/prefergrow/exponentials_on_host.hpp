@@ -31,12 +31,15 @@ class ExponentialsTeam {
         totals_(device, team, op.states.rows),
         state_sums_(device, team, op.states.size()) {}
 
-  void work(Member member, float* sums) const {
-    for (int first = 0; first < op_.states.rows; first += block)
-      work_on(member, first, std::min(block, op_.states.rows - first));
-    member.wait_for_team();
-    totals_.sum_into({sums}, op_.states.rows, member);
-    state_sums_.sum_into(to_.states, op_.states.rows * width_, member);
+  void run(int team, float* sums) const {
+    as_team(team, [&](Member member) {
+      for (int first = 0; first < op_.states.rows; first += block)
+        work_on(member, first, std::min(block, op_.states.rows - first));
+    });
+    as_team(team, [&](Member member) {
+      totals_.sum_into({sums}, op_.states.rows, member);
+      state_sums_.sum_into(to_.states, op_.states.rows * width_, member);
+    });
   }
 
  private:
@@ -86,8 +89,7 @@ class ExponentialsTeam {
 [[gnu::noinline]] CDIB_ENGINE void sum_exponentials(Device& device, const ExponentialsOp& op, float* sums,
                                                     const ExponentialsGradients& to) {
   const int team = device.team_for(std::int64_t{op.states.rows} * op.table.rows);
-  const ExponentialsTeam job(device, team, op, to);
-  as_team(team, [&](Member member) { job.work(member, sums); });
+  ExponentialsTeam(device, team, op, to).run(team, sums);
 }
 
 #endif

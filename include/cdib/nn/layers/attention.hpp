@@ -7,6 +7,17 @@
 #include "cdib/nn/builder.hpp"
 #include "cdib/nn/layers/linear.hpp"
 
+namespace cdib::detail {
+
+/// Only inference does, since that has no backward step.
+template <class Pass>
+concept FoldsAttention = requires(Pass& pass, AttentionOp op, Matrix matrix) {
+  pass.item_index();
+  folded_attention(pass.device(), op, matrix, matrix.data, matrix);
+};
+
+}  // namespace cdib::detail
+
 namespace cdib::nn {
 
 /// Which positions' states are wanted: one for each row, or one for each window.
@@ -49,8 +60,16 @@ class Attention {
     detail::require_shape("attention", query_rows, outputs == Outputs::last ? windows.count : x.rows, x.cols);
     Pass& pass = *x.pass;
     const Tensor<Pass> queries = query_(query_rows);
-    const Tensor<Pass> keys_values = key_value_(x);
     const Tensor<Pass> bias = distance_bias_ ? pass[*distance_bias_] : Tensor<Pass>{};
+    if constexpr (detail::FoldsAttention<Pass>) {
+      if (outputs == Outputs::last) {
+        const Matrix mixed = detail::take_matrix(pass.device(), queries.rows, queries.cols);
+        folded_attention(pass.device(), {queries.view(), x.view(), windows, true, heads_, bias.data, {}, causal_},
+                         pass[key_value_.weight_].view(), pass[key_value_.bias_].data, mixed);
+        return out_(pass.constant(mixed));
+      }
+    }
+    const Tensor<Pass> keys_values = key_value_(x);
     const detail::AttentionOp op{queries.view(), keys_values.view(),     windows, outputs == Outputs::last, heads_,
                                  bias.data,      pass.dropout(dropout_), causal_};
     const Matrix mixed = detail::take_matrix(pass.device(), queries.rows, queries.cols);

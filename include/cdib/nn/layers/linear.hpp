@@ -66,6 +66,8 @@ class Linear {
   }
 
  private:
+  friend class Attention;
+
   Weight weight_;
   Weight bias_;
   Activation activation_;

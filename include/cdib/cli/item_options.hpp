@@ -1,0 +1,104 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "cdib/cli/commands.hpp"
+#include "cdib/cli/format.hpp"
+#include "cdib/io/read_item_metadata.hpp"
+#include "cdib/io/read_item_vectors.hpp"
+
+namespace cdib::detail::cli {
+
+/// Reads item vectors, if there is a path, and says so on standard error.
+inline ItemVectors load_item_vectors(const std::string& path) {
+  if (path.empty()) return {};
+  ItemVectors vectors = read_item_vectors(path);
+  fmt::print(stderr, "Read {}: {} item vectors of width {}\n", path, vectors.ids().size(), vectors.width());
+  return vectors;
+}
+
+inline CLI::Option* add_columns_option(CLI::App& app, const char* name, std::vector<std::string>& list,
+                                       const char* help) {
+  return app.add_option(name, list, help)
+      ->type_name("COLUMN,...")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->needs("--items");
+}
+
+/// --items and its options. It must stay in place until parsing is over.
+struct ItemOptions {
+  std::string path{}, id_column{}, new_vectors{};
+  std::vector<std::string> attributes{}, text{};
+
+  /// For a subcommand that opens a model.
+  void add_to(CLI::App& app) {
+    add_table_to(app, path, "An item table; a model that reads attributes gains the items that it lacks");
+    app.add_option("--new-items", new_vectors, "Item vectors, as in training: the model gains the items that it lacks")
+        ->type_name("NAME.npy")
+        ->check(not_empty());
+  }
+
+  /// For one that trains. `paths` takes the values of --items.
+  template <class Paths>
+  void add_to_training(CLI::App& app, Paths& paths, const char* help = "An item table: a row for each item id") {
+    add_table_to(app, paths, help);
+    add_columns_option(app, "--attributes", attributes,
+                       "Its columns to learn from: categories, numbers, or tags as a|b");
+    add_columns_option(app, "--text", text, "Its columns whose words to learn from");
+  }
+
+  /// Reads the table, if there is one, and says so on standard error.
+  ItemAttributes load() const {
+    if (path.empty()) return {};
+    const ItemMetadata table = read_item_metadata(path, id_column);
+    const ItemRows& rows = table.rows();
+    fmt::print(stderr, "Read {}: {} items, by the ids in {}\n", path, rows.ids.size(),
+               shown(rows.columns[rows.id_column]));
+    for (const std::string& warning : table.warnings()) fmt::print(stderr, "warning: {}\n", warning);
+    for (const std::vector<std::string>& names : {attributes, text}) {
+      for (const std::string& name : names) rows.column(name);  // before a long log is read
+    }
+    return {table, attributes, text};
+  }
+
+  /// The same for training a model, from the start or from one that `has_attributes`.
+  ItemAttributes load_to_learn(bool has_attributes = false) const {
+    if (!path.empty() && attributes.empty() && text.empty() && !has_attributes)
+      fmt::print(stderr, "warning: without --attributes or --text, the model learns nothing from {}\n", path);
+    return load();
+  }
+
+  /// With the items of --new-items and of the table, where it can take those.
+  template <class Model>
+  Model with_new_items(const Model& model, const ItemMetadata& table) const {
+    const bool by_attributes = !path.empty() && model.info().has_attributes();
+    if (!by_attributes && new_vectors.empty()) return model;
+    const ItemVectors vectors = load_item_vectors(new_vectors);
+    try {
+      Model larger = by_attributes ? model.with_listed_items(table, vectors) : model;
+      if (!new_vectors.empty()) larger = larger.with_items(vectors);
+      fmt::print(stderr, "  {} of them are new to the model.\n", larger.items().size() - model.items().size());
+      return larger;
+    } catch (const InputError& error) {
+      if (!new_vectors.empty()) throw;
+      // The table may be there for its titles and rules alone.
+      fmt::print(stderr, "warning: the model gains no items: {}\n", error.what());
+      return model;
+    }
+  }
+
+ private:
+  template <class Paths>
+  void add_table_to(CLI::App& app, Paths& paths, const char* help) {
+    app.add_option("--items", paths, help)->type_name("FILE")->check(not_empty())->allow_extra_args(false);
+    app.add_option("--items-id", id_column, "Its column of ids, where the guess is wrong")
+        ->type_name("COLUMN")
+        ->needs("--items");
+  }
+};
+
+}  // namespace cdib::detail::cli
