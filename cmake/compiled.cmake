@@ -25,6 +25,34 @@ function(cdib_add_subcommands target folder)
     COMPILE_OPTIONS "$<$<AND:${gcc_or_clang},$<STREQUAL:$<TARGET_PROPERTY:NAME>,cdib_compiled>>:-O1>")
 endfunction()
 
+# Sets CDIB_CAN_DISPATCH. It takes GCC 12 and a loader with indirect functions, on x86-64.
+function(cdib_check_dispatch)
+  include(CheckCXXSourceCompiles)
+  set(CMAKE_REQUIRED_QUIET ON)
+  check_cxx_source_compiles([=[
+    #ifndef __clang__
+    [[gnu::target_clones("arch=x86-64-v3", "default")]] int level() { return __builtin_cpu_supports("x86-64-v4"); }
+    #endif
+    int main() { return level(); }]=] CDIB_CAN_DISPATCH)
+endfunction()
+
+# The kernels for SSE2, AVX2 and AVX-512, of which the loader picks one.
+function(cdib_add_dispatch folder)
+  target_compile_definitions(cdib_compiled PUBLIC CDIB_DISPATCH)
+  target_sources(cdib_compiled PRIVATE ${folder}/dispatch.cpp)
+  set_source_files_properties(${folder}/dispatch.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-fno-lto")
+  foreach(level v1 v3 v4)
+    set(kernels cdib_kernels_${level})
+    string(REPLACE "-v1" "" architecture x86-64-${level})
+    add_library(${kernels} OBJECT EXCLUDE_FROM_ALL ${folder}/kernels.cpp)
+    set_target_properties(${kernels} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    target_link_libraries(${kernels} PRIVATE cdib::cdib)
+    target_compile_definitions(${kernels} PRIVATE CDIB_COMPILED CDIB_DISPATCH CDIB_BUILDING_KERNELS=kernels_${level})
+    target_compile_options(${kernels} PRIVATE -march=${architecture} -O3 -fwhole-program -fno-lto)
+    target_sources(cdib_compiled PRIVATE $<TARGET_OBJECTS:${kernels}>)
+  endforeach()
+endfunction()
+
 function(cdib_add_compiled_libraries folder)
   if(TARGET cdib_compiled)
     return()
@@ -32,13 +60,16 @@ function(cdib_add_compiled_libraries folder)
   add_library(cdib_compiled STATIC EXCLUDE_FROM_ALL ${folder}/engine.cpp)
   add_library(cdib::compiled ALIAS cdib_compiled)
   target_compile_definitions(cdib_compiled PUBLIC CDIB_COMPILED)
-  if(CDIB_NATIVE OR NOT DEFINED CDIB_NATIVE)
+  cdib_check_dispatch()
+  if(CDIB_NATIVE OR NOT (DEFINED CDIB_NATIVE OR CDIB_CAN_DISPATCH))
     target_link_libraries(cdib_compiled PUBLIC cdib::native)
   else()
     target_link_libraries(cdib_compiled PUBLIC cdib::cdib)
   endif()
   if(CDIB_SANITIZE)
     return()
+  elseif(CDIB_CAN_DISPATCH AND NOT CDIB_NATIVE)
+    cdib_add_dispatch(${folder})
   endif()
   cdib_add_subcommands(cdib_compiled ${folder})
 

@@ -14,9 +14,8 @@ function(cdib_add_test name)
   add_test(NAME ${name} COMMAND bash -c [[rm -rf "$0" && mkdir -p "$0" && cd "$0" && exec "$@"]]
     ${PROJECT_BINARY_DIR}/scratch/${name} ${ARGN})
   cmake_path(GET name PARENT_PATH group)
-  # Tests run side by side, so a thread that waits must give up its core.
   set_tests_properties(${name} PROPERTIES
-    LABELS ${group} SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT "OMP_WAIT_POLICY=passive;UBSAN_OPTIONS=print_stacktrace=1")
+    LABELS ${group} SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT "UBSAN_OPTIONS=print_stacktrace=1")
 endfunction()
 
 if(CDIB_SANITIZE MATCHES thread)

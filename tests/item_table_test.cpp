@@ -148,7 +148,8 @@ TEST_CASE("attributes change what every variant learns") {
     settings.epochs = 1;
     const auto scores = [&](const char* column) {
       const Trained model = fit<Model>(data, settings, {.for_serving = false, .items = {genre_table(), {column}}});
-      CHECK((model.items().size() == 150 || says(model.report().warnings.back(), "are left out")));
+      const auto is_refusal = [](const std::string& warning) { return says(warning, "are left out"); };
+      CHECK((model.items().size() > 120) != std::ranges::any_of(model.report().warnings, is_refusal));
       return model.score({"0", "6"}, {"12", "1", "2", "3", "4"});
     };
     CHECK(scores("genre") != scores("brand"));

@@ -101,7 +101,7 @@ def main() -> None:
     options = parse_options()
     if options.check:
         return
-    ours = subprocess.check_output([options.build / "bin/cdib", "--version"], text=True).split()[-1]
+    ours = subprocess.check_output([options.build / "bin/cdib", "--version"], text=True).split()[0]
     versions = {"cdib": ours}
     results: dict[str, Any] = {}
     whole = {"processor": processor(), "threads": options.threads, "versions": versions, "data": results}

@@ -11,12 +11,13 @@
 #include "cdib/backend/host/loops.hpp"
 #include "cdib/core/compiled.hpp"
 
-#if CDIB_DEFINES_ENGINE
+#if CDIB_DEFINES_KERNELS
 #include "cdib/backend/host/adam.hpp"
 #include "cdib/backend/host/attention.hpp"
 #include "cdib/backend/host/cross_entropy.hpp"
 #include "cdib/backend/host/folded_attention.hpp"
 #include "cdib/backend/host/gru.hpp"
+#include "cdib/backend/host/kernel_build.hpp"
 #include "cdib/backend/host/linear.hpp"
 #include "cdib/backend/host/norm.hpp"
 #include "cdib/backend/host/quantised.hpp"
@@ -24,6 +25,7 @@
 #else
 namespace cdib::detail::host::inline CDIB_HOST_BUILD {
 
+KernelBuild kernel_build(Device&);
 void adam(Device&, const AdamOp&);
 void attention(Device&, const AttentionOp&, Matrix);
 void attention_backward(Device&, const AttentionOp&, ConstMatrix, const AttentionGradients&);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <tuple>
 #include <vector>
 
@@ -19,13 +20,19 @@ struct Registry {
   std::vector<Method> methods;
   std::vector<Servable> types;  // that a model file may have
   void (*claim_processor)(const Cluster&);
+  KernelBuild kernels{};
 };
 
 template <class... Models>
 Registry registry_of() {
-  return {{method_of<Models>()...},
-          servables<typename ServedPart<Models>::Type...>(),
-          &std::tuple_element_t<0, std::tuple<Models...>>::Backend::Device::Link::claim};
+  using Device = typename std::tuple_element_t<0, std::tuple<Models...>>::Backend::Device;
+  Registry registry{
+      {method_of<Models>()...}, servables<Host, typename ServedPart<Models>::Type...>(), &Device::Link::claim};
+  if constexpr (std::same_as<Device, Host::Device>) {
+    Device device({.threads = 1});
+    registry.kernels = kernel_build(device);
+  }
+  return registry;
 }
 
 template <class Backend, class... Models>

@@ -50,7 +50,11 @@ inline void add_models(CLI::App& app) {
 inline int parse_and_run(int argc, char** argv) {
   CLI::App app("Next-item recommendation that holds up when popularity shifts");
   if (argc > 0) app.name(std::filesystem::path(argv[0]).filename().string());
-  app.set_version_flag("--version", version);
+  const KernelBuild& kernels = first_backend.kernels;
+  app.set_version_flag("--version", fmt::format("{}\nvectors: {}", version, kernels.vectors));
+  app.parse_complete_callback([&] {
+    if (kernels.why_slow != nullptr) fmt::print(stderr, "warning: this build is slow, since it {}\n", kernels.why_slow);
+  });
   app.require_subcommand(0, 1);
   for (const auto add : {add_models, add_inspect, add_train, add_evaluate, add_compare, add_backtest, add_recommend,
                          add_export, add_demo})

@@ -9,6 +9,15 @@
 #define CDIB_SHARED CDIB_INLINE
 #endif
 
+// CDIB_MULTIVERSION compiles a function, with all that it calls, for each instruction set. A sanitizer's runtime starts
+// too late for the code that picks one.
+#if defined(CDIB_DISPATCH) && !defined(CDIB_BUILDING_KERNELS) && !defined(__AVX2__) && !defined(__clang__) && \
+    !defined(__CUDACC__) && !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__)
+#define CDIB_MULTIVERSION [[gnu::flatten, gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
+#else
+#define CDIB_MULTIVERSION
+#endif
+
 // CDIB_SIMD promises that the iterations of the next loop are independent.
 #if defined(_OPENMP) || defined(CDIB_OPENMP_SIMD)
 #define CDIB_SIMD _Pragma("omp simd")

@@ -25,7 +25,7 @@ struct NetworkOrder {
 
 /// Each sixteen rows of `Lanes` values become one, of their maxima. A shorter rest is kept as it is.
 template <std::size_t Lanes>
-std::vector<float> group_maxima(std::span<const float> values) {
+CDIB_MULTIVERSION std::vector<float> group_maxima(std::span<const float> values) {
   constexpr std::size_t rows = 16;
   const std::size_t tiles = values.size() / (rows * Lanes), rest = values.size() % (rows * Lanes);
   std::vector<float> maxima(tiles * Lanes + rest);

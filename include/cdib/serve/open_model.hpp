@@ -25,9 +25,9 @@ CDIB_ENGINE void write_model(const std::filesystem::path& path, const TensorFile
 /// Serves a file as one of these types that has its policies' names and gives its probe's scores.
 CDIB_ENGINE std::shared_ptr<const ServedModel> serve(const TensorFile& file, std::span<const Servable> types);
 
-template <class... Models>
+template <class... Models, class Default = Host>
 std::shared_ptr<const ServedModel> serve(const TensorFile& file) {
-  return serve(file, servables<Models...>());
+  return serve(file, servables<Default, Models...>());
 }
 
 #if CDIB_DEFINES_ENGINE

@@ -44,7 +44,7 @@ class Recommender {
 
   /// Opens any model made of the Transformer and the softmax head, or `popularity`. Name the types of other models, or
   /// one on another backend: `load<Mine>(path)`, `load<Cdib::on<Cuda>>(path)`.
-  template <class... Models>
+  template <class... Models, class = Host>  // which gives each build of the kernels its own instance
   static Recommender load(const std::filesystem::path& path) {
     return Recommender(detail::serve<Models...>(detail::read_model(path, false)));
   }

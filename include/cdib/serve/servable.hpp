@@ -65,9 +65,9 @@ extern template std::vector<Servable> with_defaults<Host>(std::vector<Servable>)
 #endif
 
 /// `Models`, and then the defaults on the first one's backend.
-template <class... Models>
+template <class Default, class... Models>
 std::vector<Servable> servables() {
-  using Backend = typename std::tuple_element_t<0, std::tuple<Models..., Popularity>>::Backend;
+  using Backend = std::tuple_element_t<0, std::tuple<typename Models::Backend..., Default>>;
   return with_defaults<Backend>({servable_of<Models>()...});
 }
 

@@ -59,7 +59,7 @@ class Trained : public Recommender {
         report_(std::move(report)) {}
 
   /// As `Recommender::load`, with the training part. The report is empty.
-  template <class... Models>
+  template <class... Models, class = Host>
   static Trained load(const std::filesystem::path& path) {
     detail::TensorFile file = detail::read_model(path, true);
     auto model = detail::serve<Models...>(file);

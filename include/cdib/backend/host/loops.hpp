@@ -11,9 +11,9 @@ namespace cdib::detail::host::inline CDIB_HOST_BUILD {
 
 /// A row's reduction keeps this many partial results: two of the processor's vectors. These loops do without Eigen,
 /// whose headers would be a large part of compiling a policy.
-#if defined(__AVX512F__)
+#if defined(__AVX512F__) && !defined(CDIB_DISPATCH)
 constexpr int partials = 32;
-#elif defined(__AVX__)
+#elif defined(__AVX__) || defined(CDIB_DISPATCH)
 constexpr int partials = 16;
 #else
 constexpr int partials = 8;

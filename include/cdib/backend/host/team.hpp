@@ -3,6 +3,7 @@
 #include "cdib/backend/backends.hpp"
 #include "cdib/backend/host/member.hpp"
 #include "cdib/core/compiled.hpp"
+#include "cdib/core/portable.hpp"
 
 #if CDIB_DEFINES_ENGINE
 #include <unistd.h>
@@ -22,12 +23,16 @@ CDIB_ENGINE int available_threads();
 
 CDIB_ENGINE void run_team(int team, TeamWork work, const void* context);
 
+template <class Work>
+CDIB_MULTIVERSION void work_as(const void* work, Member member) {
+  (*static_cast<const Work*>(work))(member);
+}
+
 /// Calls `work(Member)` for each member of a team, on at most as many threads, and waits for all. Members may run one
 /// after another, so none may wait for another, or throw. A team of one is the caller's thread alone.
 template <class Work>
 void as_team(int team, const Work& work) {
-  run_team(
-      team, [](const void* erased, Member member) { (*static_cast<const Work*>(erased))(member); }, &work);
+  run_team(team, &work_as<Work>, &work);
 }
 
 #if CDIB_DEFINES_ENGINE

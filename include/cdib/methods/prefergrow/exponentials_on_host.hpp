@@ -7,13 +7,13 @@
 #include "cdib/core/compiled.hpp"
 #include "cdib/methods/prefergrow/exponentials.hpp"
 
-#if CDIB_DEFINES_ENGINE
+#if CDIB_DEFINES_KERNELS
 #include "cdib/backend/host/matmul.hpp"
 #endif
 
 namespace cdib::detail::host::inline CDIB_HOST_BUILD {
 
-#if !CDIB_DEFINES_ENGINE
+#if !CDIB_DEFINES_KERNELS
 void sum_exponentials(Device&, const ExponentialsOp&, float*, const ExponentialsGradients&);
 #else
 
