@@ -36,7 +36,7 @@ target_include_directories(cdib_gpu_tests PRIVATE tests)
 target_compile_definitions(cdib_gpu_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_compile_options(cdib_gpu_tests PRIVATE $<IF:$<COMPILE_LANGUAGE:CUDA>,-lineinfo,-O0>)
 set(CDIB_GPU_TEST_ARCHITECTURES "" CACHE STRING
-  "For a quicker test build: these architectures alone, and unoptimised host code in the CUDA module")
+  "For a quicker test build: these architectures alone, and unoptimised code in the CUDA module")
 if(CDIB_GPU_TEST_ARCHITECTURES)
   set_target_properties(cdib_gpu_tests PROPERTIES CUDA_ARCHITECTURES "${CDIB_GPU_TEST_ARCHITECTURES}")
   if(TARGET cdib_command_cuda)

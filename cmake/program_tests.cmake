@@ -38,6 +38,16 @@ if(TARGET cdib_command)
   endforeach()
 endif()
 
+if(CDIB_BUILD_PYTHON)
+  cdib_glob(sources tests/python/test_*.py)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source STEM name)
+    cdib_add_test(python/${name} ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_BINARY_DIR}/python
+      CDIB_COMMAND=$<TARGET_FILE:cdib_command>
+      ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider --basetemp=pytest ${source})
+  endforeach()
+endif()
+
 if(PROJECT_IS_TOP_LEVEL AND CDIB_INSTALL)
   foreach(way install archive subdirectory fetch)
     cdib_add_test(package/${way} ${CMAKE_COMMAND} -E env CXX=${CMAKE_CXX_COMPILER} CMAKE_GENERATOR=${CMAKE_GENERATOR}

@@ -42,6 +42,7 @@ if(CDIB_SANITIZE)
 else()
   # That halves their build. The command's tests and the examples run fully optimised code.
   target_compile_options(cdib_tests PRIVATE -O1)
+  target_link_libraries(cdib_tests PRIVATE cdib::native) # so their own loops are compiled for one instruction set
 endif()
 
 foreach(source IN LISTS test_sources)

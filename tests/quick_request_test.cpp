@@ -29,8 +29,9 @@ std::vector<float> awkward_vectors(int count, int width, int seed, int most_expo
 
 TEST_CASE("the 8-bit scan bounds every dot product, and closely") {
   Host::Device device({.threads = 1});
-  for (const int width : {1, 7, 64, 130}) {
-    constexpr int items = 333;
+  for (const int width : {1, 7, 64, 130, 4099}) {
+    const int items = width < 4000 ? 333 : 2083;  // the last is large enough to be scanned in parts
+    if (sanitized && width > 4000) continue;
     const std::vector<float> table = awkward_vectors(items, width, 1, 28), queries = awkward_vectors(60, width, 2, 28);
     const auto copy = quantise_items(device, {table.data(), items, width});
     if (copy.size() == 0) return;  // only a build with AVX2 has one
@@ -51,7 +52,7 @@ TEST_CASE("the 8-bit scan bounds every dot product, and closely") {
     }
     CHECK(bounded > 30);
     CHECK(too_low == 0);
-    CHECK(too_high < bounded * items / 5);  // as where one coordinate dwarfs the others
+    CHECK(too_high < bounded * items / (width < 4000 ? 5 : 2));  // as where one coordinate dwarfs the others
   }
   const std::vector<float> huge{1, 1e20F};
   CHECK(quantise_items(device, {huge.data(), 1, 2}).size() == 0);

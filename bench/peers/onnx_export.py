@@ -1,4 +1,4 @@
-"""A cdib model file of the `fast` or the `auto` preset as an ONNX graph, from one history to the best items that aren't in it."""
+"""A model of the `fast` or the `auto` preset as an ONNX graph, from a history to the best items that it lacks."""
 
 import itertools
 import json

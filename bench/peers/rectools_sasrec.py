@@ -55,6 +55,22 @@ class Stopwatch(lightning.Callback):
         trainer.should_stop = self.seconds >= self.limit
 
 
+def sasrec_of_our_size(batch: int = ROWS, **training: Any) -> Any:
+    quiet = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False)
+    return SASRecModel(
+        n_blocks=LAYERS,
+        n_heads=HEADS,
+        n_factors=WIDTH,
+        dropout_rate=DROPOUT,
+        session_max_len=WINDOW,
+        loss="softmax",
+        batch_size=batch,
+        item_net_block_types=(IdEmbeddingsItemNet,),
+        transformer_layers_type=LayersOfOurSize,
+        get_trainer_func=lambda: lightning.Trainer(accelerator="cpu", **training, **quiet),
+    )
+
+
 def load(data: Path) -> Any:
     events = [
         (user, item, 1.0, order)
@@ -77,21 +93,7 @@ def main() -> None:
     warnings.simplefilter("ignore")  # Lightning's advice on loaders
     torch.set_flush_denormal(True)
     torch.set_num_threads(options.threads)
-    quiet = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False)
-    model = SASRecModel(
-        n_blocks=LAYERS,
-        n_heads=HEADS,
-        n_factors=WIDTH,
-        dropout_rate=DROPOUT,
-        session_max_len=WINDOW,
-        loss="softmax",
-        batch_size=options.batch,
-        item_net_block_types=(IdEmbeddingsItemNet,),
-        transformer_layers_type=LayersOfOurSize,
-        get_trainer_func=lambda: lightning.Trainer(
-            accelerator="cpu", max_epochs=-1, callbacks=[Stopwatch(options.seconds)], **quiet
-        ),
-    )
+    model = sasrec_of_our_size(options.batch, max_epochs=-1, callbacks=[Stopwatch(options.seconds)])
     with contextlib.redirect_stdout(sys.stderr):
         model.fit(load(options.data))
 

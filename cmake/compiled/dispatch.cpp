@@ -1,4 +1,5 @@
 // Makes each kernel an indirect function, which the loader binds to the widest build that the processor can run.
+// They are hidden, since a shared library could not bind to those of its program, which is relocated later.
 #include "kernel_table.hpp"
 
 #ifdef CDIB_DISPATCH
@@ -14,9 +15,9 @@ const KernelTable& widest_kernels() {
 
 }  // namespace
 
-#define CDIB_INDIRECT(name)                                                          \
-  extern "C" decltype(&name) cdib_resolve_##name() { return widest_kernels().name; } \
-  [[gnu::ifunc("cdib_resolve_" #name)]] decltype(name) name;
+#define CDIB_INDIRECT(name)                                                                                        \
+  extern "C" [[gnu::visibility("hidden")]] decltype(&name) cdib_resolve_##name() { return widest_kernels().name; } \
+  [[gnu::ifunc("cdib_resolve_" #name), gnu::visibility("hidden")]] decltype(name) name;
 CDIB_FOR_EACH_KERNEL(CDIB_INDIRECT)
 
 }  // namespace cdib::detail::host::inline CDIB_HOST_BUILD

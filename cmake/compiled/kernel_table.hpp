@@ -3,12 +3,13 @@
 #include "cdib/backend/host.hpp"
 #include "cdib/methods/prefergrow/exponentials_on_host.hpp"
 
-#define CDIB_FOR_EACH_KERNEL(X)                                                                              \
-  X(kernel_build)                                                                                            \
-  X(adam)                                                                                                    \
-  X(attention) X(attention_backward) X(folded_attention) X(cross_entropy) X(gru) X(gru_backward) X(linear)   \
-      X(linear_backward) X(norm) X(norm_backward) X(index_items) X(quantise_items) X(bound_dots) X(all_dots) \
-          X(score_pairs) X(rank_targets) X(top_items) X(sum_exponentials)
+#define CDIB_FOR_EACH_KERNEL(X)                                                                                  \
+  X(kernel_build)                                                                                                \
+  X(adam)                                                                                                        \
+  X(attention)                                                                                                   \
+  X(attention_backward) X(folded_attention) X(cross_entropy) X(gru) X(gru_backward) X(linear) X(linear_backward) \
+      X(norm) X(norm_backward) X(index_items) X(quantise_items) X(bound_dots) X(all_dots) X(score_pairs)         \
+          X(rank_targets) X(top_items) X(sum_exponentials)
 
 namespace cdib::detail::host::inline CDIB_HOST_BUILD {
 
@@ -19,6 +20,6 @@ struct KernelTable {
 #undef CDIB_MEMBER
 };
 
-extern const KernelTable kernels_v1, kernels_v3, kernels_v4;  // by the levels of x86-64
+[[gnu::visibility("hidden")]] extern const KernelTable kernels_v1, kernels_v3, kernels_v4;  // by the levels of x86-64
 
 }  // namespace cdib::detail::host::inline CDIB_HOST_BUILD

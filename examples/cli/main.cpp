@@ -2,7 +2,8 @@
 
 #include <string>
 
-#include "cdib/cli.hpp"
+#include "cdib/cli/main.hpp"
+#include "variants.hpp"
 
 namespace {
 
@@ -19,7 +20,4 @@ cdib::detail::Registry from_cuda_module() {
 
 }  // namespace
 
-int main(int argc, char** argv) {
-  return cdib::detail::run_command(argc, argv, cdib::detail::registry_on<cdib::Host>(cdib::variants),
-                                   &from_cuda_module);
-}
+int main(int argc, char** argv) { return cdib::detail::run_command(argc, argv, host_variants(), &from_cuda_module); }

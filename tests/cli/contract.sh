@@ -9,6 +9,7 @@ names=(cdib cdib-no-lm cdib-no-dg cdib-no-ib cdib-random sasrec popularity
   ncl-sr ncl-sr-random ncl-sr-nce coserec ec4srec bert4rec narm lrurec
   counts recent-popularity buy-again item-knn pctm vstan ease)
 [[ $("$cdib" models | cut -d' ' -f1 | xargs) == "${names[*]}" ]] || fail "the list of models"
+"$cdib" --version | tail -n 1 | grep -qE '^vectors: (SSE2|AVX|AVX2|AVX-512|NEON)$' || fail "the version names no vectors"
 "$cdib" inspect - --json <shop.csv >inspect.json
 holds inspect.json '.data | .users == 80 and .items == 61 and .events == 1600'
 

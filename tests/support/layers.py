@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(sys.argv[1])
 LAYERS = ["core", "data", "backend", "nn", "encoder", "mask", "generator", "objective", "head", "model"]
-LAYERS += ["io", "live", "serve", "eval", "train", "methods", "compare", "cli"]
+LAYERS += ["io", "live", "serve", "eval", "train", "methods", "compare", "service", "cli"]
 POLICIES = LAYERS[4:9]
 BACKEND_ONLY = re.compile(r"Eigen|pragma omp|omp_|thrust|cublas")
 
@@ -24,7 +24,7 @@ def method_of(name: str) -> str | None:
 
 def layer_of(name: str) -> int:
     folder = name.split("/")[0]
-    if folder in ("cdib.hpp", "check.hpp", "train.hpp"):
+    if folder in ("arrow.hpp", "cdib.hpp", "check.hpp", "train.hpp"):
         return LAYERS.index("methods")
     return LAYERS.index("core" if folder == "mpi.hpp" else folder.removesuffix(".hpp"))
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "cdib/cli/caller.hpp"
 #include "cdib/cli/registry.hpp"
 
 namespace cdib::detail::cli {
@@ -27,10 +28,12 @@ struct Backend : Registry {
   }
 
   Recommender load(const std::filesystem::path& path) const {
+    if (const std::optional<Trained> given = caller().model(path)) return *given;
     return Recommender(serve(read_model(path, false), types));
   }
 
   Trained load_whole(const std::filesystem::path& path) const {
+    if (const std::optional<Trained> given = caller().model(path)) return *given;
     const TensorFile file = read_model(path, true);
     return {serve(file, types), file, {}};
   }

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "cdib/cli/caller.hpp"
 #include "cdib/cli/compare.hpp"
 #include "cdib/cli/item_options.hpp"
 #include "cdib/compare.hpp"
@@ -39,7 +40,7 @@ class BacktestCommand {
     options_.settings = model_.settings();
     options_.out = out_;
     options_.build = build_on(model_.backend);
-    options_.on_note = [](const std::string& note) { fmt::print(stderr, "{}\n", note); };
+    options_.on_note = lines_to_caller("");
     options_.fit.row_filter = data_.row_filter();
     options_.fit.items = items_.load_to_learn();
     if (!out_.empty()) {
@@ -50,8 +51,9 @@ class BacktestCommand {
     const EventLog log = filter_and_report(data_.load(path_));
     if (!since_.empty()) options_.since = parse_time(since_, log.time_unit);
     const Backtest result = backtest(log, options_);
-    fmt::print("{}\n", json_ ? result.json : result.summary);
-    if (!out_.empty()) fmt::print(stderr, "The report: {}\n", (options_.out / "backtest.html").string());
+    json_ ? caller().result(result.json) : fmt::print("{}\n", result.summary);
+    caller().take_summary(result.summary);
+    if (!out_.empty()) note("The report: {}\n", (options_.out / "backtest.html").string());
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "cdib/cli/caller.hpp"
 #include "cdib/core/settings.hpp"
 
 namespace cdib::detail::cli {
@@ -54,10 +55,5 @@ inline void add_seen_option(CLI::App& app, Seen& seen) {
                                        "Whether a user's earlier items count; by default as in training")
       ->check(CLI::IsMember({"auto", "keep", "exclude"}));
 }
-
-/// Thrown to leave with an exit code, once the reason has been printed.
-struct Exit {
-  int code;
-};
 
 }  // namespace cdib::detail::cli

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cdib/cli/backends.hpp"
+#include "cdib/cli/caller.hpp"
 #include "cdib/cli/commands.hpp"
 #include "cdib/cli/data_options.hpp"
 #include "cdib/cli/format.hpp"
@@ -25,27 +26,43 @@ namespace cdib::detail::cli {
 /// A method that a signal stops. The backend must outlive it.
 inline Method watched_method(const Backend& backend, const std::string& name, bool shows_progress) {
   Method method = backend.method(name);
-  method.fit = [&backend, name, shows_progress](const Split& split, const Settings& settings, const FitOptions& fit) {
+  method.fit = [&backend, name, shows_progress, from = &caller()](const Split& split, const Settings& settings,
+                                                                  const FitOptions& fit) {
+    const CalledBy scope(*from);
     return watched_fit(backend, name, split, settings, fit, shows_progress);
   };
   return method;
 }
 
-/// Empty on the host, where the program's own file says it all.
+/// For any thread.
+inline std::function<void(const std::string&)> lines_to_caller(const std::string& prefix) {
+  return [prefix, to = &caller()](const std::string& line) { to->note(prefix + line + '\n'); };
+}
+
+inline Backend backend_for_comparing(const std::string& name) {
+  Backend backend = backend_named(name);
+  for (const Method& own : caller().methods()) {
+    if (std::ranges::count(backend.methods, own.name, &Method::name) > 0)
+      throw InputError(fmt::format("two models are named '{}'; give yours another name", own.name));
+    backend.methods.push_back(own);
+  }
+  return backend;
+}
+
 inline std::string build_on(const std::string& backend_name) {
-  if (backend_name == "host") return "";
-  const auto program = std::filesystem::read_symlink(detail::comparing::this_program);
+  if (backend_name == "host") return detail::comparing::build_of({caller().program()});
+  const auto program = std::filesystem::canonical(caller().program());
   return "cuda-" + detail::comparing::build_of({program, program.parent_path() / "cdib-cuda.so"});
 }
 
 /// Compares the named models on that backend, with progress on standard error.
 inline Comparison watched_compare(const std::string& backend_name, const std::vector<std::string>& models,
                                   const std::vector<DataSet>& data, CompareOptions options) {
-  const Backend backend = backend_named(backend_name);
+  const Backend backend = backend_for_comparing(backend_name);
   for (const std::string& model : models) options.methods.push_back(watched_method(backend, model, options.jobs == 1));
   options.build = build_on(backend_name);
-  options.on_note = [](const std::string& note) { fmt::print(stderr, "{}\n", note); };
-  options.fit.on_warning = print_warning;
+  options.on_note = lines_to_caller("");
+  options.fit.on_warning = lines_to_caller("warning: ");
   return compare(data, options);
 }
 
@@ -121,8 +138,9 @@ class CompareCommand {
       data.push_back({names[i], split_.apply(std::move(one)), std::move(items), title_});
     }
     const Comparison comparison = watched_compare(model_.backend, models_, data, options_);
-    fmt::print("{}", results_.json ? comparison.json + '\n' : comparison.summary);
-    fmt::print(stderr, "The report: {}\n", (options_.out / "report.html").string());
+    results_.json ? caller().result(comparison.json) : fmt::print("{}", comparison.summary);
+    caller().take_summary(comparison.summary);
+    note("The report: {}\n", (options_.out / "report.html").string());
     if (comparison.failures > 0)
       throw Error(fmt::format("{} of the runs failed; the same command tries them again", comparison.failures));
   }
@@ -133,7 +151,7 @@ class CompareCommand {
       if (count > 0 && count != paths_.size())
         throw InputError(fmt::format("{} is given {} times for {} data sets", option, count, paths_.size()));
     }
-    const Backend backend = backend_named(model_.backend);
+    const Backend backend = backend_for_comparing(model_.backend);
     CompareOptions trial = options_;
     for (const std::string& model : models_) trial.methods.push_back(backend.method(model));
     detail::comparing::planned_runs(trial);

@@ -15,6 +15,7 @@
 #include <variant>
 #include <vector>
 
+#include "cdib/cli/caller.hpp"
 #include "cdib/cli/commands.hpp"
 #include "cdib/cli/format.hpp"
 #include "cdib/data/sessions.hpp"
@@ -26,6 +27,11 @@
 #include "cdib/io/time_text.hpp"
 
 namespace cdib::detail::cli {
+
+#ifdef CDIB_WITH_SERVER
+/// Null unless the file is an SQLite database.
+std::shared_ptr<Table> store_as_table(const std::string& path);
+#endif
 
 /// A log as read, before any filter.
 struct Data {
@@ -174,7 +180,7 @@ inline void add_filter_options(CLI::App& app, ReadOptions& read, Filters& filter
 }
 
 inline void print_steps(const std::vector<FilterStep>& steps, std::size_t first) {
-  for (std::size_t i = first; i < steps.size(); ++i) fmt::print(stderr, "  {}\n", detail::describe(steps[i]));
+  for (std::size_t i = first; i < steps.size(); ++i) note("  {}\n", detail::describe(steps[i]));
 }
 
 inline void DataOptions::add_to(CLI::App& app) {
@@ -189,22 +195,25 @@ inline void DataOptions::add_to(CLI::App& app) {
 }
 
 inline Data DataOptions::load(const std::string& path) const {
-  auto [log, given, report] = read_log(path, read);
-  fmt::print(stderr, "Read {}{}{}\n", path == "-" ? "standard input" : path,
-             report.files > 1 ? fmt::format(", {} files", report.files) : "", given ? ", already split" : "");
-  for (const std::string& layout : report.layouts) fmt::print(stderr, "  {}\n", layout);
-  if (log.time_unit != TimeUnit::order) fmt::print(stderr, "  times in {}\n", name_of(log.time_unit));
+  std::shared_ptr<Table> table = caller().table(path);
+#ifdef CDIB_WITH_SERVER
+  if (!table) table = store_as_table(path);
+#endif
+  auto [log, given, report] = table ? read_log_from(*table, read) : read_log(path, read);
+  note("Read {}{}{}\n", path == "-" ? "standard input" : path,
+       report.files > 1 ? fmt::format(", {} files", report.files) : "", given ? ", already split" : "");
+  for (const std::string& layout : report.layouts) note("  {}\n", layout);
+  if (log.time_unit != TimeUnit::order) note("  times in {}\n", name_of(log.time_unit));
   print_steps(report.steps, 0);
-  if (report.skipped_rows > 0)
-    fmt::print(stderr, "warning: bad rows skipped: {}, starting with\n", report.skipped_rows);
-  for (const std::string& row : report.first_skipped) fmt::print(stderr, "  {}\n", row);
-  for (const std::string& warning : report.warnings) fmt::print(stderr, "warning: {}\n", warning);
+  if (report.skipped_rows > 0) note("warning: bad rows skipped: {}, starting with\n", report.skipped_rows);
+  for (const std::string& row : report.first_skipped) note("  {}\n", row);
+  for (const std::string& warning : report.warnings) note("warning: {}\n", warning);
   if (session_gap > 0) {
     if (given)
       throw InputError("--session-gap would break up the split that this folder gives; read its files as one log");
     const std::int32_t users = log.user_count();
     log = sessions_of(std::move(log), session_gap);
-    fmt::print(stderr, "  {} sessions of {} users, which count as the users from here on\n", log.user_count(), users);
+    note("  {} sessions of {} users, which count as the users from here on\n", log.user_count(), users);
   }
   return {std::move(log), std::move(given), filters};
 }
@@ -229,8 +238,8 @@ inline void DataOptions::compare_filters(const ModelInfo& model) const {
         std::pair("min-item", model.filters.min_item_events)}) {
     if (count > 0) options += fmt::format(" --{}-events {}", name, count);
   }
-  fmt::print(stderr, "warning: this log is filtered differently from the model's, which had{}\n",
-             options.empty() ? " no filters" : options);
+  note("warning: this log is filtered differently from the model's, which had{}\n",
+       options.empty() ? " no filters" : options);
 }
 
 inline void SplitOptions::add_to(CLI::App& app) {
@@ -289,21 +298,20 @@ inline Split split_and_report(Data data, SplitRule rule) {
   const auto* at_time = std::get_if<AtTime>(&result.rule);
   print_steps(result.steps, at_time != nullptr ? 0 : 1);
   if (!baskets_chosen && result.log->has_baskets()) {
-    fmt::print(stderr,
-               "  {:.0f}% of the cases are tied, so a user's events of one time are a basket; --basket none takes the "
-               "rows' order\n",
-               100 * tie_share(*result.log));
+    note(
+        "  {:.0f}% of the cases are tied, so a user's events of one time are a basket; --basket none takes the "
+        "rows' order\n",
+        100 * tie_share(*result.log));
   }
-  fmt::print(stderr, "Split ({}): {} training targets, {} validation and {} test cases\n", name_of(rule),
-             result.train_targets(), result.valid.warm.size(), result.test.warm.size());
+  note("Split ({}): {} training targets, {} validation and {} test cases\n", name_of(rule), result.train_targets(),
+       result.valid.warm.size(), result.test.warm.size());
   if (at_time != nullptr) {
-    fmt::print(stderr, "  validation from {}, test from {}\n",
-               format_time(at_time->valid_from.value(), result.log->time_unit),
-               format_time(at_time->test_from.value(), result.log->time_unit));
+    note("  validation from {}, test from {}\n", format_time(at_time->valid_from.value(), result.log->time_unit),
+         format_time(at_time->test_from.value(), result.log->time_unit));
   }
   if (!result.valid.cold.empty() || !result.test.cold.empty()) {
-    fmt::print(stderr, "  and cold cases, with a new target or no history: {} in validation, {} in the test\n",
-               result.valid.cold.size(), result.test.cold.size());
+    note("  and cold cases, with a new target or no history: {} in validation, {} in the test\n",
+         result.valid.cold.size(), result.test.cold.size());
   }
   return result;
 }

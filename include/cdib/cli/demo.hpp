@@ -7,12 +7,13 @@
 #include <vector>
 
 #include "cdib/cli/backends.hpp"
+#include "cdib/cli/caller.hpp"
 #include "cdib/cli/commands.hpp"
 #include "cdib/cli/compare.hpp"
 #include "cdib/cli/data_options.hpp"
 #include "cdib/cli/format.hpp"
-#include "cdib/cli/histories.hpp"
 #include "cdib/cli/model_options.hpp"
+#include "cdib/serve/log_histories.hpp"
 
 namespace cdib::detail::cli {
 
@@ -33,7 +34,7 @@ class DemoCommand {
   void run() {
     CompareOptions options{.out = out_, .seeds = 1, .at = {10, 20}};
     if (path_.empty()) {
-      fmt::print(stderr, "A synthetic shop, with seasons, new items, trend followers and niche users\n");
+      note("A synthetic shop, with seasons, new items, trend followers and niche users\n");
       // Small models, which learn its 400 items to the end within seconds.
       options.settings = {.epochs = 40,
                           .patience = 3,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cdib/cli/backends.hpp"
+#include "cdib/cli/caller.hpp"
 #include "cdib/cli/commands.hpp"
 #include "cdib/cli/data_options.hpp"
 #include "cdib/cli/format.hpp"
@@ -89,7 +90,7 @@ class EvaluateCommand {
     if (results_.json) print_json(json);
 
     if (!gate_ || !(json["against"]["difference"] < 0 && json["against"]["p"] < 0.05)) return;
-    fmt::print(stderr, "The gate refuses {}: it is worse than {}.\n", model_path_, other_path_);
+    note("The gate refuses {}: it is worse than {}.\n", model_path_, other_path_);
     throw Exit{3};
   }
 
@@ -97,8 +98,7 @@ class EvaluateCommand {
   void keep_fair_cases(Cases& cases, bool by_time, const std::string& log_key, const ModelInfo& one,
                        const ModelInfo& other) const {
     if (other.row_filter != one.row_filter || other.baskets != one.baskets || other.target_types != one.target_types)
-      fmt::print(stderr, "warning: {} was trained with other filters, baskets or types than {}\n", other_path_,
-                 model_path_);
+      note("warning: {} was trained with other filters, baskets or types than {}\n", other_path_, model_path_);
     if (by_time) {
       const std::size_t before = cases.warm.size() + cases.cold.size();
       const auto last_of = [&](const ModelInfo& info) {
@@ -107,14 +107,13 @@ class EvaluateCommand {
       Cases later = cases_after(cases, std::max(last_of(one), last_of(other)));
       if (later.warm.size() + later.cold.size() == before) return;
       cases = std::move(later);
-      fmt::print(stderr, "  Only the {} cases that are later than both models count.\n",
-                 cases.warm.size() + cases.cold.size());
+      note("  Only the {} cases that are later than both models count.\n", cases.warm.size() + cases.cold.size());
     } else if (split_.chosen() || other.fingerprint != log_key || other.split != one.split ||
                other.filters != one.filters) {
       constexpr const char* doubt =
           "the cases are not those that both models held out, so one may have learned them; give --since";
       if (gate_) throw InputError(doubt);
-      fmt::print(stderr, "warning: {}\n", doubt);
+      note("warning: {}\n", doubt);
     }
   }
 
@@ -169,8 +168,7 @@ class EvaluateCommand {
         warn_of_old_cases(info, split.test);
       } else if (name_of(split.rule) != name_of(info.split) || split.filters != info.filters ||
                  (!std::holds_alternative<GivenSplit>(split.rule) && split.rule != info.split)) {
-        fmt::print(stderr,
-                   "warning: the model was trained on another split of this log, so it may have learned these cases\n");
+        note("warning: the model was trained on another split of this log, so it may have learned these cases\n");
       }
       return {name_of(split.rule), affordable(split.test, split, settings)};
     }
@@ -199,10 +197,8 @@ class EvaluateCommand {
     const std::string last = format_time(info.last_time, info.time_unit);
     const std::int64_t last_time = unit == info.time_unit ? info.last_time : parse_time(last, unit);
     if (const auto old = cases.warm.size() - cases_after(cases, last_time).warm.size(); old > 0) {
-      fmt::print(
-          stderr,
-          "warning: {} cases are no later than the model's last training event, at {}, so it may have learned them\n",
-          old, last);
+      note("warning: {} cases are no later than the model's last training event, at {}, so it may have learned them\n",
+           old, last);
     }
   }
 

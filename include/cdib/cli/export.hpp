@@ -5,13 +5,14 @@
 #include <string>
 
 #include "cdib/cli/backends.hpp"
+#include "cdib/cli/caller.hpp"
 #include "cdib/cli/commands.hpp"
 #include "cdib/cli/data_options.hpp"
 #include "cdib/cli/format.hpp"
-#include "cdib/cli/histories.hpp"
 #include "cdib/cli/item_options.hpp"
 #include "cdib/cli/outputs.hpp"
 #include "cdib/io/read_item_vectors.hpp"
+#include "cdib/serve/log_histories.hpp"
 #include "cdib/serve/vector_files.hpp"
 
 namespace cdib::detail::cli {
@@ -62,7 +63,7 @@ class ExportCommand {
     if (!items_.empty()) save_vectors(items_, model.item_vectors(), model.items());
     if (!out_.empty()) model.save_for_serving(out_);
     for (const std::string& path : {out_, items_, queries_}) {
-      if (!path.empty()) fmt::print(stderr, "Saved {}\n", path);
+      if (!path.empty()) note("Saved {}\n", path);
     }
   }
 

@@ -9,7 +9,7 @@
 #include "cdib/cli/format.hpp"
 #include "cdib/io/csv_field.hpp"
 #include "cdib/io/item_metadata.hpp"
-#include "cdib/serve/query.hpp"
+#include "cdib/service/hits_json.hpp"
 
 namespace cdib::detail::cli {
 
@@ -21,14 +21,7 @@ class HitPrinter {
     for (const std::string& column : columns_) table_.rows().column(column);
   }
 
-  nlohmann::json json(const Recommendations& result) const {
-    nlohmann::json items = nlohmann::json::array();
-    for (const Hit& hit : result) {
-      nlohmann::json& item = items.emplace_back(nlohmann::json{{"id", hit.id}, {"score", hit.score}});
-      for (const std::string& column : columns_) item["show"][column] = table_.at(hit.id, column);
-    }
-    return {{"items", items}, {"fell_back", result.fell_back}, {"unknown", result.unknown}};
-  }
+  nlohmann::json json(const Recommendations& result) const { return service::hits_json(result, table_, columns_); }
 
   /// A line each, in which a cell's control characters are spaces.
   void print_lines(const Recommendations& result) const {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cdib/cli/caller.hpp"
 #include "cdib/cli/commands.hpp"
 #include "cdib/cli/format.hpp"
 #include "cdib/io/read_item_metadata.hpp"
@@ -16,7 +17,7 @@ namespace cdib::detail::cli {
 inline ItemVectors load_item_vectors(const std::string& path) {
   if (path.empty()) return {};
   ItemVectors vectors = read_item_vectors(path);
-  fmt::print(stderr, "Read {}: {} item vectors of width {}\n", path, vectors.ids().size(), vectors.width());
+  note("Read {}: {} item vectors of width {}\n", path, vectors.ids().size(), vectors.width());
   return vectors;
 }
 
@@ -54,11 +55,11 @@ struct ItemOptions {
   /// Reads the table, if there is one, and says so on standard error.
   ItemAttributes load() const {
     if (path.empty()) return {};
-    const ItemMetadata table = read_item_metadata(path, id_column);
+    const std::shared_ptr<Table> given = caller().table(path);
+    const ItemMetadata table = given ? read_items_from(*given, id_column) : read_item_metadata(path, id_column);
     const ItemRows& rows = table.rows();
-    fmt::print(stderr, "Read {}: {} items, by the ids in {}\n", path, rows.ids.size(),
-               shown(rows.columns[rows.id_column]));
-    for (const std::string& warning : table.warnings()) fmt::print(stderr, "warning: {}\n", warning);
+    note("Read {}: {} items, by the ids in {}\n", path, rows.ids.size(), shown(rows.columns[rows.id_column]));
+    for (const std::string& warning : table.warnings()) note("warning: {}\n", warning);
     for (const std::vector<std::string>& names : {attributes, text}) {
       for (const std::string& name : names) rows.column(name);  // before a long log is read
     }
@@ -68,7 +69,7 @@ struct ItemOptions {
   /// The same for training a model, from the start or from one that `has_attributes`.
   ItemAttributes load_to_learn(bool has_attributes = false) const {
     if (!path.empty() && attributes.empty() && text.empty() && !has_attributes)
-      fmt::print(stderr, "warning: without --attributes or --text, the model learns nothing from {}\n", path);
+      note("warning: without --attributes or --text, the model learns nothing from {}\n", path);
     return load();
   }
 
@@ -81,17 +82,16 @@ struct ItemOptions {
     try {
       Model larger = by_attributes ? model.with_listed_items(table, vectors) : model;
       if (!new_vectors.empty()) larger = larger.with_items(vectors);
-      fmt::print(stderr, "  {} of them are new to the model.\n", larger.items().size() - model.items().size());
+      note("  {} of them are new to the model.\n", larger.items().size() - model.items().size());
       return larger;
     } catch (const InputError& error) {
       if (!new_vectors.empty()) throw;
       // The table may be there for its titles and rules alone.
-      fmt::print(stderr, "warning: the model gains no items: {}\n", error.what());
+      note("warning: the model gains no items: {}\n", error.what());
       return model;
     }
   }
 
- private:
   template <class Paths>
   void add_table_to(CLI::App& app, Paths& paths, const char* help) {
     app.add_option("--items", paths, help)->type_name("FILE")->check(not_empty())->allow_extra_args(false);

@@ -80,8 +80,8 @@ inline void ModelOptions::add_settings_to(CLI::App& app) {
   app.add_option("--set", assignments, "One setting; may be repeated")->type_name("KEY=VALUE")->allow_extra_args(false);
 
   const auto shorthand = [&](const std::string& name, const char* type, const char* help) {
-    const auto note = [this, name](const std::string& value) { shorthands.emplace_back(name, value); };
-    app.add_option_function<std::string>("--" + name, note, help)->type_name(type);
+    const auto keep = [this, name](const std::string& value) { shorthands.emplace_back(name, value); };
+    app.add_option_function<std::string>("--" + name, keep, help)->type_name(type);
   };
   shorthand("epochs", "N", "The most epochs to train");
   shorthand("patience", "N", "Stop after this many epochs without a better validation NDCG@10");

@@ -7,6 +7,7 @@
 #include <exception>
 #include <functional>
 
+#include "cdib/cli/caller.hpp"
 #include "cdib/cli/commands.hpp"
 #include "cdib/cli/format.hpp"
 #include "cdib/eval/evaluate.hpp"
@@ -58,8 +59,8 @@ inline void run_under_mpi(const std::function<void(const Rank&)>& /*work*/) {
 /// Runs a command's work. Under mpirun only the leader's output is shown, and an error on any rank ends the job.
 inline void run_as_rank(const std::function<void(const Rank&)>& work) {
   // Starting MPI takes a good part of a second, which a process on its own is spared.
-  if (std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr || std::getenv("PMIX_RANK") != nullptr) return run_under_mpi(work);
-  work({});
+  const bool is_launched = std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr || std::getenv("PMIX_RANK") != nullptr;
+  is_launched && !caller().is_program() ? run_under_mpi(work) : work({});
 }
 
 }  // namespace cdib::detail::cli

@@ -9,16 +9,17 @@
 #include <vector>
 
 #include "cdib/cli/backends.hpp"
+#include "cdib/cli/caller.hpp"
 #include "cdib/cli/commands.hpp"
 #include "cdib/cli/data_options.hpp"
 #include "cdib/cli/format.hpp"
-#include "cdib/cli/histories.hpp"
 #include "cdib/cli/hits.hpp"
 #include "cdib/cli/item_options.hpp"
 #include "cdib/cli/results.hpp"
 #include "cdib/cli/rule_options.hpp"
 #include "cdib/io/time_text.hpp"
 #include "cdib/live/pair_counts.hpp"
+#include "cdib/serve/log_histories.hpp"
 
 namespace cdib::detail::cli {
 
@@ -61,9 +62,8 @@ class RecommendCommand {
     warn_of_missing_rows(model, table);
     if (recent_path_ && !no_trends_) {
       options_.trends = trends_for(model, data_.load(*recent_path_).log);
-    } else if (!no_trends_ && model.info().ranks_new_items() &&
-               (model.info().encoder.empty() || model.info().baskets)) {
-      options_.trends = model.trends();  // without a network they are the whole model, and with baskets most of it
+    } else if (!no_trends_ && model.info().needs_trends()) {
+      options_.trends = model.trends();
     }
     rules_.apply(options_, model, table, histories_path_.has_value());
     options_.unknown = unknown_ == "fail" ? Unknown::fail : Unknown::skip;
@@ -72,9 +72,8 @@ class RecommendCommand {
     std::erase(history_, "");
     const Recommendations result =
         similar_to_ ? model.similar(*similar_to_, options_) : model.recommend(history_, options_);
-    if (result.unknown > 0)
-      fmt::print(stderr, "warning: the model doesn't know {} of the {} ids\n", result.unknown, history_.size());
-    if (result.fell_back) fmt::print(stderr, "warning: with no known history, these are the most popular items\n");
+    if (result.unknown > 0) note("warning: the model doesn't know {} of the {} ids\n", result.unknown, history_.size());
+    if (result.fell_back) note("warning: with no known history, these are the most popular items\n");
     if (json_) return print_json(printer.json(result));
     printer.print_lines(result);
   }
@@ -85,8 +84,7 @@ class RecommendCommand {
     for (std::int32_t item = 0; table.ids().size() > 0 && item < model.items().size(); ++item) {
       if (!table.ids().find(model.items()[item])) missing.push_back(item);
     }
-    if (!missing.empty())
-      fmt::print(stderr, "warning: {}\n", describe_missing_rows(table.rows(), model.items(), missing));
+    if (!missing.empty()) note("warning: {}\n", describe_missing_rows(table.rows(), model.items(), missing));
   }
 
   static Trends trends_for(const Recommender& model, const EventLog& log) {
@@ -98,8 +96,7 @@ class RecommendCommand {
     warn_of_outlier(log, trends.now().value_or(0), info.time_unit);
     warn_of_faded_counts(log, info, before, trends.now().value_or(0));
     if (!info.follows_trends())
-      fmt::print(stderr,
-                 "warning: trends didn't help this model on its validation cases, so --recent changes nothing\n");
+      note("warning: trends didn't help this model on its validation cases, so --recent changes nothing\n");
     return trends;
   }
 
@@ -108,11 +105,10 @@ class RecommendCommand {
     if (last == log.times.end() || convert_time(*last, log.time_unit, unit) <= now) return;
     const auto event = last - log.times.begin();
     const auto user = static_cast<std::int32_t>(std::ranges::upper_bound(log.offsets, event) - log.offsets.begin()) - 1;
-    fmt::print(stderr,
-               "warning: in --recent, the event of user '{}' on item '{}' is dated {}, far after all others, so it "
-               "counts as of {}\n",
-               log.user_ids[user], log.item_ids[log.items[event]], format_time(*last, log.time_unit),
-               format_time(now, unit));
+    note(
+        "warning: in --recent, the event of user '{}' on item '{}' is dated {}, far after all others, so it "
+        "counts as of {}\n",
+        log.user_ids[user], log.item_ids[log.items[event]], format_time(*last, log.time_unit), format_time(now, unit));
   }
 
   static void warn_of_faded_counts(const EventLog& log, const ModelInfo& info, std::int64_t trained, std::int64_t now) {
@@ -123,15 +119,15 @@ class RecommendCommand {
     const double needed = std::min(days, 3 * (has_pairs ? live::recent_pairs.memory : 1) * half_life);
     const std::int64_t first = convert_time(std::ranges::min(log.times), log.time_unit, info.time_unit);
     if (info.ranks_new_items() && live::ticks_between(first, now) / day > needed - half_life) return;
-    fmt::print(stderr,
-               "warning: --recent ends {:.1f} days after training, so the model's own counts have faded; it must hold "
-               "all events of its last {:.1f} days, and no wrong date\n",
-               days, needed);
+    note(
+        "warning: --recent ends {:.1f} days after training, so the model's own counts have faded; it must hold "
+        "all events of its last {:.1f} days, and no wrong date\n",
+        days, needed);
   }
 
   static void warn_of_missing_types(const Recommender& model, const EventLog& log) {
     if (log.types.empty() && served(model).catalogue->types.size() > 0)
-      fmt::print(stderr, "warning: the model reads event types; without --type, every event counts as the commonest\n");
+      note("warning: the model reads event types; without --type, every event counts as the commonest\n");
   }
 
   void print_for_each_user(const Recommender& model, const EventLog& log, const HitPrinter& printer) const {
@@ -155,10 +151,10 @@ class RecommendCommand {
       }
     });
     if (unknown > 0) {
-      fmt::print(stderr,
-                 "warning: skipped {} events on items that the model doesn't know; {} users had no others, and got the "
-                 "most popular\n",
-                 unknown, fell_back);
+      note(
+          "warning: skipped {} events on items that the model doesn't know; {} users had no others, and got the "
+          "most popular\n",
+          unknown, fell_back);
     }
   }
 

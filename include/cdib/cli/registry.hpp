@@ -32,6 +32,9 @@ Registry registry_of() {
     Device device({.threads = 1});
     registry.kernels = kernel_build(device);
   }
+#ifndef __OPTIMIZE__
+  registry.kernels.why_slow = "is not optimised; set CMAKE_BUILD_TYPE to Release";
+#endif
   return registry;
 }
 

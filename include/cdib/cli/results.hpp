@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "cdib/cli/caller.hpp"
 #include "cdib/cli/format.hpp"
 #include "cdib/eval/metrics.hpp"
 #include "cdib/io/model_file.hpp"
@@ -147,9 +148,9 @@ inline void warn_of_unreachable(const Metrics& metrics, bool excludes_seen) {
   const Ranks all = metrics.all();
   if (all.cases() == 0 || 10 * all.unreachable() < all.cases()) return;
   const bool any_seen = excludes_seen && metrics.unreachable() > 0, any_new = metrics.cold.unreachable() > 0;
-  fmt::print(stderr, "warning: {}% of the targets could not be recommended, and count as misses: they were {}{}{}\n",
-             100 * all.unreachable() / all.cases(), any_new ? "new to the model" : "",
-             any_new && any_seen ? ", or " : "", any_seen ? "excluded as seen, which --seen keep turns off" : "");
+  note("warning: {}% of the targets could not be recommended, and count as misses: they were {}{}{}\n",
+       100 * all.unreachable() / all.cases(), any_new ? "new to the model" : "", any_new && any_seen ? ", or " : "",
+       any_seen ? "excluded as seen, which --seen keep turns off" : "");
 }
 
 /// The "protocol" object. `cases` is a split's name, or "since".
@@ -168,7 +169,7 @@ inline nlohmann::json protocol_json(std::string_view cases, const ModelInfo& mod
 
 /// One line. Ids that a program stored need not be UTF-8; their stray bytes are replaced.
 inline void print_json(const nlohmann::json& json) {
-  fmt::print("{}\n", json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  caller().result(json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
 }  // namespace cdib::detail::cli

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "cdib/cli/caller.hpp"
 #include "cdib/cli/format.hpp"
 #include "cdib/cli/item_options.hpp"
 #include "cdib/io/log/decimal.hpp"
@@ -76,8 +77,8 @@ class RuleOptions {
       if (!candidates_->user_ids.find(users[user])) missing.push_back(users[user]);
     }
     if (missing.empty()) return;
-    fmt::print(stderr, "warning: {} of the {} users, such as {}, have no row in {}, and so get no items\n",
-               missing.size(), users.size(), shown(missing.front()), candidates_path_.value_or(""));
+    note("warning: {} of the {} users, such as {}, have no row in {}, and so get no items\n", missing.size(),
+         users.size(), shown(missing.front()), candidates_path_.value_or(""));
   }
 
  private:
@@ -94,7 +95,7 @@ class RuleOptions {
     for (const std::string& text : only_) {
       conditions.push_back(sides_of(text, "--only takes COLUMN=VALUE"));
       if (table.ids_where({conditions.back()}).empty())
-        fmt::print(stderr, "warning: no item of {} has {}\n", table.rows().source, shown(text));
+        note("warning: no item of {} has {}\n", table.rows().source, shown(text));
     }
     return table.ids_where(conditions);
   }
@@ -106,14 +107,13 @@ class RuleOptions {
       return !model.items().find(id) &&
              !(model.info().ranks_new_items() && options.trends && options.trends->count(id) > 0);
     });
-    if (ids.empty()) fmt::print(stderr, "warning: {} holds no ids\n", path);
+    if (ids.empty()) note("warning: {} holds no ids\n", path);
     // Unknown ids are normal, but a line with separators in it is a table's row, which would match nothing.
     if (unknown > 0 && unknown == std::ssize(ids) && ids.back().find_first_of(",;\t") != std::string::npos) {
       throw InputError(
           fmt::format("{} must have one id a line and no other columns, not '{}'", path, ids.back().substr(0, 80)));
     }
-    if (unknown > 0)
-      fmt::print(stderr, "warning: the model doesn't know {} of the {} ids in {}\n", unknown, ids.size(), path);
+    if (unknown > 0) note("warning: the model doesn't know {} of the {} ids in {}\n", unknown, ids.size(), path);
     return ids;
   }
 

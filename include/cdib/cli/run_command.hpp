@@ -10,7 +10,9 @@
 #include <utility>
 
 #include "cdib/cli/backends.hpp"
+#include "cdib/cli/caller.hpp"
 #include "cdib/cli/commands.hpp"
+#include "cdib/cli/embedded.hpp"
 #include "cdib/cli/evaluate.hpp"
 #include "cdib/cli/export.hpp"
 #include "cdib/cli/format.hpp"
@@ -33,6 +35,9 @@ void add_backtest(CLI::App& app);
 void add_compare(CLI::App& app);
 void add_demo(CLI::App& app);
 #endif
+#ifdef CDIB_WITH_SERVER
+void add_serve(CLI::App& app);
+#endif
 
 inline void add_models(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("models", "List the variants that --model takes");
@@ -47,25 +52,71 @@ inline void add_models(CLI::App& app) {
   });
 }
 
+inline void add_subcommands(CLI::App& app) {
+  app.require_subcommand(0, 1);
+  for (const auto add : {add_models, add_inspect, add_train, add_evaluate, add_compare, add_backtest, add_recommend,
+                         add_export, add_demo})
+    add(app);
+#ifdef CDIB_WITH_SERVER
+  add_serve(app);
+#endif
+}
+
+inline void parse_or_throw(CLI::App& app, std::vector<std::string> arguments) {
+  try {
+    std::ranges::reverse(arguments);  // as the parser takes a list
+    app.parse(arguments);
+  } catch (const CLI::ParseError& error) {
+    throw InputError(error.what());
+  }
+}
+
+CDIB_COMMAND void run_subcommand(std::vector<std::string> arguments) {
+  CLI::App app;
+  add_subcommands(app);
+  parse_or_throw(app, std::move(arguments));
+}
+
+CDIB_COMMAND std::map<std::string, bool> options_of(const std::string& subcommand) {
+  CLI::App app;
+  add_subcommands(app);
+  std::map<std::string, bool> options;
+  for (const CLI::Option* option : app.get_subcommand(subcommand)->get_options()) {
+    for (const std::string& name : option->get_lnames()) options[name] = option->get_items_expected_max() == 0;
+  }
+  return options;
+}
+
+CDIB_COMMAND EventLog read_data(std::vector<std::string> arguments) {
+  CLI::App app;
+  std::string path;
+  DataOptions data;
+  app.add_option("DATA", path)->required();
+  data.add_to(app);
+  parse_or_throw(app, std::move(arguments));
+  return filter_and_report(data.load(path));
+}
+
+CDIB_COMMAND ItemMetadata read_items(const std::string& path, const std::string& id_column) {
+  return ItemOptions{path, id_column}.load().table;
+}
+
 inline int parse_and_run(int argc, char** argv) {
   CLI::App app("Next-item recommendation that holds up when popularity shifts");
   if (argc > 0) app.name(std::filesystem::path(argv[0]).filename().string());
   const KernelBuild& kernels = first_backend.kernels;
   app.set_version_flag("--version", fmt::format("{}\nvectors: {}", version, kernels.vectors));
   app.parse_complete_callback([&] {
-    if (kernels.why_slow != nullptr) fmt::print(stderr, "warning: this build is slow, since it {}\n", kernels.why_slow);
+    if (kernels.why_slow != nullptr) note("warning: this build is slow, since it {}\n", kernels.why_slow);
   });
-  app.require_subcommand(0, 1);
-  for (const auto add : {add_models, add_inspect, add_train, add_evaluate, add_compare, add_backtest, add_recommend,
-                         add_export, add_demo})
-    add(app);
+  add_subcommands(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   if (app.get_subcommands().empty()) {
-    fmt::print(stderr, "{}", app.help());
+    note("{}", app.help());
     return 2;
   }
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw Error("cannot write to standard output");
@@ -73,7 +124,7 @@ inline int parse_and_run(int argc, char** argv) {
 }
 
 inline int fail(int code, std::string_view message) {
-  fmt::print(stderr, "error: {}\n", message);
+  note("error: {}\n", message);
   return code;
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "cdib/cli/backends.hpp"
+#include "cdib/cli/caller.hpp"
 #include "cdib/cli/commands.hpp"
 #include "cdib/cli/data_options.hpp"
 #include "cdib/cli/format.hpp"
@@ -30,8 +31,9 @@ class TrainCommand {
     command.add_option("DATA", path_, "A file, a folder that is one log, or - for standard input")->required();
     model_.add_to(command);
     command.add_option("--out", out_, "Where to save the model")->type_name("MODEL")->check(not_empty());
-    command.add_flag("--refit", refit_, "Then train again on all events, for the epochs that validation chose")
-        ->needs("--out");
+    CLI::Option* refit =
+        command.add_flag("--refit", refit_, "Then train again on all events, for the epochs that validation chose");
+    if (!caller().is_program()) refit->needs("--out");
     command.add_option("--checkpoint", checkpoint_, "Save the run here after each epoch and each minute")
         ->type_name("FILE")
         ->check(not_empty());
@@ -82,29 +84,29 @@ class TrainCommand {
     const Split split = split_.apply(std::move(data));
 
     const bool held_out = !std::holds_alternative<NoSplit>(split.rule);
-    options.for_serving = !out_.empty() && !(everything && held_out);
+    options.for_serving = (!out_.empty() || caller().is_program()) && !(everything && held_out);
     const Trained model = watched_fit(backend, name, split, settings, options);
     if (everything && held_out) {
       save(refitted(backend, model, *everything, options));
-      fmt::print(stderr, "  The metrics are those of the first model, which had not seen their cases.\n");
+      note("  The metrics are those of the first model, which had not seen their cases.\n");
     } else {
       save(model);
       if (held_out && !out_.empty())
-        fmt::print(stderr, "  It has not learned the newest events, which were held out; --refit adds them.\n");
+        note("  It has not learned the newest events, which were held out; --refit adds them.\n");
     }
-    if (rank_.leads && checkpoint_.empty() && !out_.empty() && !model.report().out_of_time &&
+    if (rank_.leads && checkpoint_.empty() && !stop_file().empty() && !model.report().out_of_time &&
         (resume_ || !options.checkpoint_only_on_stop)) {
       for (const std::string& stale : {stop_file(), stop_file() + ".refit"}) std::filesystem::remove(stale);
     }
     if (const int added = model.items().size() - split.log->item_count(); added > 0 && !options.from)
-      fmt::print(stderr, "  The model also ranks {} items that have attributes and no training events.\n", added);
+      note("  The model also ranks {} items that have attributes and no training events.\n", added);
     if (const int others = split.item_vectors.ids().size() - model.items().size(); others > 0 && !out_.empty())
-      fmt::print(stderr, "  {} more items have a vector; recommend and export add them with --new-items.\n", others);
+      note("  {} more items have a vector; recommend and export add them with --new-items.\n", others);
     if (model.report().update) print_update(*model.report().update);
     print(model, split);
   }
 
-  std::string stop_file() const { return out_ + ".checkpoint"; }
+  std::string stop_file() const { return out_.empty() ? caller().spare_checkpoint().string() : out_ + ".checkpoint"; }
 
   FitOptions fit_options(const Backend& backend) const {
     if (rank_.leads)
@@ -116,7 +118,7 @@ class TrainCommand {
                        .time_limit = time_limit_,
                        .cluster = rank_.cluster,
                        .on_warning = print_warning};
-    if (checkpoint_.empty() && !out_.empty()) {
+    if (checkpoint_.empty() && !stop_file().empty()) {
       options.checkpoint = stop_file();
       // A stop during the refit must not lose the first stage, and mpirun leaves a second to stop in.
       options.checkpoint_only_on_stop = !refit_ && rank_.cluster == nullptr;
@@ -129,7 +131,7 @@ class TrainCommand {
     if (rank_.leads && refit_)
       require_output("the refit's checkpoint", checkpoint + ".refit", {path_, from_, model_.config, out_});
     const bool goes_on = resume_ && std::filesystem::exists(checkpoint);
-    if (resume_) fmt::print(stderr, "{} {}\n", goes_on ? "Resuming from" : "Starting afresh: there is no", checkpoint);
+    if (resume_) note("{} {}\n", goes_on ? "Resuming from" : "Starting afresh: there is no", checkpoint);
     if (rank_.leads && refit_ && !goes_on)
       std::filesystem::remove(checkpoint + ".refit");  // it belongs to an earlier run
     if (from_.empty()) return options;
@@ -138,10 +140,10 @@ class TrainCommand {
     data_.compare_filters(options.from->info());
     const SplitRule& earlier = options.from->info().split;
     if (!std::holds_alternative<NoSplit>(earlier) && !std::holds_alternative<AtTime>(earlier)) {
-      fmt::print(stderr,
-                 "warning: {} never learned the events that its split held out, and an update takes only newer ones; "
-                 "train it with --refit to include them\n",
-                 from_);
+      note(
+          "warning: {} never learned the events that its split held out, and an update takes only newer ones; "
+          "train it with --refit to include them\n",
+          from_);
     }
     return options;
   }
@@ -159,8 +161,7 @@ class TrainCommand {
     Settings settings = first.info().settings;
     settings.epochs = std::max(first.info().epochs, 1);
     const bool learns = !first.info().encoder.empty();
-    fmt::print(stderr, "Training again on all events{}\n",
-               learns ? fmt::format(", for {} epochs", *settings.epochs) : "");
+    note("Training again on all events{}\n", learns ? fmt::format(", for {} epochs", *settings.epochs) : "");
     if (!options.checkpoint.empty()) options.checkpoint += ".refit";
     options.for_serving = true;
     if (std::holds_alternative<AtTime>(first.info().split)) options.ranker_from = first;
@@ -170,19 +171,20 @@ class TrainCommand {
   }
 
   void save(const Trained& model) const {
+    caller().take(model);
     if (out_.empty() || !rank_.leads) return;
     model.save(out_);
-    fmt::print(stderr, "Saved {}\n", out_);
+    note("Saved {}\n", out_);
   }
 
   static void print_update(const UpdateReport& update) {
-    fmt::print(stderr, "The update met {} new items and {} new users, and replayed {} older targets.\n",
-               update.new_items, update.new_users, update.replayed_targets);
+    note("The update met {} new items and {} new users, and replayed {} older targets.\n", update.new_items,
+         update.new_users, update.replayed_targets);
     if (update.kept_old_weights) {
-      fmt::print(stderr,
-                 "warning: training did worse than the old model on {} validation cases, so the update keeps the old "
-                 "weights, and adds only the new items and the counts\n",
-                 update.valid_cases);
+      note(
+          "warning: training did worse than the old model on {} validation cases, so the update keeps the old "
+          "weights, and adds only the new items and the counts\n",
+          update.valid_cases);
     }
   }
 

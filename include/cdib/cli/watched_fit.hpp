@@ -1,28 +1,29 @@
 #pragma once
 
-#include <unistd.h>
 #include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <mutex>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <utility>
 
 #include "cdib/cli/backends.hpp"
+#include "cdib/cli/caller.hpp"
 #include "cdib/cli/commands.hpp"
 #include "cdib/cli/format.hpp"
 
 namespace cdib::detail::cli {
 
-inline void print_warning(const std::string& warning) { fmt::print(stderr, "warning: {}\n", warning); }
+inline void print_warning(const std::string& warning) { note("warning: {}\n", warning); }
 
 /// Notes SIGINT and SIGTERM while any lives. A second one ends the program at once.
 class SignalWatch {
  public:
   SignalWatch() {
     const std::lock_guard lock(mutex_);
-    if (watches_++ == 0) handle_with(note);
+    if (watches_++ == 0) handle_with(keep);
   }
   ~SignalWatch() {
     const std::lock_guard lock(mutex_);
@@ -39,7 +40,7 @@ class SignalWatch {
     std::signal(SIGTERM, handler);
   }
 
-  static void note(int signal) {
+  static void keep(int signal) {
     received_ = signal;
     std::signal(signal, SIG_DFL);
   }
@@ -66,36 +67,36 @@ class ProgressDisplay {
     if (terminal_) {
       constexpr int width = 12;
       const int done = width * progress.batch / progress.batches;
-      fmt::print(stderr, "\r\033[Kepoch {} [{:#<{}}{:.<{}}] {:.0f} s  {}", progress.epoch, "", done, "", width - done,
-                 progress.seconds, summary_);
+      note("\r\033[Kepoch {} [{:#<{}}{:.<{}}] {:.0f} s  {}", progress.epoch, "", done, "", width - done,
+           progress.seconds, summary_);
     } else if (progress.result != nullptr) {
-      fmt::print(stderr, "epoch {:>3}  {:>6.1f} s  {}\n", progress.epoch, progress.seconds, summary_);
+      note("epoch {:>3}  {:>6.1f} s  {}\n", progress.epoch, progress.seconds, summary_);
     } else {
-      fmt::print(stderr, "epoch {:>3}  {:>6.1f} s  step {} of {}\n", progress.epoch, progress.seconds, progress.batch,
-                 progress.batches);
+      note("epoch {:>3}  {:>6.1f} s  step {} of {}\n", progress.epoch, progress.seconds, progress.batch,
+           progress.batches);
     }
   }
 
   void clear() const {
-    if (terminal_) std::fputs("\r\033[K", stderr);
+    if (terminal_) note("\r\033[K");
   }
 
  private:
   void show_trial(const Progress& progress) {
     if (progress.seconds < shown_at_ + (terminal_ ? 0.1 : 60)) return;
     shown_at_ = progress.seconds;
-    fmt::print(stderr, "{}tuning, trial {}  {:.0f} s{}", terminal_ ? "\r\033[K" : "", progress.epoch, progress.seconds,
-               terminal_ ? "" : "\n");
+    note("{}tuning, trial {}  {:.0f} s{}", terminal_ ? "\r\033[K" : "", progress.epoch, progress.seconds,
+         terminal_ ? "" : "\n");
   }
 
   static void introduce(const Progress& progress) {
     if (const int negatives = progress.settings->negatives.value_or(0); negatives > 0) {
-      fmt::print(stderr,
-                 "Training with a sampled softmax: each batch's targets and {} uniform draws (--set negatives=0 for "
-                 "all items)\n",
-                 negatives);
+      note(
+          "Training with a sampled softmax: each batch's targets and {} uniform draws (--set negatives=0 for "
+          "all items)\n",
+          negatives);
     }
-    if (!progress.valid->warm.empty()) fmt::print(stderr, "Choosing the epoch on the {}\n", progress.valid->protocol);
+    if (!progress.valid->warm.empty()) note("Choosing the epoch on the {}\n", progress.valid->protocol);
   }
 
   static std::string summary(const Progress& progress) {
@@ -105,7 +106,7 @@ class ProgressDisplay {
     return fmt::format("{}  valid NDCG@10 {:.4f}  best: {}", text, *result.valid_ndcg, progress.best_epoch);
   }
 
-  bool terminal_ = isatty(STDERR_FILENO) != 0;
+  bool terminal_ = caller().redraws_lines();
   bool introduced_ = false;
   double shown_at_ = 0;
   std::string summary_;
@@ -115,32 +116,33 @@ class ProgressDisplay {
 /// lets the trainer write its checkpoint, and throws Exit. Several threads may call it.
 inline Trained watched_fit(const Backend& backend, const std::string& model, const Split& data,
                            const Settings& settings, FitOptions options = {}, bool shows_progress = true) {
-  const SignalWatch signals;
+  std::optional<SignalWatch> signals;
+  if (!caller().is_program()) signals.emplace();
   ProgressDisplay display;
   std::stop_source stop;
   options.stop = stop.get_token();
   options.on_progress = [&](const Progress& progress) {
     if (shows_progress) display.show(progress);
-    if (SignalWatch::received() != 0) stop.request_stop();
+    if (SignalWatch::received() != 0 || caller().wants_stop()) stop.request_stop();
   };
   Trained trained = backend.method(model).fit(data, settings, options);
   display.clear();
   const bool takes_steps = backend.method(model).anatomy.learns;
   if (trained.report().out_of_time && !takes_steps) {
-    fmt::print(stderr, "The time limit ended the tuning; the model has the best settings so far.\n");
+    note("The time limit ended the tuning; the model has the best settings so far.\n");
   } else if (trained.report().out_of_time) {
-    fmt::print(stderr, "The time limit ended training; the model is that of epoch {}.\n", trained.report().best_epoch);
-    if (!options.checkpoint.empty())
-      fmt::print(stderr, "With --resume, training goes on from {}.\n", options.checkpoint.string());
+    note("The time limit ended training; the model is that of epoch {}.\n", trained.report().best_epoch);
+    if (!options.checkpoint.empty()) note("With --resume, training goes on from {}.\n", options.checkpoint.string());
   }
   if (!trained.report().stopped) return trained;
+  if (caller().is_program()) throw Exit{130};  // which says how to go on in its own terms
   if (!takes_steps) {
-    fmt::print(stderr, "Stopped. Nothing was saved, since {} has no checkpoints.\n", model);
+    note("Stopped. Nothing was saved, since {} has no checkpoints.\n", model);
   } else if (options.checkpoint.empty()) {
-    fmt::print(stderr, "Stopped. Nothing was saved, since there is neither --checkpoint nor --out.\n");
+    note("Stopped. Nothing was saved, since there is neither --checkpoint nor --out.\n");
   } else {
-    fmt::print(stderr, "Stopped, and saved {}. {} to go on.\n", options.checkpoint.string(),
-               options.resume ? "Run the same command again" : "Add --resume to the same command");
+    note("Stopped, and saved {}. {} to go on.\n", options.checkpoint.string(),
+         options.resume ? "Run the same command again" : "Add --resume to the same command");
   }
   throw Exit{128 + (SignalWatch::received() != 0 ? SignalWatch::received() : SIGTERM)};  // or another rank got it
 }

@@ -13,6 +13,13 @@ inline std::string type_in(std::string_view signature) {
     for (std::size_t at = name.find(noise); at != std::string::npos; at = name.find(noise))
       name.erase(at, noise.size());
   }
+  // A name must not depend on the build, as the namespace of `Host` does.
+  for (const std::string_view build : {"compiled::Host", "threaded_", "serial_"}) {
+    for (std::size_t at = name.find(build); at != std::string::npos; at = name.find(build, at + 1)) {
+      const std::size_t end = name.find_first_of(":,<>", at);
+      if (end != std::string::npos && name.compare(end, 6, "::Host") == 0) name.erase(at, end + 2 - at);
+    }
+  }
   return name;
 }
 

@@ -89,6 +89,24 @@ void sort_events(EventLog& log, std::int32_t begin, std::int32_t end, const Key&
   if (!log.types.empty()) reorder(log.types);
 }
 
+/// The same by time. Most users have few events, for which an insertion sort needs no memory.
+inline void sort_by_time(EventLog& log, std::int32_t begin, std::int32_t end) {
+  if (std::is_sorted(log.times.begin() + begin, log.times.begin() + end)) return;
+  if (end - begin > 32 || !log.types.empty())
+    return sort_events(log, begin, end, [&](std::int32_t e) { return log.times[e]; });
+  for (std::int32_t e = begin + 1; e < end; ++e) {
+    const std::int64_t time = log.times[e];
+    const std::int32_t item = log.items[e];
+    std::int32_t place = e;
+    for (; place > begin && log.times[place - 1] > time; --place) {
+      log.times[place] = log.times[place - 1];
+      log.items[place] = log.items[place - 1];
+    }
+    log.times[place] = time;
+    log.items[place] = item;
+  }
+}
+
 /// Raw ids on their way to being numbers, which they get a batch at a time.
 class IdColumn {
  public:
@@ -99,6 +117,13 @@ class IdColumn {
     waiting_.append(id);
     ends_[count_++] = waiting_.size();
     if (count_ == batch) flush();
+  }
+
+  /// `memo` holds the id's number, or gets it; until then it is -1, and `id` is read.
+  void push(std::string_view id, std::int32_t& memo) {
+    if (count_ > 0) flush();
+    if (memo < 0) memo = ids.add(id);
+    numbers.push_back(memo);
   }
 
   /// Brings `ids` and `numbers` up to date.
@@ -132,9 +157,19 @@ struct EventRows {
   }
 
   void add(std::string_view user, std::string_view item, std::int64_t time) {
-    if (times.size() == max_events) throw InputError(concat("too many events: the limit is ", max_events));
+    add_time(time);
     users.push(user);
     items.push(item);
+  }
+
+  void reserve(std::size_t rows) {
+    users.numbers.reserve(rows);
+    items.numbers.reserve(rows);
+    times.reserve(rows);
+  }
+
+  void add_time(std::int64_t time) {
+    if (times.size() == max_events) throw InputError(concat("too many events: the limit is ", max_events));
     times.push_back(time);
   }
 
@@ -170,7 +205,10 @@ inline EventLog group_by_user(EventRows rows, TimeUnit unit) {
   // One column at a time, each freed before the next, to keep the peak of memory low.
   const auto moved_into_place = [&](auto column) {
     decltype(column) placed(column.size());
-    for (std::size_t row = 0; row < column.size(); ++row) placed[places[row]] = column[row];
+    for (std::size_t row = 0; row < column.size(); ++row) {
+      __builtin_prefetch(&placed[places[std::min(row + 32, column.size() - 1)]], 1);
+      placed[places[row]] = column[row];
+    }
     return placed;
   };
   log.items = moved_into_place(std::move(rows.items.numbers));
@@ -179,11 +217,8 @@ inline EventLog group_by_user(EventRows rows, TimeUnit unit) {
     log.types = moved_into_place(std::move(rows.types));
     number_types_by_count(log, rows.type_ids);
   }
-  for (std::int32_t user = 0; user < log.user_count(); ++user) {
-    const std::int32_t begin = log.offsets[user], end = log.offsets[user + 1];
-    if (!std::is_sorted(log.times.begin() + begin, log.times.begin() + end))
-      sort_events(log, begin, end, [&](std::int32_t e) { return log.times[e]; });
-  }
+  for (std::int32_t user = 0; user < log.user_count(); ++user)
+    sort_by_time(log, log.offsets[user], log.offsets[user + 1]);
   return log;
 }
 

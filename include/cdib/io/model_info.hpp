@@ -50,6 +50,9 @@ struct ModelInfo {
   double pair_weight() const { return settings.trend_half_life ? settings.pair_weight.value_or(0) : 0; }
   /// Whether `Trends` let it recommend items that it was not trained on.
   bool ranks_new_items() const { return has_ranker || has_live_rule; }
+  /// Without a network its own trends are the whole model, and with baskets most of it. Others can wait for newer
+  /// events.
+  bool needs_trends() const { return ranks_new_items() && (encoder.empty() || baskets); }
   bool follows_trends() const { return ranks_new_items() || trend_weight() > 0 || pair_weight() > 0; }
   bool has_repeat_bias() const { return !encoder.empty() && settings.repeat_bias; }
 };

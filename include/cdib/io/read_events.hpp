@@ -10,6 +10,7 @@
 #include "cdib/data/event_log.hpp"
 #include "cdib/data/split_rule.hpp"
 #include "cdib/io/read_options.hpp"
+#include "cdib/io/table.hpp"
 
 #if CDIB_DEFINES_ENGINE
 #include "cdib/io/log/folder.hpp"
@@ -27,7 +28,23 @@ struct Reading {
 /// Reads a file, a folder that is one log, or standard input ("-"), and says how.
 CDIB_ENGINE Reading read_log(const std::filesystem::path& path, const ReadOptions& options = {});
 
+namespace detail {
+CDIB_ENGINE Reading read_log_from(Table& table, const ReadOptions& options);
+}
+
 #if CDIB_DEFINES_ENGINE
+
+CDIB_ENGINE Reading detail::read_log_from(Table& table, const ReadOptions& options) {
+  Reading reading;
+  EventRows rows;
+  LogReader reader(options, rows, reading.report);
+  reader.read(table);
+  const TimeUnit unit = reader.finish(table.name());
+  reading.log = group_by_user(std::move(rows), unit);
+  reader.complete(reading.log);
+  warn_of_ties(reading.log, reading.report.warnings);
+  return reading;
+}
 
 CDIB_ENGINE Reading read_log(const std::filesystem::path& path, const ReadOptions& options) {
   Reading reading;

@@ -9,11 +9,13 @@
 
 #include "cdib/core/compiled.hpp"
 #include "cdib/io/item_metadata.hpp"
+#include "cdib/io/table.hpp"
 
 #if CDIB_DEFINES_ENGINE
 #include "cdib/io/log/ids.hpp"
 #include "cdib/io/log/json_lines.hpp"
 #include "cdib/io/log/layout.hpp"
+#include "cdib/io/log/table_records.hpp"
 #endif
 
 namespace cdib {
@@ -21,6 +23,10 @@ namespace cdib {
 /// Reads an item table: delimited text with a header, or JSON lines. By default the ids are in the column whose name is
 /// most like an item's id, or else in the first.
 CDIB_ENGINE ItemMetadata read_item_metadata(const std::filesystem::path& path, const std::string& id_column = "");
+
+namespace detail {
+CDIB_ENGINE ItemMetadata read_items_from(Table& table, const std::string& id_column);
+}
 
 #if CDIB_DEFINES_ENGINE
 
@@ -45,8 +51,8 @@ inline const Sample::Record& header_of_items(const Sample& sample) {
   return found != sample.records.end() ? *found : sample.records.front();
 }
 
-template <class Records>
-ItemRows read_item_rows(const LineReader& lines, Records& records, Names columns, const std::string& id_column) {
+template <class Lines, class Records>
+ItemRows read_item_rows(const Lines& lines, Records& records, Names columns, const std::string& id_column) {
   ItemRows table{lines.name(), std::move(columns)};
   table.id_column = id_column.empty()
                         ? std::ranges::min_element(table.columns, {}, rank_as_item_id) - table.columns.begin()
@@ -71,6 +77,25 @@ ItemRows read_item_rows(const LineReader& lines, Records& records, Names columns
   }
   if (table.ids.size() == 0) throw InputError(lines.name() + " holds no items");
   return table;
+}
+
+CDIB_ENGINE ItemMetadata read_items_from(Table& table, const std::string& id_column) {
+  struct WholeRows : TableRecords {
+    Table& table;
+
+    bool next(Fields& fields) {
+      if (!TableRecords::next(fields)) return false;
+      for (std::size_t c = 0; c < fields.size(); ++c) fields[c] = table.has_text(c) ? table.text(c) : "";
+      return true;
+    }
+  } records{TableRecords(table), table};
+  ItemRows rows = read_item_rows(records, records, table.columns(), id_column);
+  for (std::size_t c = 0; c < rows.columns.size(); ++c) {
+    if (!table.has_text(c))
+      rows.warnings.push_back(
+          concat(table.name(), ": the column ", shown(rows.columns[c]), " is nested, and so counts as empty"));
+  }
+  return ItemMetadata(std::move(rows));
 }
 
 }  // namespace detail

@@ -72,7 +72,7 @@ struct Forward {
   std::vector<Hidden> activations;
 };
 
-CDIB_MULTIVERSION [[gnu::noinline]] inline Forward forward(const Weights& weights, const Features& features) {
+[[gnu::noinline]] CDIB_MULTIVERSION inline Forward forward(const Weights& weights, const Features& features) {
   Hidden shared{};
   std::copy_n(&weights[bias], width, shared.begin());
   add_product(shared, features.request, &weights[request_layer]);

@@ -13,7 +13,8 @@ struct Method {
   std::string summary{};
   std::function<Trained(const Split&, const Settings&, const FitOptions&)> fit{};
   detail::Introspection anatomy{};
-  std::string title{};  ///< For the tables of a paper; the name, if it is empty.
+  std::string title{};     ///< For the tables of a paper; the name, if it is empty.
+  std::string revision{};  ///< For code outside this program: a comparison reuses only runs with the same.
 };
 
 /// A variant of your own is named "custom", unless it is a struct with a `name`, and perhaps a `summary` and a `title`.

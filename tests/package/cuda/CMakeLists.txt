@@ -1,7 +1,7 @@
-# A user's project, which trains on a GPU with an installed cdib.
+# A user's project, which uses a GPU with an installed cdib.
 cmake_minimum_required(VERSION 3.22)
 project(shop LANGUAGES CXX CUDA)
 
 find_package(cdib 0.1 REQUIRED)
-add_executable(on_gpu ${EXAMPLE})
+add_executable(on_gpu main.cu)
 target_link_libraries(on_gpu PRIVATE cdib::cuda)

@@ -22,9 +22,6 @@ CDIB_ENGINE KernelBuild kernel_build(Device& /*device*/) {
 #elif defined(__ARM_NEON)
   build.vectors = "NEON";
 #endif
-#ifndef __OPTIMIZE__
-  build.why_slow = "is not optimised; set CMAKE_BUILD_TYPE to Release";
-#endif
   return build;
 }
 

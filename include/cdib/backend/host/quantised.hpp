@@ -31,7 +31,7 @@ namespace quantised {
 /// A block has its items' codes, four coordinates of each at a time; then their scales, and their radii.
 constexpr int block = 32, vectors = block / 8;
 constexpr float smallest = 0x1p-40F, largest = 0x1p40F;  // of a vector's largest coordinate
-constexpr int widest = 16384;
+constexpr int widest = 16384, most_parts = 4;
 
 inline std::size_t block_bytes(int width) { return block * (round_up(width, 4) + 2 * sizeof(float)); }
 
@@ -68,13 +68,58 @@ CDIB_INLINE __m256i add_products(__m256i sums, __m256i items, __m256i query) {
 #endif
 }
 
+/// `tail` has the block's scales and radii.
+CDIB_INLINE void put_bounds(const __m256i* sums, const float* tail, float scale, float slack, int first,
+                            std::vector<float>& bounds) {
+  const int left = static_cast<int>(bounds.size()) - first;
+  float edge[block];
+  float* out = left >= block ? &bounds[first] : edge;
+  CDIB_UNROLL
+  for (int v = 0; v < vectors; ++v) {
+    _mm256_storeu_ps(out + 8 * v, _mm256_cvtepi32_ps(sums[v]) * (_mm256_load_ps(tail + 8 * v) * scale) +
+                                      _mm256_load_ps(tail + block + 8 * v) * slack);
+  }
+  if (out == edge && left > 0) std::copy_n(edge, left, &bounds[first]);
+}
+
+/// Goes through so many parts of the copy side by side. `total` is the sum of the query's codes.
+template <int Parts>
+void scan(const std::uint8_t* copy, const std::uint8_t* codes, int depth, int total, float scale, float slack,
+          std::vector<float>& bounds) {
+  const int in_part = round_up(static_cast<int>(bounds.size()), Parts * block) / Parts;
+  const std::size_t stride = in_part / block * block_bytes(depth) / sizeof(__m256i);
+  for (int first = 0; first < in_part; first += block, copy += block_bytes(depth)) {
+    __m256i sums[Parts][vectors];
+    CDIB_UNROLL
+    for (int i = 0; i < Parts * vectors; ++i)
+      sums[i / vectors][i % vectors] = _mm256_set1_epi32(-128 * total);  // for the items' offset
+    const auto* next = reinterpret_cast<const __m256i*>(copy);
+    for (int c = 0; c < depth; c += 4, next += vectors) {
+      int four = 0;
+      std::memcpy(&four, codes + c, 4);
+      CDIB_UNROLL
+      for (int part = 0; part < Parts; ++part) {
+        const __m256i* own = next + part * stride;
+        prefetch(reinterpret_cast<const float*>(own), 512 / Parts, 2 * line_size);
+        CDIB_UNROLL
+        for (int v = 0; v < vectors; ++v)
+          sums[part][v] = add_products(sums[part][v], _mm256_load_si256(own + v), _mm256_set1_epi32(four));
+      }
+    }
+    CDIB_UNROLL
+    for (int part = 0; part < Parts; ++part)
+      put_bounds(sums[part], reinterpret_cast<const float*>(next + part * stride), scale, slack, part * in_part + first,
+                 bounds);
+  }
+}
+
 }  // namespace quantised
 
 CDIB_ENGINE Buffer<std::uint8_t, HostMemory> quantise_items(Device& /*device*/, ConstMatrix table) {
   using namespace quantised;
   if (table.cols > widest) return {};
   const int depth = round_up(table.cols, 4);
-  Buffer<std::uint8_t, HostMemory> copy(round_up(table.rows, block) / block * block_bytes(table.cols));
+  Buffer<std::uint8_t, HostMemory> copy(round_up(table.rows, most_parts * block) / block * block_bytes(table.cols));
   std::fill_n(copy.data(), copy.size(), 0);
   std::vector<std::uint8_t> codes(depth);
   for (int item = 0; item < table.rows; ++item) {
@@ -92,7 +137,7 @@ CDIB_ENGINE Buffer<std::uint8_t, HostMemory> quantise_items(Device& /*device*/, 
 [[gnu::noinline]] CDIB_ENGINE bool bound_dots(Device& device, const std::uint8_t* copy, ConstMatrix query,
                                               std::vector<float>& bounds) {
   using namespace quantised;
-  const int items = static_cast<int>(bounds.size()), depth = round_up(query.cols, 4);
+  const int depth = round_up(query.cols, 4);
   auto* codes = device.take<std::uint8_t>(depth);
   std::fill_n(codes, depth, 0);
   Rounded rounded{};
@@ -102,28 +147,9 @@ CDIB_ENGINE Buffer<std::uint8_t, HostMemory> quantise_items(Device& /*device*/, 
   const float slack =
       1.01F * (rounded.residual + rounded.length * (0x1p-7F + static_cast<float>(depth + 16) * 0x1p-23F));
 
-  for (int first = 0; first < items; first += block, copy += block_bytes(query.cols)) {
-    __m256i sums[vectors];
-    for (__m256i& sum : sums) sum = _mm256_set1_epi32(-128 * total);  // which takes the items' offset off
-    const auto* next = reinterpret_cast<const __m256i*>(copy);
-    for (int c = 0; c < depth; c += 4, next += vectors) {
-      int four = 0;
-      std::memcpy(&four, codes + c, 4);
-      prefetch(reinterpret_cast<const float*>(next), 512, 2 * line_size);
-      CDIB_UNROLL
-      for (int v = 0; v < vectors; ++v)
-        sums[v] = add_products(sums[v], _mm256_load_si256(next + v), _mm256_set1_epi32(four));
-    }
-    const auto* scales = reinterpret_cast<const float*>(next);
-    float edge[block];
-    float* out = first + block <= items ? &bounds[first] : edge;
-    CDIB_UNROLL
-    for (int v = 0; v < vectors; ++v) {
-      _mm256_storeu_ps(out + 8 * v, _mm256_cvtepi32_ps(sums[v]) * (_mm256_load_ps(scales + 8 * v) * rounded.scale) +
-                                        _mm256_load_ps(scales + block + 8 * v) * slack);
-    }
-    if (out == edge) std::copy_n(edge, items - first, &bounds[first]);
-  }
+  // A core reads the memory faster at several places at once, and its cache at one.
+  const bool is_cached = bounds.size() * depth < (8U << 20);
+  (is_cached ? scan<1> : scan<most_parts>)(copy, codes, depth, total, rounded.scale, slack, bounds);
   return true;
 }
 

@@ -37,10 +37,19 @@ void as_team(int team, const Work& work) {
 
 #if CDIB_DEFINES_ENGINE
 
+/// The caller's own threads then have the cores.
+inline bool is_in_parallel_region() {
+#ifdef _OPENMP
+  return omp_in_parallel() != 0;
+#else
+  return false;
+#endif
+}
+
 CDIB_ENGINE int available_threads() {
 #ifdef _OPENMP
   static const int quota = cores_in_quota("/");
-  return omp_in_parallel() != 0 ? 1 : std::min({omp_get_max_threads(), omp_get_thread_limit(), quota});
+  return is_in_parallel_region() ? 1 : std::min({omp_get_max_threads(), omp_get_thread_limit(), quota});
 #else
   return 1;
 #endif
@@ -78,7 +87,7 @@ class OwnPool {
 
 [[gnu::noinline]] CDIB_ENGINE void run_team(int team, TeamWork work, const void* context) {
   const FlushDenormals flush;
-  if (team == 1 || !OwnPool::is_usable) {
+  if (team == 1 || !OwnPool::is_usable || is_in_parallel_region()) {
     for (int index = 0; index < team; ++index) work(context, {index, team});
     return;
   }

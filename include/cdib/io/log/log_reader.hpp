@@ -23,6 +23,7 @@
 #include "cdib/io/log/layout.hpp"
 #include "cdib/io/log/line_reader.hpp"
 #include "cdib/io/log/row_filter.hpp"
+#include "cdib/io/log/table_records.hpp"
 #include "cdib/io/log/time_column.hpp"
 #include "cdib/io/read_options.hpp"
 
@@ -66,6 +67,47 @@ class LogReader {
             ": a quoted field holds lines that look like rows; if its quotes are stray, those rows are lost");
       }
     }
+  }
+
+  void read(Table& table) {
+    TableRecords records(table);
+    ++report_.files;
+    const Columns columns = ColumnChooser(records.layout(), options_, table.name()).choose(report_.warnings);
+    table.roles = {columns.user, columns.item, columns.time, columns.type};
+    kind_ = {table.name(), columns.time.has_value(), true};
+    report_.layouts.push_back(columns.description);
+    rows_.reserve(std::min<std::size_t>(table.known_rows(), max_events));
+
+    std::vector<std::size_t> filtered = columns.where;
+    filtered.insert(filtered.end(), {columns.user, columns.item, columns.rating.value_or(columns.item)});
+    const auto time = [&](Fields& fields, TimeColumn& times) {
+      if (const auto typed = columns.day ? std::nullopt : table.time(*columns.time)) return times.read(*typed);
+      for (const std::size_t column : {*columns.time, columns.day.value_or(*columns.time)})
+        fields[column] = table.text(column);
+      return time_in(fields, columns, times);
+    };
+    for_each_record(records, records, [&](Fields& fields) {
+      if (!filter_.keeps_all()) {
+        for (const std::size_t column : filtered) fields[column] = table.text(column);
+        if (!filter_.passes(fields, columns)) {
+          return dropped_.add(
+              fields[columns.user], fields[columns.item], columns.basket ? table.text(*columns.basket) : "",
+              [&](TimeColumn& times) { return columns.time ? time(fields, times) : std::ssize(rows_.times) - 1; });
+        }
+      }
+      const IdCell user(table, columns.user, "user", rows_.users, columns.advice_on_user);
+      const IdCell item(table, columns.item, "item", rows_.items);
+      const std::string_view type = columns.type ? table.text(*columns.type) : "";
+      const std::string_view basket = columns.basket ? table.text(*columns.basket) : "";
+      if (columns.type) check_id(type, "type", rows_.type_ids);
+      if (columns.basket) check_id(basket, "basket", basket_ids_.ids);
+      rows_.add_time(columns.time ? time(fields, times_) : std::ssize(rows_.times));
+      user.push();
+      item.push();
+      if (columns.type) rows_.add_type(type);
+      if (columns.basket) basket_ids_.push(basket);
+      if (times_.first_doubt()) place_of_doubt_ = records.place(records.line_number());
+    });
   }
 
   /// Completes the rows and the report, and gives the unit of the times.
@@ -134,8 +176,8 @@ class LogReader {
         concat("the ", role, " is ", shown(name), " in ", file, " but ", shown(first), " in ", kind_.file));
   }
 
-  template <class Records, class Use>
-  void for_each_record(const LineReader& lines, Records& records, Use use) {
+  template <class Lines, class Records, class Use>
+  void for_each_record(const Lines& lines, Records& records, Use use) {
     for (Fields fields;;) {
       try {
         if (!records.next(fields)) return;

@@ -48,6 +48,8 @@ class RowFilter {
     if (options.min_rating) stages_.push_back({.name = concat("rating at least ", min_rating_)});
   }
 
+  bool keeps_all() const { return stages_.empty(); }
+
   bool passes(const Fields& fields, const Columns& columns) {
     for (Stage& stage : stages_) {
       ++stage.events;

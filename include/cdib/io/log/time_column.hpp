@@ -16,6 +16,7 @@
 #include "cdib/io/log/decimal.hpp"
 #include "cdib/io/log/text.hpp"
 #include "cdib/io/read_options.hpp"
+#include "cdib/io/table.hpp"
 
 namespace cdib::detail {
 
@@ -48,6 +49,12 @@ class TimeColumn {
           concat("the time ", shown(text), " is unlike those before it, which are ", dates_ ? "dates" : "numbers"));
     }
     return number ? read_number(*number, text) : read_date(moment, text);
+  }
+
+  std::int64_t read(const Table::Time& time) {
+    constexpr std::string_view place = "of this row";
+    dates_ = time.is_date;
+    return dates_ ? read_date({time.whole, time.whole, time.billionths}, place) : read_number({time.whole}, place);
   }
 
   /// Whether the row just read was the first whose date could be either way round.

@@ -10,7 +10,7 @@
 #include "cdib/data/event_log.hpp"
 #include "cdib/serve/query.hpp"
 
-namespace cdib::detail::cli {
+namespace cdib::detail {
 
 /// A user's items before event `end`, as raw ids, with their times in a model's unit. If neither has times, their order
 /// stands in, which still tells baskets apart.
@@ -33,17 +33,22 @@ inline Ids history_of(const EventLog& log, std::int32_t user, std::int32_t end, 
   return history;
 }
 
-/// Calls `use(first user, histories)` for a few thousand users at a time, which bounds the memory.
+/// Those of a few thousand users from `first` on, which bounds the memory.
+inline std::vector<Ids> group_of_histories(const EventLog& log, std::int32_t first, TimeUnit unit) {
+  std::vector<Ids> histories;
+  for (std::int32_t user = first; user < std::min(first + 4096, log.user_count()); ++user)
+    histories.push_back(history_of(log, user, log.offsets[user + 1], unit));
+  return histories;
+}
+
+/// Calls `use(first user, histories)` for each such group.
 template <class Use>
 void for_each_group_of_users(const EventLog& log, TimeUnit unit, const Use& use) {
-  constexpr std::int32_t group = 4096;
-  for (std::int32_t first = 0; first < log.user_count(); first += group) {
-    std::vector<Ids> histories;
-    for (std::int32_t user = first; user < std::min(first + group, log.user_count()); ++user) {
-      histories.push_back(history_of(log, user, log.offsets[user + 1], unit));
-    }
+  for (std::int32_t first = 0; first < log.user_count();) {
+    std::vector<Ids> histories = group_of_histories(log, first, unit);
     use(first, std::span(histories));
+    first += static_cast<std::int32_t>(histories.size());
   }
 }
 
-}  // namespace cdib::detail::cli
+}  // namespace cdib::detail

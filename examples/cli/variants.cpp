@@ -1,0 +1,5 @@
+#include "variants.hpp"
+
+#include "cdib/methods/all.hpp"
+
+cdib::detail::Registry host_variants() { return cdib::detail::registry_on<cdib::Host>(cdib::variants); }
