@@ -9,11 +9,11 @@
 #define CDIB_SHARED CDIB_INLINE
 #endif
 
-// CDIB_MULTIVERSION compiles a function, with all that it calls, for each instruction set. A sanitizer's runtime starts
+// CDIB_MULTIVERSION compiles a function, with all that it calls, for SSE2 and for AVX2. A sanitizer's runtime starts
 // too late for the code that picks one. It is static, or GCC would export it from every shared library.
 #if defined(CDIB_DISPATCH) && !defined(CDIB_BUILDING_KERNELS) && !defined(__AVX2__) && !defined(__clang__) && \
     !defined(__CUDACC__) && !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__)
-#define CDIB_MULTIVERSION [[gnu::flatten, gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]] static
+#define CDIB_MULTIVERSION [[gnu::flatten, gnu::target_clones("arch=x86-64-v3", "default")]] static
 #else
 #define CDIB_MULTIVERSION
 #endif
