@@ -72,9 +72,8 @@ TEST_CASE("an item table gives the same cells however it was saved") {
         "title\tsku\ttags\nTea, \"green\"\t7\ta|b\ntitle\tsku\ttags\n Café \t8\tNA",
         ",code,title,tags\n0,7,\"Tea, \"\"green\"\"\",a|b\n1,8,Café,\n",
         "id,product,product_id,title,tags\n8,x,7,\"Tea, \"\"green\"\"\",a|b\n7,y,8,Café,\n",
-        R"({"sku": 7, "title": "Tea, \"green\"", "tags": ["a", "b"]})"
-        "\n"
-        R"({"tags": null, "sku": "8", "title": "Caf\u00e9"})"}) {
+        R"({"sku": 7, "title": "Tea, \"green\"", "tags": ["a", "b"]}
+           {"tags": null, "sku": "8", "title": "Caf\u00e9"})"}) {
     INFO(std::string(text));
     const ItemMetadata table = read_item_metadata(folder.write("items", text));
     CHECK(table.ids().size() == 2);
@@ -122,7 +121,7 @@ TEST_CASE("numbers are attributes by their value and their size, and text by its
 
 TEST_CASE("the gradient through attributes matches finite differences, and serving's table is training's") {
   const Split data = split(genre_log(120), NoSplit{});
-  for (Settings settings : {quick_learner(1), tiny({.negatives = 9, .temperature = 0.5})}) {
+  for (const Settings& settings : {quick_learner(1), tiny({.negatives = 9, .temperature = 0.5})}) {
     const Trained model = fit<SasRec>(data, settings, with_genres(120));
     TrainingEvents events = training_events(data);
     events.attributes = detail::served(model).catalogue->attributes;

@@ -37,7 +37,7 @@ TEST_CASE("the 8-bit scan bounds every dot product, and closely") {
     if (copy.size() == 0) return;  // only a build with AVX2 has one
     const auto index = index_items(device, {table.data(), items, width});
     const auto length = [&](const float* x) {
-      return std::sqrt(std::inner_product(x, x + width, x, 0.0, std::plus(), std::multiplies<double>()));
+      return std::sqrt(std::inner_product(x, x + width, x, 0.0, std::plus(), [](double a, double b) { return a * b; }));
     };
     int bounded = 0, too_low = 0, too_high = 0;
     for (const float* query = queries.data(); query < queries.data() + queries.size(); query += width) {

@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -116,6 +117,13 @@ def test_events_count_at_once_and_once_and_after_a_kill(model_file, shop, shop_c
         logs = [json.loads(command("inspect", tmp_path / name, "--json"))["data"] for name in ("events.db", "all.csv")]
         assert logs[0] == logs[1]
         command("train", tmp_path / "events.db", "--from", model_file, "--out", tmp_path / "updated")
+
+
+def test_a_store_of_the_first_format_opens(model_file, tmp_path):
+    store = shutil.copy(Path(__file__).parents[1] / "fixtures/store-v1.sqlite", tmp_path)
+    with Server(model_file, "--store", store) as server:
+        assert server.post("/events", events=[{"user": "ann", "item": 101, "id": "first"}])["duplicates"] == 1
+        assert server.post("/recommend", user="ann") == server.post("/recommend", history=[101, 102])
 
 
 def test_a_deleted_user_stays_deleted_and_old_events_expire(model_file, shop, shop_csv, tmp_path):

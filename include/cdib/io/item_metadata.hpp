@@ -77,8 +77,8 @@ inline std::string describe_missing_rows(const ItemRows& table, const Vocabulary
   if (const std::string& name = table.columns[table.id_column]; items.find(name))
     throw InputError(
         concat(table.source, " needs a header that names its columns, but starts with the item ", shown(name)));
-  const std::string fact = concat(table.source, " has no row for the item ", shown(items[missing.front()]), " (",
-                                  missing.size(), " of the ", items.size(), " have none)");
+  std::string fact = concat(table.source, " has no row for the item ", shown(items[missing.front()]), " (",
+                            missing.size(), " of the ", items.size(), " have none)");
   if (2 * std::ssize(missing) < items.size()) return fact;
   return concat(fact, ". Its ids, in the column ", shown(table.columns[table.id_column]), ", start with ",
                 shown(table.ids[0]), "; spell them as the log does, or name another column with --items-id");

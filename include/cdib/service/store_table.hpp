@@ -19,10 +19,10 @@ class StoreTable final : public Table {
  public:
   static bool is_database(const std::filesystem::path& path) {
     std::error_code left_to_the_reader;
-    std::string start;
-    return std::filesystem::is_regular_file(path, left_to_the_reader) &&
-           std::ifstream(path, std::ios::binary).read((start = std::string(16, ' ')).data(), 16) &&
-           start == std::string_view("SQLite format 3", 16);
+    if (!std::filesystem::is_regular_file(path, left_to_the_reader)) return false;
+    std::string start(16, ' ');
+    std::ifstream(path, std::ios::binary).read(start.data(), 16);
+    return start.starts_with("SQLite format 3") && start.back() == '\0';
   }
 
   explicit StoreTable(const std::string& path) try : database_(path, SQLITE_OPEN_READONLY) {
