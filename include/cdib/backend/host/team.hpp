@@ -85,7 +85,7 @@ class OwnPool {
   pid_t process_ = getpid();
 };
 
-[[gnu::noinline]] CDIB_ENGINE void run_team(int team, TeamWork work, const void* context) {
+CDIB_ENGINE void run_team(int team, TeamWork work, const void* context) {
   const FlushDenormals flush;
   if (team == 1 || !OwnPool::is_usable || is_in_parallel_region()) {
     for (int index = 0; index < team; ++index) work(context, {index, team});
