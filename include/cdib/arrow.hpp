@@ -35,7 +35,7 @@ inline ArrowArrayStream recommend_to_arrow(Recommender model, EventLog log, Reco
       {{"user", "U"}, {"rank", "i"}, {"item", "U"}, {"score", "f"}},
       [model = std::move(model), log = std::move(log), options = std::move(options),
        user = std::int32_t{0}](std::vector<detail::arrow::Column>& columns) mutable {
-        const std::vector<Ids> histories = detail::group_of_histories(log, user, model.info().time_unit);
+        const std::vector<Ids> histories = detail::group_of_histories(log, user, model.info().time_unit, options.k);
         if (histories.empty()) return false;
         for (const Recommendations& result : model.recommend_many(histories, options)) {
           std::int32_t rank = 0;

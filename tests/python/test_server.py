@@ -156,7 +156,7 @@ def test_seeds_keep_baskets_types_and_what_was_filtered_out(shop, tmp_path):
         for line in map(json.loads, command("recommend", model, "--histories", log, "--json", *reading).splitlines()):
             assert server.post("/recommend", user=line.pop("user")) == line
         server.post("/events", events=[{"user": user, "item": item} for item in (101, 102) for user in (1, 2)])
-    command("train", tmp_path / "events.db", "--type=type", "--from", model)
+    command("train", tmp_path / "events.db", "--from", model)
 
 
 def test_a_replaced_item_table_changes_the_stock(model_file, items, tmp_path):

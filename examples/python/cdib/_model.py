@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._call import COLUMNS, Call, is_list, options_of, sides_of, words
+from ._call import Call, is_list
 from ._errors import InputError, warn
 
 if TYPE_CHECKING:
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 Data = Any  # a path, or a frame
 PathName = str | os.PathLike[str]
 RULES = ("seen", "unknown", "allow", "deny", "only", "at_most")
-OF_TRAINING_ALONE = ("min_user_events", "min_item_events", "max_user_events", "session_gap")  # they would lose users
 
 
 def plain(value: Any) -> Any:
@@ -52,20 +51,11 @@ def lasting(items: Data) -> Data:
     return items if isinstance(items, str | os.PathLike) else Frame(items).reader.read_all()
 
 
-def is_store(data: Data) -> bool:
-    if not (isinstance(data, str | os.PathLike) and Path(data).is_file()):
-        return False
-    with Path(data).open("rb") as file:
-        return file.read(15) == b"SQLite format 3"
-
-
 class Model:
     """A trained model, from `fit` or `load`. Threads may share it, and it can be pickled and used after a fork."""
 
     def __init__(self, core: _core.LoadedModel) -> None:
         self._core = core
-        self._reading: dict[str, Any] = {}
-        self._columns: list[str] = []
         self._items: dict[str, Any] = {}
         self._item_type: IdType | None = None
         self.metrics: dict[str, Any] = {}
@@ -111,9 +101,7 @@ class Model:
 
         rules = {key: options.pop(key) for key in RULES if key in options}
         call = Call(progress)
-        arguments = call.arguments(
-            "inspect", [call.read(data)], self._as_in_training(call, data, options, OF_TRAINING_ALONE)
-        )
+        arguments = call.arguments("inspect", [call.read(data)], options)
         capsule, roles = self._core.recommend_for(arguments, call, json.dumps(plain({"k": k, **rules})), threads)
         table = Stream(capsule).read()
         if call.data is None or roles is None:
@@ -148,9 +136,7 @@ class Model:
     def catch_up(self, data: Data, *, progress: bool | None = False, **options: Any) -> None:
         """Feeds the live ranker a log's events that are later than all that it has had. The rest are histories."""
         call = Call(progress)
-        self._core.catch_up(
-            call.arguments("inspect", [call.read(data)], self._as_in_training(call, data, options)), call
-        )
+        self._core.catch_up(call.arguments("inspect", [call.read(data)], options), call)
 
     def use_items(self, items: Data, *, items_id: str = "") -> None:
         """Takes an item table for the rules `only` and `at_most`. A model with attributes also gains its new items."""
@@ -172,7 +158,7 @@ class Model:
             call.models["the other model"] = against._core
             against = "the other model"
         first = ["evaluate", "the model", call.read(data)]
-        options = self._as_in_training(call, data, options) | {"against": against, "json": True}
+        options = options | {"against": against, "json": True}
         return json.loads(_core.run(call.arguments("evaluate", first, options), call)[0])
 
     def __getstate__(self) -> dict[str, Any]:
@@ -217,24 +203,6 @@ class Model:
             ids = [int(one) if one.removeprefix("-").isdecimal() and str(int(one)) == one else one for one in ids]
         return [(one, hit["score"]) for one, hit in zip(ids, hits, strict=True)]
 
-    def _as_in_training(
-        self, call: Call, data: Data, options: dict[str, Any], but: Iterable[str] = ()
-    ) -> dict[str, Any]:
-        """Adds the options that training's log was read with, as far as this one has their columns."""
-        kept = {key: value for key, value in self._reading.items() if key not in but and value is not None}
-        names = ["user", "item", "time", "type"] if is_store(data) else call.data.schema.names if call.data else None
-        if names is None:
-            return kept | options
-        if "type" in kept and is_store(data):
-            kept["type"] = "type"
-        if str(kept.get("rating", "rating")).lower() not in map(str.lower, names) and names != self._columns:
-            kept.pop("min_rating", None)
-        kept["where"] = [one for one in words("where", kept.get("where", [])) if sides_of(one)[0] in names]
-        for key in kept.keys() & set(COLUMNS):
-            if str(kept[key]) not in (*names, "none") and (key, kept[key]) != ("basket", "time"):
-                del kept[key]
-        return kept | options
-
 
 def train(data: Data, progress: bool | None, options: dict[str, Any], previous: Model | None) -> Model:
     call = Call(progress)
@@ -243,7 +211,7 @@ def train(data: Data, progress: bool | None, options: dict[str, Any], previous: 
         options = options | {"items": lasting(options["items"])}
     if previous is not None:
         call.models["the model"] = previous._core
-        options = previous._items | previous._as_in_training(call, data, options) | {"from": "the model"}
+        options = previous._items | options | {"from": "the model"}
     if options.get("resume") and not (options.get("checkpoint") or options.get("out")):
         raise InputError("resume needs a checkpoint")
     spare = Path(tempfile.gettempdir(), f"cdib-{uuid.uuid4().hex}.checkpoint")
@@ -261,12 +229,8 @@ def train(data: Data, progress: bool | None, options: dict[str, Any], previous: 
     assert core is not None
     model = Model(core)
     model.metrics = json.loads(text)
-    model._reading = {key: value for key, value in options.items() if key.replace("_", "-") in options_of("inspect")}
     if call.data is not None and roles is not None:
         model._item_type = call.data.id_type(roles[1])
-        model._columns = call.data.schema.names
-        places = zip(("user", "item", "time", "type"), roles, strict=True)
-        model._reading |= {role: call.data.schema.names[place] for role, place in places if place is not None}
     if options.get("items") is not None:
         model.use_items(options["items"], items_id=options.get("items_id") or "")
     return model

@@ -63,10 +63,11 @@ nb::tuple run_subcommand(const std::vector<nb::bytes>& list, nb::handle call) {
 
 /// Reads the log that the arguments name, and calls `use` with it, both without the GIL.
 template <class Use>
-nb::object with_log(const std::vector<nb::bytes>& list, nb::handle call, const Use& use) {
+nb::object with_log(const std::vector<nb::bytes>& list, nb::handle call, const LoadedModel& model, bool as_histories,
+                    const Use& use) {
   PythonCaller caller(call);
   const std::vector<std::string> arguments = arguments_in(list);
-  caller.run([&] { use(cli::read_data(arguments)); });
+  caller.run([&] { use(cli::read_data(arguments, model.trained(), as_histories)); });
   return roles_of(caller);
 }
 
@@ -116,12 +117,14 @@ void define_model(nb::module_& module) {
              PythonCaller(call).run([&] { result = self.with_table(cli::read_items(path.string(), id_column)); });
              return result;
            })
-      .def("catch_up", [](const LoadedModel& self, Arguments list,
-                          nb::handle call) { with_log(list, call, [&](const EventLog& log) { self.catch_up(log); }); })
+      .def("catch_up",
+           [](const LoadedModel& self, Arguments list, nb::handle call) {
+             with_log(list, call, self, false, [&](const EventLog& log) { self.catch_up(log); });
+           })
       .def("recommend_for",
            [](const LoadedModel& self, Arguments list, nb::handle call, std::string_view rules, int threads) {
              ArrowArrayStream stream{};
-             const nb::object roles = with_log(list, call, [&](EventLog log) {
+             const nb::object roles = with_log(list, call, self, true, [&](EventLog log) {
                warn_of_mismatch(self.trained(), log);
                stream = self.recommend_for(std::move(log), rules, threads);
              });

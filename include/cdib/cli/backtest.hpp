@@ -41,14 +41,15 @@ class BacktestCommand {
     options_.out = out_;
     options_.build = build_on(model_.backend);
     options_.on_note = lines_to_caller("");
-    options_.fit.row_filter = data_.row_filter();
     options_.fit.items = items_.load_to_learn();
     if (!out_.empty()) {
       comparing::make_folder(out_);
       require_output("the result", (options_.out / "backtest.json").string(), {path_, model_.config, items_.path});
     }
 
-    const EventLog log = filter_and_report(data_.load(path_));
+    Data data = data_.load(path_);
+    data.describe_in(options_.fit);
+    const EventLog log = filter_and_report(std::move(data));
     if (!since_.empty()) options_.since = parse_time(since_, log.time_unit);
     const Backtest result = backtest(log, options_);
     json_ ? caller().result(result.json) : fmt::print("{}\n", result.summary);

@@ -124,7 +124,6 @@ class CompareCommand {
     options_.settings = model_.settings();
     options_.at = results_.at;
     options_.train = !no_training_;
-    options_.fit.row_filter = data_.row_filter();
     for (const std::string& text : grid_) options_.grid.push_back(sweep_in(text));
     refuse_before_reading();
 
@@ -134,6 +133,8 @@ class CompareCommand {
       if (!tables_.empty()) items_.path = tables_[i];
       ItemAttributes items = items_.load();
       Data one = data_.load(paths_[i]);
+      one.describe_in(options_.fit);
+      if (paths_.size() > 1) options_.fit.reading = nullptr;  // each has columns of its own
       if (!vectors_.empty()) one.item_vectors = load_item_vectors(vectors_[i]);
       data.push_back({names[i], split_.apply(std::move(one)), std::move(items), title_});
     }

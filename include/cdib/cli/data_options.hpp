@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <cstdio>
 #include <limits>
+#include <map>
+#include <memory>
 #include <nlohmann/json.hpp>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
@@ -20,6 +22,7 @@
 #include "cdib/cli/format.hpp"
 #include "cdib/data/sessions.hpp"
 #include "cdib/data/split.hpp"
+#include "cdib/io/log/ids.hpp"
 #include "cdib/io/log/text.hpp"
 #include "cdib/io/model_file.hpp"
 #include "cdib/io/read_events.hpp"
@@ -39,7 +42,25 @@ struct Data {
   std::optional<GivenSplit> given{};
   Filters filters{};
   ItemVectors item_vectors{};
+  ReadOptions applied{};
+  double session_gap = 0;
+
+  /// The options that changed which events the file gave, as they would be typed.
+  std::string row_filter() const;
+
+  /// So that the model keeps them.
+  void describe_in(FitOptions& options) const {
+    options.row_filter = row_filter();
+    options.reading = std::make_shared<const ReadOptions>(applied);
+    options.session_gap = session_gap;
+  }
+
+  /// Warns if a model was trained on a log that was filtered in another way.
+  void compare_filters(const ModelInfo& model) const;
 };
+
+/// What a model's later log is read for. Only the first may lose rare users and items, and the last keeps every user.
+enum class Purpose { training, recent_events, histories };
 
 /// Unless the options said otherwise, a log has a model's baskets and targets.
 inline void follow(const ModelInfo& model, EventLog& log) {
@@ -52,6 +73,7 @@ struct DataOptions {
   ReadOptions read{};
   Filters filters{};
   double session_gap = 0;  // in seconds; 0: users stay whole
+  bool reads_afresh = false;
 
   /// Adds the options, but not DATA itself, which subcommands take in different ways.
   void add_to(CLI::App& app);
@@ -59,11 +81,8 @@ struct DataOptions {
   /// Reads a file, a folder or "-", and says on standard error how.
   Data load(const std::string& path) const;
 
-  /// The options that change which events a file gives, as they would be typed.
-  std::string row_filter() const;
-
-  /// Warns if a model was trained on a log that was filtered in another way.
-  void compare_filters(const ModelInfo& model) const;
+  /// The same with the columns and filters of a model's own log, unless these options say otherwise.
+  Data load_for(const ModelInfo& model, const Vocabulary& items, const std::string& path, Purpose purpose) const;
 };
 
 /// --split and its options. It must stay in place from `add_to` until parsing is over.
@@ -103,6 +122,7 @@ void add_choice(CLI::App& app, const std::string& option, Target& target,
 
 /// A plain = makes an equality, whatever else its two sides hold.
 inline void add_condition(ReadOptions& read, std::string_view text) {
+  if (!is_utf8(text)) throw InputError("--where is not UTF-8, and so could not be kept in a model");
   const auto side = [&](std::size_t first, std::size_t count) {
     return std::string(trimmed(text.substr(first, count)));
   };
@@ -156,6 +176,8 @@ inline void add_reading_options(CLI::App& app, ReadOptions& read) {
   add_choice<DateOrder>(app, "--date-order", read.date_order,
                         {{"day-first", DateOrder::day_first}, {"month-first", DateOrder::month_first}},
                         "How to read 01/02/2024");
+  app.add_flag_callback(
+      "--no-quotes", [&read] { read.quotes = false; }, "A quote is plain text, and starts no field");
   app.add_flag("--skip-bad-rows", read.skip_bad_rows, "Skip and count bad rows instead of stopping");
 }
 
@@ -189,6 +211,7 @@ inline void DataOptions::add_to(CLI::App& app) {
   add_reading_options(app, read);
   add_duration_option(app, "--session-gap", session_gap,
                       "Cut histories into sessions at longer idle gaps, as 30m; each is then a user");
+  app.add_flag("--read-afresh", reads_afresh, "Ignore the columns and filters that a model keeps of its own log");
   app.option_defaults()->group("Filtering");
   add_filter_options(app, read, filters);
   app.option_defaults()->group(outer);
@@ -215,10 +238,51 @@ inline Data DataOptions::load(const std::string& path) const {
     log = sessions_of(std::move(log), session_gap);
     note("  {} sessions of {} users, which count as the users from here on\n", log.user_count(), users);
   }
-  return {std::move(log), std::move(given), filters};
+  return {std::move(log), std::move(given), filters, {}, std::move(report.applied), session_gap};
 }
 
-inline std::string DataOptions::row_filter() const {
+/// Without what a spreadsheet or a frame does to ids.
+inline std::string plain_id(std::string_view id) {
+  if (id.ends_with(".0")) id.remove_suffix(2);
+  return lowered(id.substr(std::min(id.find_first_not_of('0'), id.size())));
+}
+
+inline void warn_of_respelled_items(const Vocabulary& known, const Vocabulary& items) {
+  std::map<std::string, std::string_view> unknown;
+  for (std::int32_t item = 0; item < items.size(); ++item) {
+    if (!known.find(items[item])) unknown.emplace(plain_id(items[item]), items[item]);
+  }
+  std::string pair;
+  std::size_t respelled = 0;
+  for (std::int32_t item = 0; item < known.size() && !unknown.empty(); ++item) {
+    const auto found = items.find(known[item]) ? unknown.end() : unknown.find(plain_id(known[item]));
+    if (found != unknown.end() && respelled++ == 0)
+      pair = concat(shown(found->second), " for the model's ", shown(known[item]));
+  }
+  if (respelled > 0)
+    note("warning: {} of the {} items are new, and {} seem only respelled, such as {}\n", unknown.size(), items.size(),
+         respelled, pair);
+}
+
+inline Data DataOptions::load_for(const ModelInfo& model, const Vocabulary& items, const std::string& path,
+                                  Purpose purpose) const {
+  DataOptions options = *this;
+  if (model.reading && !reads_afresh) {
+    options.read.earlier = model.reading;
+    if (session_gap == 0 && purpose != Purpose::histories) options.session_gap = model.session_gap;
+    if (filters == Filters{}) {
+      options.filters = model.filters;
+      if (purpose != Purpose::training) options.filters.min_user_events = options.filters.min_item_events = 0;
+      if (purpose == Purpose::histories) options.filters.max_user_events = 0;
+    }
+  }
+  Data data = options.load(path);
+  warn_of_respelled_items(items, data.log.item_ids);
+  return data;
+}
+
+inline std::string Data::row_filter() const {
+  const ReadOptions& read = applied;
   std::string options;
   for (const auto& [column, value] : read.where) options += fmt::format(" --where {}={}", column, value);
   for (const Inequality& one : read.inequalities) options += fmt::format(" --where '{}'", describe(one));
@@ -229,7 +293,7 @@ inline std::string DataOptions::row_filter() const {
   return options.empty() ? options : options.substr(1);
 }
 
-inline void DataOptions::compare_filters(const ModelInfo& model) const {
+inline void Data::compare_filters(const ModelInfo& model) const {
   if (model.row_filter == row_filter() && model.filters == filters) return;
   std::string options = model.row_filter.empty() ? "" : " " + model.row_filter;
   if (model.filters.drop_repeats) options += " --drop-repeats";

@@ -50,10 +50,9 @@ class DemoCommand {
       if (!split_.chosen()) split_.name = "time";
     }
     options.settings = model_.settings(options.settings);
-    options.fit.row_filter = data_.row_filter();
-    const DataSet data{
-        path_.empty() ? "the synthetic shop" : short_name(path_),
-        split_.apply(path_.empty() ? Data{synthetic_shop({.new_items = 60}), {}, data_.filters} : data_.load(path_))};
+    Data read = path_.empty() ? Data{synthetic_shop({.new_items = 60}), {}, data_.filters} : data_.load(path_);
+    read.describe_in(options.fit);
+    const DataSet data{path_.empty() ? "the synthetic shop" : short_name(path_), split_.apply(std::move(read))};
     const Backend backend = backend_named(model_.backend);
     std::vector<std::string> models{model_.model.empty() ? backend.methods.front().name : model_.model};
     for (const std::string& name : backend.names()) {

@@ -18,8 +18,8 @@ CDIB_COMMAND void run_subcommand(std::vector<std::string> arguments);
 /// The long names of a subcommand's options, and whether each is a flag.
 CDIB_COMMAND std::map<std::string, bool> options_of(const std::string& subcommand);
 
-/// For the arguments of `inspect`.
-CDIB_COMMAND EventLog read_data(std::vector<std::string> arguments);
+/// For the arguments of `inspect`: a model's histories, or else its recent events.
+CDIB_COMMAND EventLog read_data(std::vector<std::string> arguments, const Recommender& model, bool as_histories);
 CDIB_COMMAND ItemMetadata read_items(const std::string& path, const std::string& id_column);
 
 }  // namespace cdib::detail::cli

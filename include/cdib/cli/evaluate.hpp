@@ -67,7 +67,7 @@ class EvaluateCommand {
     auto other = other_path_.empty() ? std::nullopt : std::optional(backend.load(other_path_));
     if (other && (items_.new_vectors.empty() || other->info().vector_width > 0))
       other = items_.with_new_items(*other, table);
-    Data data = data_.load(path_);
+    Data data = data_.load_for(info, model.items(), path_, Purpose::training);
     const std::string log_key = other ? fingerprint(data.log) : "";
     auto [kind, cases] = choose_cases(info, std::move(data));
     const bool by_time = kind == "time" || kind == "since";
@@ -155,7 +155,7 @@ class EvaluateCommand {
     follow(info, data.log);
     Settings settings = info.settings;
     if (most_cases_) settings.eval_cases = most_cases_;
-    if (!since_.empty() || split_.chosen() || info.row_filter != data_.row_filter()) data_.compare_filters(info);
+    if (!since_.empty() || split_.chosen() || info.row_filter != data.row_filter()) data.compare_filters(info);
     if (!since_.empty()) {
       const std::int64_t since = parse_time(since_, data.log.time_unit);
       Cases cases = cases_since(filter_and_report(std::move(data)), since);

@@ -21,7 +21,9 @@ class ExportCommand {
  public:
   void add_to(CLI::App& command) {
     command.add_option("MODEL", model_path_, "A saved model")->required();
-    command.add_option("--out", out_, "The model without its training part, and so without any user's id")
+    command
+        .add_option("--out", out_,
+                    "The model without its training part, and so without users' ids unless, like Caser, it reads them")
         ->type_name("MODEL");
     command.add_option("--item-vectors", items_, "The items' vectors; their ids go to NAME.ids.txt")
         ->type_name("NAME.npy");
@@ -59,7 +61,9 @@ class ExportCommand {
                       items_));
     }
 
-    if (!queries_.empty()) save_queries(model, filter_and_report(data_.load(histories_)));
+    if (!queries_.empty())
+      save_queries(model,
+                   filter_and_report(data_.load_for(model.info(), model.items(), histories_, Purpose::histories)));
     if (!items_.empty()) save_vectors(items_, model.item_vectors(), model.items());
     if (!out_.empty()) model.save_for_serving(out_);
     for (const std::string& path : {out_, items_, queries_}) {
@@ -70,11 +74,12 @@ class ExportCommand {
  private:
   void save_queries(const Recommender& model, const EventLog& log) const {
     Vectors all;
-    for_each_group_of_users(log, model.info().time_unit, [&](std::int32_t /*first*/, std::span<const Ids> histories) {
-      const Vectors some = model.query_vectors(histories, threads_);
-      all.width = some.width;
-      all.values.insert(all.values.end(), some.values.begin(), some.values.end());
-    });
+    for_each_group_of_users(log, model.info().time_unit, 1,
+                            [&](std::int32_t /*first*/, std::span<const Ids> histories) {
+                              const Vectors some = model.query_vectors(histories, threads_);
+                              all.width = some.width;
+                              all.values.insert(all.values.end(), some.values.begin(), some.values.end());
+                            });
     save_vectors(queries_, all, log.user_ids);
   }
 

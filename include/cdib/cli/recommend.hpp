@@ -61,18 +61,24 @@ class RecommendCommand {
     const Recommender model = items_.with_new_items(backend_named(backend_).load(model_path_), table);
     warn_of_missing_rows(model, table);
     if (recent_path_ && !no_trends_) {
-      options_.trends = trends_for(model, data_.load(*recent_path_).log);
+      options_.trends = trends_for(
+          model, filter_and_report(data_.load_for(model.info(), model.items(), *recent_path_, Purpose::recent_events)));
     } else if (!no_trends_ && model.info().needs_trends()) {
       options_.trends = model.trends();
     }
     rules_.apply(options_, model, table, histories_path_.has_value());
     options_.unknown = unknown_ == "fail" ? Unknown::fail : Unknown::skip;
-    if (histories_path_) return print_for_each_user(model, filter_and_report(data_.load(*histories_path_)), printer);
+    if (histories_path_)
+      return print_for_each_user(
+          model, filter_and_report(data_.load_for(model.info(), model.items(), *histories_path_, Purpose::histories)),
+          printer);
 
     std::erase(history_, "");
     const Recommendations result =
         similar_to_ ? model.similar(*similar_to_, options_) : model.recommend(history_, options_);
     if (result.unknown > 0) note("warning: the model doesn't know {} of the {} ids\n", result.unknown, history_.size());
+    if (result.unknown > 0 && history_.size() == 1 && history_.front().find(',') != std::string::npos)
+      note("warning: --history takes ids between spaces, not commas\n");
     if (result.fell_back) note("warning: with no known history, these are the most popular items\n");
     if (json_) return print_json(printer.json(result));
     printer.print_lines(result);
@@ -136,7 +142,7 @@ class RecommendCommand {
     std::int64_t unknown = 0;
     std::int64_t fell_back = 0;
     if (!json_) printer.print_csv_header();
-    for_each_group_of_users(log, model.info().time_unit, [&](std::int32_t user, std::span<Ids> histories) {
+    for_each_group_of_users(log, model.info().time_unit, options_.k, [&](std::int32_t user, std::span<Ids> histories) {
       for (Ids& history : histories) rules_.add_candidates(history);
       for (const Recommendations& result : model.recommend_many(histories, options_)) {
         if (json_) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <cstdio>
 #include <exception>
@@ -87,14 +90,15 @@ CDIB_COMMAND std::map<std::string, bool> options_of(const std::string& subcomman
   return options;
 }
 
-CDIB_COMMAND EventLog read_data(std::vector<std::string> arguments) {
+CDIB_COMMAND EventLog read_data(std::vector<std::string> arguments, const Recommender& model, bool as_histories) {
   CLI::App app;
   std::string path;
   DataOptions data;
   app.add_option("DATA", path)->required();
   data.add_to(app);
   parse_or_throw(app, std::move(arguments));
-  return filter_and_report(data.load(path));
+  return filter_and_report(
+      data.load_for(model.info(), model.items(), path, as_histories ? Purpose::histories : Purpose::recent_events));
 }
 
 CDIB_COMMAND ItemMetadata read_items(const std::string& path, const std::string& id_column) {
@@ -123,6 +127,13 @@ inline int parse_and_run(int argc, char** argv) {
   return 0;
 }
 
+/// Or the next file to be opened, which may be the model's, would take a closed stream's number and its text.
+inline void occupy_standard_streams() {
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
 inline int fail(int code, std::string_view message) {
   note("error: {}\n", message);
   return code;
@@ -135,6 +146,7 @@ namespace cdib::detail {
 /// `on_cuda` gives the same variants for `--backend cuda`, or throws. It may be null.
 CDIB_COMMAND int run_command(int argc, char** argv, Registry registry, Registry (*on_cuda)()) {
   try {
+    cli::occupy_standard_streams();
     cli::set_backends(std::move(registry), on_cuda);
     return cli::parse_and_run(argc, argv);
   } catch (const cli::Exit& exit) {

@@ -90,10 +90,10 @@ class ServeCommand {
     if (store_path_.empty()) note("Without --store, events last only as long as the server.\n");
     if (histories_path_.empty()) return;
     if (store.is_seeded()) return note("The store has been seeded before, so {} is not read.\n", histories_path_);
-    const EventLog log = filter_and_report(data_.load(histories_path_));
+    const EventLog log =
+        filter_and_report(data_.load_for(model.info(), model.items(), histories_path_, Purpose::histories));
     if (log.types.empty() && served(model).catalogue->types.size() > 0)
       throw InputError("the model reads event types, so --histories needs --type");
-    if (model.info().row_filter != data_.row_filter()) data_.compare_filters(model.info());
     const std::int64_t added = store.seed(log);
     note("Seeded the store with {} events.\n", added);
     if (added < log.event_count())

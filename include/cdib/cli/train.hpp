@@ -1,10 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
+#include <system_error>
 #include <utility>
 
 #include "cdib/cli/backends.hpp"
@@ -53,6 +55,7 @@ class TrainCommand {
   }
 
   void run() {
+    if (!caller().is_program()) std::signal(SIGPIPE, SIG_IGN);  // a closed log must not cost the model
     run_as_rank([this](const Rank& rank) {
       rank_ = rank;
       train();
@@ -73,8 +76,13 @@ class TrainCommand {
     const Settings settings = detail::completed(given, backend.method(name).anatomy.own_settings(given));
 
     options.items = items_.load_to_learn(options.from && options.from->info().has_attributes());
-    Data data = data_.load(path_);
-    if (options.from) follow(options.from->info(), data.log);
+    Data data = options.from ? data_.load_for(options.from->info(), options.from->items(), path_, Purpose::training)
+                             : data_.load(path_);
+    data.describe_in(options);
+    if (options.from) {
+      data.compare_filters(options.from->info());
+      follow(options.from->info(), data.log);
+    }
     if (resume_ && !data.log.baskets && std::filesystem::exists(options.checkpoint))
       data.log.baskets = checkpoint_info(options.checkpoint).baskets;
     data.item_vectors = load_item_vectors(vectors_);
@@ -85,7 +93,10 @@ class TrainCommand {
 
     const bool held_out = !std::holds_alternative<NoSplit>(split.rule);
     options.for_serving = (!out_.empty() || caller().is_program()) && !(everything && held_out);
+    const auto saved_at = last_change_of(options.checkpoint);
     const Trained model = watched_fit(backend, name, split, settings, options);
+    if (rank_.leads && refit_ && last_change_of(options.checkpoint) != saved_at) remove_refit_checkpoint(options);
+    if (rank_.cluster != nullptr) gathered(rank_.cluster, std::vector{0});  // so that no rank reads it meanwhile
     if (everything && held_out) {
       save(refitted(backend, model, *everything, options));
       note("  The metrics are those of the first model, which had not seen their cases.\n");
@@ -108,13 +119,22 @@ class TrainCommand {
 
   std::string stop_file() const { return out_.empty() ? caller().spare_checkpoint().string() : out_ + ".checkpoint"; }
 
+  static std::filesystem::file_time_type last_change_of(const std::filesystem::path& path) {
+    std::error_code absent;
+    return std::filesystem::last_write_time(path, absent);
+  }
+
+  /// It belongs to another first stage than this one.
+  static void remove_refit_checkpoint(const FitOptions& options) {
+    std::filesystem::remove(options.checkpoint.string() + ".refit");
+  }
+
   FitOptions fit_options(const Backend& backend) const {
     if (rank_.leads)
       require_output("--out", out_, {path_, checkpoint_, model_.config, items_.path, vectors_, ids_of(vectors_)});
 
     FitOptions options{.checkpoint = checkpoint_,
                        .resume = resume_,
-                       .row_filter = data_.row_filter(),
                        .time_limit = time_limit_,
                        .cluster = rank_.cluster,
                        .on_warning = print_warning};
@@ -132,12 +152,10 @@ class TrainCommand {
       require_output("the refit's checkpoint", checkpoint + ".refit", {path_, from_, model_.config, out_});
     const bool goes_on = resume_ && std::filesystem::exists(checkpoint);
     if (resume_) note("{} {}\n", goes_on ? "Resuming from" : "Starting afresh: there is no", checkpoint);
-    if (rank_.leads && refit_ && !goes_on)
-      std::filesystem::remove(checkpoint + ".refit");  // it belongs to an earlier run
+    if (rank_.leads && refit_ && !goes_on) remove_refit_checkpoint(options);
     if (from_.empty()) return options;
 
     options.from = backend.load_whole(from_);
-    data_.compare_filters(options.from->info());
     const SplitRule& earlier = options.from->info().split;
     if (!std::holds_alternative<NoSplit>(earlier) && !std::holds_alternative<AtTime>(earlier)) {
       note(

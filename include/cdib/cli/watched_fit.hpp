@@ -3,6 +3,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <filesystem>
 #include <mutex>
 #include <optional>
 #include <stop_token>
@@ -18,7 +19,7 @@ namespace cdib::detail::cli {
 
 inline void print_warning(const std::string& warning) { note("warning: {}\n", warning); }
 
-/// Notes SIGINT and SIGTERM while any lives. A second one ends the program at once.
+/// Notes SIGINT, SIGTERM and SIGHUP while any lives. A second of the first two ends the program at once.
 class SignalWatch {
  public:
   SignalWatch() {
@@ -38,11 +39,12 @@ class SignalWatch {
   static void handle_with(void (*handler)(int)) {
     std::signal(SIGINT, handler);
     std::signal(SIGTERM, handler);
+    if (std::signal(SIGHUP, handler) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // as under nohup
   }
 
   static void keep(int signal) {
     received_ = signal;
-    std::signal(signal, SIG_DFL);
+    if (signal != SIGHUP) std::signal(signal, SIG_DFL);  // a closed terminal sends that twice
   }
 
   static inline std::atomic<int> received_ = 0;
@@ -132,7 +134,8 @@ inline Trained watched_fit(const Backend& backend, const std::string& model, con
     note("The time limit ended the tuning; the model has the best settings so far.\n");
   } else if (trained.report().out_of_time) {
     note("The time limit ended training; the model is that of epoch {}.\n", trained.report().best_epoch);
-    if (!options.checkpoint.empty()) note("With --resume, training goes on from {}.\n", options.checkpoint.string());
+    if (std::filesystem::exists(options.checkpoint))
+      note("With --resume, training goes on from {}.\n", options.checkpoint.string());
   }
   if (!trained.report().stopped) return trained;
   if (caller().is_program()) throw Exit{130};  // which says how to go on in its own terms

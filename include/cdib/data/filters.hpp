@@ -42,10 +42,10 @@ inline std::string describe_minimums(const Filters& filters) {
   return concat("at least ", filters.min_user_events, " events a user and ", filters.min_item_events, " an item");
 }
 
-[[noreturn]] inline void throw_nothing_left(const std::vector<FilterStep>& steps) {
+[[noreturn]] inline void throw_nothing_left(const std::vector<FilterStep>& steps, const std::string& more = "") {
   std::string message = "no events are left after filtering";
   for (const FilterStep& step : steps) message += "\n  " + describe(step);
-  throw InputError(message);
+  throw InputError(message + more);
 }
 
 /// The events of a log that pass the filters. Events from `horizon` on are the future: they count for nothing, and

@@ -12,6 +12,7 @@
 #include "cdib/io/file_format.hpp"
 #include "cdib/io/model_info.hpp"
 #include "cdib/io/model_tensors.hpp"
+#include "cdib/io/reading_json.hpp"
 #include "cdib/io/safetensors.hpp"
 #include "cdib/io/settings_json.hpp"
 #include "cdib/io/split_json.hpp"
@@ -38,6 +39,8 @@ inline nlohmann::json to_json(const ModelInfo& info) {
       {"split", detail::to_json(info.split)},
       {"filters", detail::to_json(info.filters)},
       {"row_filter", info.row_filter},
+      {"reading", info.reading ? reading_json(*info.reading) : nlohmann::json()},
+      {"session_gap", info.session_gap},
       {"time_unit", name_of(info.time_unit)},
       {"last_time", info.last_time},
       {"item_vectors", {{"width", info.vector_width}, {"fingerprint", info.vector_fingerprint}}},
@@ -86,6 +89,9 @@ inline ModelInfo model_info_from_json(const nlohmann::json& json) {
     info.text_columns = json["attributes"].at("text").get<std::vector<std::string>>();
     info.attribute_fingerprint = json["attributes"].at("fingerprint").get<std::string>();
   }
+  if (json.contains("reading") && !json["reading"].is_null())
+    info.reading = std::make_shared<const ReadOptions>(reading_from_json(json["reading"]));
+  info.session_gap = json.value("session_gap", 0.);
   info.policies = json.value("policies", "");
   assign_settings(info.settings, json.at("settings"));
   const auto own_names = json.value("own_settings", std::vector<std::string>());

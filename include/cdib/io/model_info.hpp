@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "cdib/data/filters.hpp"
 #include "cdib/data/split_rule.hpp"
 #include "cdib/data/time_unit.hpp"
+#include "cdib/io/read_options.hpp"
 
 namespace cdib {
 
@@ -43,6 +45,9 @@ struct ModelInfo {
 
   std::vector<std::string> attribute_columns{}, text_columns{};  ///< Those of the item table that it reads.
   std::string attribute_fingerprint{};
+
+  std::shared_ptr<const ReadOptions> reading{};  ///< As `FitOptions` gave them; for `ReadOptions::earlier`.
+  double session_gap = 0;
 
   bool has_attributes() const { return !attribute_columns.empty() || !text_columns.empty(); }
   bool excludes(Seen seen) const { return seen == Seen::automatic ? excludes_seen : seen == Seen::exclude; }

@@ -19,9 +19,10 @@
 
 namespace cdib::detail {
 
-/// Writes a row-major matrix in NumPy's format, version 1.0, whole or not at all.
+/// Writes a row-major matrix in NumPy's format, version 1.0, whole or not at all. A file that belongs to it is
+/// replaced only once both are on the disk.
 inline void write_npy(const std::filesystem::path& path, std::span<const float> values, std::size_t rows,
-                      std::size_t cols) {
+                      std::size_t cols, PendingFile* companion = nullptr) {
   if (rows * cols != values.size()) {
     throw Error(concat("cannot write ", path.string(), ": ", values.size(), " values are not ", rows, " x ", cols));
   }
@@ -32,10 +33,13 @@ inline void write_npy(const std::filesystem::path& path, std::span<const float> 
                        std::to_string(cols) + "), }";
   header.resize(header_size - 1, ' ');
 
-  write_whole(path, [&](std::ostream& out) {
+  PendingFile file(path);
+  file.write([&](std::ostream& out) {
     out << magic << static_cast<char>(header_size) << '\0' << header << '\n';
     out.write(reinterpret_cast<const char*>(values.data()), static_cast<std::streamsize>(values.size_bytes()));
   });
+  file.commit();
+  if (companion != nullptr) companion->commit();
 }
 
 /// The text between a key of a header and the first of `ends` after it, without spaces, quotes or an opening bracket.

@@ -42,7 +42,6 @@ CDIB_ENGINE Reading detail::read_log_from(Table& table, const ReadOptions& optio
   const TimeUnit unit = reader.finish(table.name());
   reading.log = group_by_user(std::move(rows), unit);
   reader.complete(reading.log);
-  warn_of_ties(reading.log, reading.report.warnings);
   return reading;
 }
 
@@ -64,7 +63,6 @@ CDIB_ENGINE Reading read_log(const std::filesystem::path& path, const ReadOption
   reading.log = detail::group_by_user(std::move(rows), unit);
   reader.complete(reading.log);
   if (reading.given) detail::refuse_repeated_histories(reading.log, *reading.given, path.string());
-  detail::warn_of_ties(reading.log, reading.report.warnings);
   return reading;
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -61,6 +62,10 @@ struct ReadOptions {
   std::string type{};                      ///< The column of event types, which is never guessed.
   std::vector<std::string> target_types{};
   std::string basket{};  ///< A column of basket ids; "time", for a user's events of one time; or "none".
+  bool quotes = true;    ///< If not, a quote is plain text, as in some files with tabs.
+  /// A model's `info().reading`. Its columns, and its conditions unless some are given here, apply where the log has
+  /// them.
+  std::shared_ptr<const ReadOptions> earlier{};
 };
 
 namespace detail {
@@ -79,6 +84,8 @@ struct ReadReport {
   std::int64_t files = 0;
   std::int64_t skipped_rows = 0;
   std::vector<std::string> first_skipped{};  ///< Place and cause of the first few.
+  ReadOptions applied{};  ///< The columns that were chosen, by name where they have one, and the conditions: for
+                          ///< `FitOptions::reading`.
 };
 
 }  // namespace cdib

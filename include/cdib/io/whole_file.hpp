@@ -98,10 +98,10 @@ class PendingFile {
     std::ostream out(&buffer);
     contents(out);
     if (!out.flush()) throw Error(cannot_write(path_, buffer.error() != 0 ? buffer.error() : EIO));
+    check(::fsync(file_.get()));
   }
 
   void commit() {
-    check(::fsync(file_.get()));
     check(::rename(temporary_.c_str(), target_.c_str()));
     committed_ = true;
     // Makes the new name survive a power cut, on the file systems that can sync a folder.

@@ -33,19 +33,20 @@ inline Ids history_of(const EventLog& log, std::int32_t user, std::int32_t end, 
   return history;
 }
 
-/// Those of a few thousand users from `first` on, which bounds the memory.
-inline std::vector<Ids> group_of_histories(const EventLog& log, std::int32_t first, TimeUnit unit) {
+/// Those of some users from `first` on: few enough for k hits each to take little memory.
+inline std::vector<Ids> group_of_histories(const EventLog& log, std::int32_t first, TimeUnit unit, int k) {
+  const std::int32_t most = std::clamp((1 << 20) / std::max(k, 1), 1, 4096);
   std::vector<Ids> histories;
-  for (std::int32_t user = first; user < std::min(first + 4096, log.user_count()); ++user)
+  for (std::int32_t user = first; user < std::min(first + most, log.user_count()); ++user)
     histories.push_back(history_of(log, user, log.offsets[user + 1], unit));
   return histories;
 }
 
 /// Calls `use(first user, histories)` for each such group.
 template <class Use>
-void for_each_group_of_users(const EventLog& log, TimeUnit unit, const Use& use) {
+void for_each_group_of_users(const EventLog& log, TimeUnit unit, int k, const Use& use) {
   for (std::int32_t first = 0; first < log.user_count();) {
-    std::vector<Ids> histories = group_of_histories(log, first, unit);
+    std::vector<Ids> histories = group_of_histories(log, first, unit, k);
     use(first, std::span(histories));
     first += static_cast<std::int32_t>(histories.size());
   }

@@ -27,12 +27,11 @@ CDIB_ENGINE void save_vectors(const std::filesystem::path& path, const Vectors& 
     if (ids[i].find_first_of("\r\n") == std::string_view::npos) continue;
     throw InputError(detail::concat("cannot write ", path.string(), ": id number ", i + 1, " holds a line break"));
   }
-  const auto ids_path = ids_path_of(path);
-  detail::require_writable(ids_path);
-  detail::write_npy(path, vectors.values, ids.size(), vectors.width);
-  detail::write_whole(ids_path, [&](std::ostream& out) {
+  detail::PendingFile ids_file(ids_path_of(path));
+  ids_file.write([&](std::ostream& out) {
     for (std::int32_t i = 0; i < ids.size(); ++i) out << ids[i] << '\n';
   });
+  detail::write_npy(path, vectors.values, ids.size(), vectors.width, &ids_file);
 }
 
 #endif

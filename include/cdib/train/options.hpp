@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -43,8 +44,10 @@ struct FitOptions {
   std::function<void(const std::string&)> on_warning{};  ///< Before training; the report has them too.
   /// Without a split by time, a ranker needs a short auxiliary network. False saves that, and leaves it untrained.
   bool for_serving = true;
-  std::optional<Recommender> ranker_from{};  ///< Keep this model's ranker, as an update keeps that of `from`.
-  ItemAttributes items{};                    ///< An item source of the network, and features of the ranker.
+  std::optional<Recommender> ranker_from{};      ///< Keep this model's ranker, as an update keeps that of `from`.
+  ItemAttributes items{};                        ///< An item source of the network, and features of the ranker.
+  std::shared_ptr<const ReadOptions> reading{};  ///< A `ReadReport`'s `applied`, for the model to keep.
+  double session_gap = 0;                        ///< The same for what `sessions_of` was given.
 };
 
 }  // namespace cdib

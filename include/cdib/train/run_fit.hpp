@@ -145,7 +145,9 @@ inline FirstStage fit_without_ranker(const Introspection& model, std::string_vie
                  .head = std::string(model.served.head),
                  .settings = completed(settings, model.own_settings(settings)),
                  .row_filter = options.row_filter,
-                 .policies = model.policies};
+                 .policies = model.policies,
+                 .reading = options.reading,
+                 .session_gap = options.session_gap};
   if (!model.trains_at_every_position) info.settings.positions = Positions::last;
   // A cloze would see the next basket, which holds its targets.
   if (!model.is_causal && data.log && data.log->has_baskets()) info.settings.positions = Positions::last;
@@ -205,7 +207,9 @@ inline FirstStage fit_update(const Introspection& model, std::string_view name, 
                            .row_filter = options.row_filter,
                            .time_limit = options.time_limit,
                            .cluster = options.cluster,
-                           .items = options.items};
+                           .items = options.items,
+                           .reading = options.reading,
+                           .session_gap = options.session_gap};
     stage = fit_without_ranker(model, name, data, settings, again, report.best_epoch);
     const TrainingReport& last = stage.model.report();
     report.targets = last.targets;

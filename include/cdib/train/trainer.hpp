@@ -199,7 +199,15 @@ class Trainer {
   void save() {
     if (!writes_checkpoint()) return;
     report().seconds = seconds();
-    checkpoint_.write(learner_, position_);
+    try {
+      checkpoint_.write(learner_, position_);
+    } catch (const Error& error) {
+      if (report().stopped) throw;  // it is all that such a run leaves
+      if (checkpoint_fault_.empty()) {
+        checkpoint_fault_ = concat(error.what(), "; training goes on without that checkpoint");
+        if (options_.on_warning) options_.on_warning(checkpoint_fault_);
+      }
+    }
     since_saved_ = {};
   }
 
@@ -222,6 +230,7 @@ class Trainer {
       put_ids(file, user_ids_name, job_.events.log->user_ids);
     describe(file, *model, job_.served);
     report().warnings = job_.warnings;
+    if (!checkpoint_fault_.empty()) report().warnings.push_back(checkpoint_fault_);
     if (options_.from) {
       report().update = {.replayed_targets = job_.replayed,
                          .valid_cases = std::ssize(job_.valid.warm),
@@ -241,6 +250,7 @@ class Trainer {
   Checkpoint checkpoint_;
   Position position_;
   std::optional<Ranks> start_ranks_;  // of an update
+  std::string checkpoint_fault_;
   int batches_ = 0;
   std::int64_t first_step_ = 0;  // of this call
   double earlier_seconds_ = 0;

@@ -83,6 +83,17 @@ class Calendar {
  public:
   Moment read(std::string_view text) {
     const std::size_t clock_begin = start_of_clock(text);
+    if (text.size() == 13 && !is_digit(text[4]) && all_digits(text.substr(0, 4)) &&
+        (text[10] == ' ' || text[10] == 'T') && all_digits(text.substr(11)))
+      return read(std::string(text) + ":00");
+    // As in Fri Mar 01 17:00:16 +0000 2024.
+    if (const std::size_t year = text.size() - 4; text.size() > 16 && clock_begin < year && is_letter(text[0]) &&
+                                                  text[year - 1] == ' ' && all_digits(text.substr(year)) &&
+                                                  std::ranges::count_if(text.substr(0, clock_begin), is_digit) <= 2)
+      return read(std::string(text.substr(0, clock_begin))
+                      .append(text.substr(year))
+                      .append(" ")
+                      .append(text.substr(clock_begin, year - 1 - clock_begin)));
     const auto clock = clock_begin < text.size() ? clock_in(text.substr(clock_begin)) : Decimal{};
     std::string_view day = text.substr(0, clock_begin);
     if (day.ends_with('T') || day.ends_with('t')) day.remove_suffix(1);

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,6 +27,7 @@ struct Columns {
   std::size_t user = 0, item = 1;
   Column time{}, rating{}, type{}, basket{};
   Column day{};                      ///< Where `time` holds only the time of day.
+  Column month{}, year{};            ///< Where `time` holds only the day of the month.
   std::vector<std::size_t> where{};  ///< For each condition.
   std::string description{};
   std::string advice_on_user{};  ///< For a user column that turns out to have gaps.
@@ -64,6 +67,7 @@ class ColumnChooser {
     for (const Inequality& inequality : options_.inequalities)
       columns.where.push_back(required(given(inequality.column), "where"));
     if (time_) join_day_and_clock(*time_, columns);
+    join_parts_of_date(columns);
 
     columns.description = concat("user = ", label(columns.user), ", item = ", label(columns.item), ", ");
     if (columns.rating) columns.description += concat("rating = ", label(*columns.rating), ", ");
@@ -72,13 +76,26 @@ class ColumnChooser {
     columns.description +=
         columns.time ? concat("time = ", columns.day ? label(*columns.day) + " and " : "", label(*columns.time))
                      : "no time column, so file order is time order";
-    if (const Column other = free_column_for(Role::user)) {
+    if (columns.year) columns.description += concat(", ", label(*columns.month), " and ", label(*columns.year));
+    const auto names_device = [&](std::size_t column) {
+      return std::ranges::any_of(std::array{"pseudoid", "anonymousid", "deviceid", "cookieid"},
+                                 [&](const char* end) { return name_of(column).ends_with(end); });
+    };
+    if (const Column device = first_free(names_device), other = device ? device : free_column_for(Role::user); other) {
       columns.advice_on_user = concat("; to group by ", label(*other), " instead, pass --user ", *other + 1);
     }
     const auto may_hold_times = [&](std::size_t column) { return name_hints_at_time(column) || holds_times(column); };
-    if (const Column missed = time_ || !wants_time() ? std::nullopt : first_free(may_hold_times)) {
+    if (const Column missed = columns.time || !wants_time() ? std::nullopt : first_free(may_hold_times)) {
       add_once(warnings, concat(label(*missed), " may hold times; to order by it, pass --time ", *missed + 1));
+    } else if (const Column order =
+                   columns.time || !wants_time()
+                       ? std::nullopt
+                       : free_column_named({"ordernumber", "orderno", "position", "sequence", "step"})) {
+      add_once(warnings,
+               concat(label(*order), " may order the events; if so, pass --time ", *order + 1, " --time-unit order"));
     }
+    if (layout_.names.empty() && options_.user.empty()) doubt_guess(columns.user, "user", warnings);
+    if (layout_.names.empty() && options_.item.empty()) doubt_guess(columns.item, "item", warnings);
     return columns;
   }
 
@@ -142,6 +159,35 @@ class ColumnChooser {
       columns.day = time;
       columns.time = clock;
     }
+  }
+
+  Column free_column_named(std::initializer_list<std::string_view> names) const {
+    return first_free([&](std::size_t column) { return std::ranges::count(names, name_of(column)) > 0; });
+  }
+
+  void join_parts_of_date(Columns& columns) const {
+    const Column day = time_ ? time_ : free_column_named({"day"}), month = free_column_named({"month"}),
+                 year = free_column_named({"year"});
+    if (!wants_time() || !day || !month || !year || name_of(*day) != "day" || !layout_.sample.mostly(*day, all_digits))
+      return;
+    if (options_.time_unit == TimeUnit::order) return;
+    columns.time = day;
+    columns.month = month;
+    columns.year = year;
+  }
+
+  /// Without a header, only a column's place speaks for it.
+  void doubt_guess(std::size_t column, std::string_view role, std::vector<std::string>& warnings) const {
+    const auto is_fraction = [](std::string_view text) { return decimal_in(text).value_or(Decimal{}).billionths != 0; };
+    const auto is_event_type = [](std::string_view text) {
+      constexpr std::array types{"view", "click",    "pv",          "cart", "addtocart",
+                                 "buy",  "purchase", "transaction", "like", "play"};
+      return std::ranges::count(types, plain_name(text)) > 0;
+    };
+    const bool fractions = layout_.sample.mostly(column, is_fraction);
+    if (!fractions && !layout_.sample.mostly(column, is_event_type)) return;
+    add_once(warnings, concat(label(column), " is taken for the ", role, ", but holds ",
+                              fractions ? "fractions" : "event types", "; name the right one with --", role));
   }
 
   Column free_column_of(bool (*kind)(std::string_view)) const {

@@ -19,7 +19,7 @@ namespace cdib::detail {
 
 struct Separator {
   std::string_view text, name;
-  const char* (*end_of_quoted_field)(const char*);
+  const char* (*end_of_quoted_field)(const char*);  ///< Null where quotes are plain text.
 };
 
 template <char First>
@@ -52,7 +52,7 @@ class DelimitedRecords {
       line_number_ = lines_.line_number();
       fields.clear();
       if (blanks_) line = trimmed(line);
-      if (line.find('"') == std::string_view::npos) {
+      if (separator_.end_of_quoted_field == nullptr || line.find('"') == std::string_view::npos) {
         split_plain(line, fields);
       } else {
         split_quoted(line, fields);
@@ -70,6 +70,7 @@ class DelimitedRecords {
 
  private:
   static constexpr std::int64_t max_lines = 10'000;
+  static constexpr const char* way_on = "; in a log whose quotes are plain text, pass --no-quotes";
 
   std::size_t end_of_plain_field(std::string_view line, std::size_t begin) const {
     if (separator_.text.size() > 1) return std::min(line.find(separator_.text, begin), line.size());
@@ -127,7 +128,7 @@ class DelimitedRecords {
     std::string_view line;
     do {
       if (record_.size() > max_line_bytes || lines_.line_number() - line_number_ >= max_lines || !lines_.next(line)) {
-        throw InputError(concat(lines_.place(line_number_), ": a quote opens a field and is not closed"));
+        throw InputError(concat(lines_.place(line_number_), ": a quote opens a field and is not closed", way_on));
       }
       record_.append("\n").append(line);
       narrowest_ = std::min(narrowest_, width_without_quoting(line));
@@ -139,7 +140,7 @@ class DelimitedRecords {
     if (!field.ends_with('"')) {
       if (field.find('\n') == std::string_view::npos) return {begin, field.size()};  // As in: "Heroes" by Bowie
       throw InputError(
-          concat(lines_.place(line_number_), ": a stray quote joins this line to line ", lines_.line_number()));
+          concat(lines_.place(line_number_), ": a stray quote joins this line to line ", lines_.line_number(), way_on));
     }
     char* first = &record_[begin];
     char* last = first + field.size();

@@ -22,6 +22,9 @@ class DroppedReader {
  public:
   explicit DroppedReader(const ReadOptions& options) : times_(rows_.times, options.time_unit, options.date_order) {}
 
+  /// Before the first row.
+  void assume(const ReadOptions& options) { times_.assume(options.time_unit, options.date_order); }
+
   /// `time(column)` reads the row's time. `basket` is empty without a column of them.
   template <class Time>
   void add(std::string_view user, std::string_view item, std::string_view basket, const Time& time) {

@@ -80,6 +80,13 @@ inline std::vector<LogFile> files_in(const std::filesystem::path& folder, std::v
   } catch (const std::filesystem::filesystem_error& error) {
     throw InputError(concat("can't read the folder ", folder.string(), ": ", error.code().message()));
   }
+  // RecBole's data sets describe their items and users beside the log.
+  if (std::ranges::any_of(files, [](const LogFile& file) { return file.path.extension() == ".inter"; })) {
+    std::erase_if(files, [](const LogFile& file) {
+      return std::ranges::count(std::array{".item", ".user", ".kg", ".link", ".net"}, file.path.extension().string()) >
+             0;
+    });
+  }
   const auto has = [&](Part part) {
     return std::any_of(files.begin(), files.end(), [&](const LogFile& file) { return file.part == part; });
   };

@@ -55,7 +55,8 @@ inline bool is_json(LineReader& lines) {
 
 /// The separator that cuts the most records into the same number of fields; blanks if none cuts half of them.
 inline Layout separated(LineReader& lines, const ReadOptions& options) {
-  const auto cut_by = [&](const Separator& separator) {
+  const auto cut_by = [&](Separator separator) {
+    if (!options.quotes) separator.end_of_quoted_field = nullptr;
     return Layout{.separator = separator, .sample = take_sample(lines, DelimitedRecords(lines, separator))};
   };
   if (!options.separator.empty()) return cut_by(separator_written(options.separator));

@@ -1,18 +1,13 @@
 #pragma once
 
-#include <unistd.h>
-#include <zlib.h>
-
-#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <memory>
 #include <string>
 #include <string_view>
-#include <system_error>
 
 #include "cdib/core/error.hpp"
+#include "cdib/io/log/byte_source.hpp"
 #include "cdib/io/log/text.hpp"
 
 namespace cdib::detail {
@@ -23,10 +18,7 @@ inline constexpr std::size_t max_line_bytes = std::size_t{16} << 20U;
 /// start, so that even a pipe can be looked at before it is read.
 class LineReader {
  public:
-  explicit LineReader(const std::filesystem::path& path)
-      : name_(path == "-" ? "standard input" : path.string()),
-        file_(path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rb"), gzclose) {
-    if (!file_) throw InputError(concat("can't read ", name_, ": ", std::generic_category().message(errno)));
+  explicit LineReader(const std::filesystem::path& path) : source_(path), name_(source_.name()) {
     fill();
     // Old Macs, and Excel on new ones, end lines with a carriage return alone.
     if (buffer_.find('\n') == std::string::npos && buffer_.find('\r') != std::string::npos) line_end_ = '\r';
@@ -84,14 +76,7 @@ class LineReader {
     }
     const std::size_t kept = buffer_.size();
     buffer_.resize(kept + block_bytes);
-    const int count = gzread(file_.get(), &buffer_[kept], block_bytes);
-    int status = Z_OK;
-    gzerror(file_.get(), &status);
-    if (status != Z_OK) {
-      throw InputError(
-          concat("can't read ", name_, ": ",
-                 status == Z_ERRNO ? std::generic_category().message(errno) : "its gzip data is damaged or cut short"));
-    }
+    const std::size_t count = source_.read(&buffer_[kept], block_bytes);
     buffer_.resize(kept + count);
     if (!streaming_ && kept == 0) refuse_other_formats();
     if (buffer_.find('\0', kept) != std::string::npos) {
@@ -116,8 +101,8 @@ class LineReader {
     refuse("BZh91AY", "compressed with bzip2. Pipe it through bzcat and read -");
   }
 
+  ByteSource source_;
   std::string name_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
   std::string buffer_;
   std::size_t position_ = 0;
   std::int64_t line_number_ = 0;

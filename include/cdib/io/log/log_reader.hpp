@@ -15,9 +15,11 @@
 #include "cdib/data/event_log.hpp"
 #include "cdib/data/filters.hpp"
 #include "cdib/data/targets.hpp"
+#include "cdib/io/log/checks.hpp"
 #include "cdib/io/log/columns.hpp"
 #include "cdib/io/log/delimited.hpp"
 #include "cdib/io/log/dropped_reader.hpp"
+#include "cdib/io/log/earlier_options.hpp"
 #include "cdib/io/log/ids.hpp"
 #include "cdib/io/log/json_lines.hpp"
 #include "cdib/io/log/layout.hpp"
@@ -44,9 +46,16 @@ class LogReader {
     LineReader lines(path);
     ++report_.files;
     if (options_.format == LogFormat::json_lines || (options_.format == LogFormat::automatic && is_json(lines))) {
-      JsonRecords records(lines);
+      JsonRecords records(lines, JsonRecords::Arrays::ignored,
+                          options_.item.empty() && options_.earlier ? options_.earlier->item : options_.item);
       const Layout layout{
           .names = records.names(), .width = records.names().size(), .sample = take_sample(lines, records)};
+      if (!records.ignored_array().empty() && options_.item.empty() && columns_for(Role::item, layout.names).empty() &&
+          !options_.earlier) {
+        throw InputError(concat(lines.name(), ": can't tell which column is the item; name it with --item. ",
+                                shown(records.ignored_array()), " holds arrays: name it, or a key in it as ",
+                                records.ignored_array(), ".KEY, for an event from each element"));
+      }
       if (layout.width > 0) read_table(lines, records, layout, "JSON lines");
     } else if (const std::optional<Layout> layout = find_layout(lines, options_)) {
       if (layout->title_lines > 0) {
@@ -67,12 +76,13 @@ class LogReader {
             ": a quoted field holds lines that look like rows; if its quotes are stray, those rows are lost");
       }
     }
+    files_.push_back({lines.name(), rows_.times.size()});
   }
 
   void read(Table& table) {
     TableRecords records(table);
     ++report_.files;
-    const Columns columns = ColumnChooser(records.layout(), options_, table.name()).choose(report_.warnings);
+    const Columns columns = choose_columns(records.layout(), table.name());
     table.roles = {columns.user, columns.item, columns.time, columns.type};
     kind_ = {table.name(), columns.time.has_value(), true};
     report_.layouts.push_back(columns.description);
@@ -81,9 +91,11 @@ class LogReader {
     std::vector<std::size_t> filtered = columns.where;
     filtered.insert(filtered.end(), {columns.user, columns.item, columns.rating.value_or(columns.item)});
     const auto time = [&](Fields& fields, TimeColumn& times) {
-      if (const auto typed = columns.day ? std::nullopt : table.time(*columns.time)) return times.read(*typed);
-      for (const std::size_t column : {*columns.time, columns.day.value_or(*columns.time)})
-        fields[column] = table.text(column);
+      if (const auto typed = columns.day || columns.year ? std::nullopt : table.time(*columns.time))
+        return times.read(*typed);
+      for (const Column column : {columns.time, columns.day, columns.month, columns.year}) {
+        if (column) fields[*column] = table.text(*column);
+      }
       return time_in(fields, columns, times);
     };
     for_each_record(records, records, [&](Fields& fields) {
@@ -115,13 +127,14 @@ class LogReader {
     rows_.flush();
     report_.steps = filter_.steps(rows_, report_.skipped_rows > 0);
     if (rows_.times.empty()) {
-      if (report_.steps.front().events > 0) throw_nothing_left(report_.steps);
+      if (report_.steps.front().events > 0) throw_nothing_left(report_.steps, filter_.values_met());
       if (report_.skipped_rows == 0) throw InputError(name + " holds no events");
       throw InputError(concat("every row of ", name, " is bad; the first is ", report_.first_skipped.front()));
     }
     warn_of_damaged_ids(rows_.users.ids, "user", report_.warnings);
     warn_of_damaged_ids(rows_.items.ids, "item", report_.warnings);
-    if (rows_.users.ids.size() == std::ssize(rows_.times) && rows_.times.size() > 1) {
+    const bool holds_lists = warn_of_lists(rows_.items.ids, report_.warnings);
+    if (!holds_lists && rows_.users.ids.size() == std::ssize(rows_.times) && rows_.times.size() > 1) {
       report_.warnings.emplace_back("every user has one event; is the user column the right one?");
     }
     if (rows_.items.ids.size() == std::ssize(rows_.times) && rows_.times.size() >= 10) {
@@ -131,6 +144,7 @@ class LogReader {
     const TimeUnit unit = kind_.timed ? times_.finish(place_of_doubt_, report_.warnings) : TimeUnit::order;
     if (options_.basket == "time" && !kind_.timed)
       throw InputError(name + " has no times to make baskets of; name a column of basket ids instead");
+    if (kind_.timed) warn_of_overlaps(rows_, files_, report_.warnings);
     basket_ids_.flush();
     give_baskets_one_time(rows_, basket_ids_.numbers);
     dropped_.follow_baskets(rows_, basket_ids_);
@@ -141,6 +155,8 @@ class LogReader {
   void complete(EventLog& log) {
     if (!options_.basket.empty()) log.baskets = options_.basket != "none";
     log.dropped = dropped_.finish(kind_.timed ? &times_ : nullptr, log.time_unit, report_.warnings);
+    warn_of_ties(log, report_.warnings);
+    warn_of_stray_dates(log, report_.warnings);
     log.target_types = options_.target_types;
     for (const std::string& type : log.target_types) {
       if (log.types.empty()) throw InputError("target types need the column of types; name it with --type");
@@ -155,6 +171,19 @@ class LogReader {
     std::string file{};
     bool timed = false, named = false;
   };
+
+  Columns choose_columns(const Layout& layout, const std::string& file) {
+    const bool is_first = kind_.file.empty();
+    if (is_first && options_.earlier) {
+      adopt_earlier(options_, layout, report_.layouts);
+      filter_ = RowFilter(options_);
+      times_.assume(options_.time_unit, options_.date_order);
+      dropped_.assume(options_);
+    }
+    Columns columns = ColumnChooser(layout, options_, file).choose(report_.warnings);
+    if (is_first) report_.applied = as_applied(options_, layout.names, columns);
+    return columns;
+  }
 
   void begin_file(LineReader& lines, const Layout& layout, bool timed, const std::string& description) {
     const Kind kind{lines.name(), timed, !layout.names.empty()};
@@ -192,7 +221,7 @@ class LogReader {
 
   template <class Records>
   void read_table(LineReader& lines, Records& records, const Layout& layout, const std::string& format) {
-    const Columns columns = ColumnChooser(layout, options_, lines.name()).choose(report_.warnings);
+    const Columns columns = choose_columns(layout, lines.name());
     begin_file(lines, layout, columns.time.has_value(), format + ": " + columns.description);
     if (!layout.names.empty()) {
       compare_with_first_file(layout.names[columns.user], user_name_, "user", lines.name());
@@ -241,6 +270,9 @@ class LogReader {
 
   static std::int64_t time_in(const Fields& fields, const Columns& columns, TimeColumn& times) {
     const std::string_view time = fields[columns.time.value()];
+    if (columns.year)
+      return times.read(
+          std::string(fields[*columns.year]).append("-").append(fields[*columns.month]).append("-").append(time));
     return columns.day ? times.read(std::string(fields[*columns.day]).append(" ").append(time)) : times.read(time);
   }
 
@@ -260,7 +292,7 @@ class LogReader {
     });
   }
 
-  const ReadOptions& options_;
+  ReadOptions options_;
   EventRows& rows_;
   ReadReport& report_;
   RowFilter filter_;
@@ -268,18 +300,9 @@ class LogReader {
   DroppedReader dropped_;
   IdColumn basket_ids_;
   Kind kind_;
+  std::vector<FileRows> files_;
   std::string user_name_, item_name_;  ///< In the first file.
   std::string place_of_doubt_;
 };
-
-/// Dates alone leave about half of a shop's reviews tied. Nearly all means baskets, or a column that orders nothing.
-inline void warn_of_ties(const EventLog& log, std::vector<std::string>& warnings) {
-  const double share = tie_share(log);
-  if (log.has_baskets() || log.event_count() - log.user_count() < 10 || share < 0.9) return;
-  warnings.push_back(
-      concat(static_cast<int>(100 * share + 1e-9), "% of a user's neighbouring events have the same time, so ",
-             !log.baskets && looks_like_baskets(log) ? "they count as baskets; " : "file order decides; ",
-             "if another column orders them, pass it as --time, with --time-unit order if it is no clock time"));
-}
 
 }  // namespace cdib::detail

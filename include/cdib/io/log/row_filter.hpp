@@ -61,7 +61,9 @@ class RowFilter {
       }
       if (stage.values.empty()) return is_high_enough(fields[columns.rating.value()]);
       const std::string_view value = fields[columns.where[stage.condition]];
-      if (std::find(stage.values.begin(), stage.values.end(), value) == stage.values.end()) return false;
+      if (std::find(stage.values.begin(), stage.values.end(), value) != stage.values.end()) continue;
+      if (stage.others.size() < 10) add_once(stage.others, shown(value));
+      return false;
     }
     return true;
   }
@@ -79,6 +81,17 @@ class RowFilter {
     return steps;
   }
 
+  /// For the last condition that any row has reached.
+  std::string values_met() const {
+    std::string list;
+    for (const Stage& stage : stages_) {
+      if (stage.events > 0) list.clear();
+      for (const std::string& value : stage.others)
+        list += (list.empty() ? "\n  the values met there include " : ", ") + value;
+    }
+    return list;
+  }
+
  private:
   struct Stage {
     std::string name{};
@@ -86,6 +99,7 @@ class RowFilter {
     std::vector<std::string> values{};  ///< None for an inequality, or for the rating, which comes last.
     std::optional<Inequality> inequality{};
     Decimal bound{};
+    std::vector<std::string> others{};  ///< The first few values that it has dropped.
     Vocabulary users{}, items{};
     std::int64_t events = 0;
   };

@@ -57,6 +57,13 @@ class TimeColumn {
     return dates_ ? read_date({time.whole, time.whole, time.billionths}, place) : read_number({time.whole}, place);
   }
 
+  /// Before the first row.
+  void assume(std::optional<TimeUnit> unit, DateOrder order) {
+    unit_ = unit;
+    order_ = order;
+    year_may_be_first_ = order == DateOrder::automatic;
+  }
+
   /// Whether the row just read was the first whose date could be either way round.
   bool first_doubt() const { return doubts_.size() == 1 && doubts_.front().row + 1 == times_.size(); }
 
@@ -81,6 +88,7 @@ class TimeColumn {
       warnings.push_back(concat("times such as ", rounded_text_, " may have been rounded by a spreadsheet"));
     }
     if (unit_ == TimeUnit::order) return TimeUnit::order;
+    if (!dates_ && !unit_) convert_day_numbers(warnings);
     if (!dates_ && !unit_ && scale_ == 1) convert_spelled_dates(warnings);
     const TimeUnit whole = dates_ ? TimeUnit::seconds : unit_.value_or(unit_by_size(largest_));
     const auto unit = static_cast<TimeUnit>(static_cast<int>(whole) + refinements_);
@@ -153,6 +161,17 @@ class TimeColumn {
     }
     if (scale_ > 1) check_room(number.whole, scale_);
     return number.whole * scale_ + number.billionths / (billion / scale_);
+  }
+
+  /// A spreadsheet's dates count days from the end of 1899. These are those of 1982 to 2064.
+  void convert_day_numbers(std::vector<std::string>& warnings) {
+    if (times_.empty() || smallest_ < 30'000 || largest_ > 60'000) return;
+    constexpr std::int64_t days_before_1970 = 25'569;
+    for (std::int64_t& time : times_) time = ((time - days_before_1970 * scale_) * 86'400 + scale_ / 2) / scale_;
+    dates_ = true;
+    refinements_ = 0;
+    warnings.push_back(concat("times such as ", largest_,
+                              " are read as a spreadsheet's day numbers; if they are not, pass --time-unit"));
   }
 
   /// No log has Unix times such as 20240310 or 20240310093000, but 2024031009 could be one.

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "cdib/data/baskets.hpp"
+#include "cdib/data/event_log.hpp"
+#include "cdib/io/log/text.hpp"
+#include "cdib/io/time_text.hpp"
+
+// Signs that a log isn't what it seems.
+namespace cdib::detail {
+
+/// Whether the cells of the items are lists. Brackets leave no doubt, and are an error.
+inline bool warn_of_lists(const Vocabulary& items, std::vector<std::string>& warnings) {
+  const auto is_bracketed = [](std::string_view id) {
+    return id.starts_with('[') && id.ends_with(']') && id.find(',') != id.npos;
+  };
+  const auto has_many_ids = [](std::string_view id) {
+    int parts = 0;
+    for (std::size_t begin = 0, end = 0; begin < id.size(); begin = end + 1, ++parts) {
+      end = std::min(id.find_first_of(" ,|;", begin), id.size());
+      if (end > begin && std::ranges::none_of(id.substr(begin, end - begin), is_digit)) return false;
+    }
+    return parts >= 3;
+  };
+  const std::int32_t sample = std::min(items.size(), 1000);
+  std::int32_t bracketed = 0, many = 0, example = 0;
+  for (std::int32_t item = sample; item-- > 0;) {
+    bracketed += is_bracketed(items[item]) ? 1 : 0;
+    many += has_many_ids(items[item]) ? 1 : 0;
+    if (is_bracketed(items[item]) || has_many_ids(items[item])) example = item;
+  }
+  if (2 * std::max(bracketed, many) <= sample) return false;
+  const std::string fault = concat("the item column holds lists, such as ", shown(items[example]),
+                                   "; a log needs a row for each item, as pandas's explode gives");
+  if (2 * bracketed > sample) throw InputError(fault);
+  warnings.push_back(fault);
+  return true;
+}
+
+/// A file of a log, and where its rows end.
+struct FileRows {
+  std::string name;
+  std::size_t end;
+};
+
+/// Exports that overlap count their shared events twice.
+inline void warn_of_overlaps(const EventRows& rows, const std::vector<FileRows>& files,
+                             std::vector<std::string>& warnings) {
+  if (files.size() < 2) return;
+  std::vector<std::pair<std::uint64_t, std::size_t>> keys;  // with their files
+  keys.reserve(rows.times.size());
+  for (std::size_t file = 0, row = 0; file < files.size(); ++file) {
+    for (; row < files[file].end; ++row)
+      keys.emplace_back(
+          StableHash().add(rows.users.numbers[row]).add(rows.items.numbers[row]).add(rows.times[row]).value(), file);
+  }
+  std::ranges::sort(keys);
+  std::map<std::pair<std::size_t, std::size_t>, std::int64_t> shared;
+  for (std::size_t i = 1; i < keys.size(); ++i) {
+    if (keys[i].first == keys[i - 1].first && keys[i].second != keys[i - 1].second)
+      ++shared[{keys[i - 1].second, keys[i].second}];
+  }
+  constexpr std::size_t most = 5;
+  std::size_t named = 0;
+  for (const auto& [pair, count] : shared) {
+    if (++named > most) return warnings.push_back(concat(shared.size() - most, " more pairs of files overlap"));
+    warnings.push_back(concat(files[pair.first].name, " and ", files[pair.second].name, " overlap in ", count,
+                              " events, which count twice"));
+  }
+}
+
+/// A few events far after all others would pass for a model's present, and an update would find nothing newer.
+inline void warn_of_stray_dates(const EventLog& log, std::vector<std::string>& warnings) {
+  const std::size_t few = 1 + log.times.size() / 1000;
+  if (log.time_unit == TimeUnit::order || log.times.size() < 20) return;
+  std::vector<std::int64_t> latest(few + 1);
+  std::ranges::partial_sort_copy(log.times, latest, std::greater());
+  const auto years = [&](std::int64_t time) { return static_cast<double>(time) / ticks_per_day(log.time_unit) / 365; };
+  if (years(latest.front()) - years(latest.back()) <
+      std::max(1., years(latest.back()) - years(std::ranges::min(log.times))))
+    return;
+  const auto event = static_cast<std::int32_t>(std::ranges::max_element(log.times) - log.times.begin());
+  warnings.push_back(concat("the event of user ", shown(log.user_ids[user_of(log, event)]), " on item ",
+                            shown(log.item_ids[log.items[event]]), " is dated ",
+                            format_time(latest.front(), log.time_unit), ", though nearly all others end by ",
+                            format_time(latest.back(), log.time_unit),
+                            "; if that is wrong, remove the row before training"));
+}
+
+/// Dates alone leave about half of a shop's reviews tied. Nearly all means baskets, or a column that orders nothing.
+inline void warn_of_ties(const EventLog& log, std::vector<std::string>& warnings) {
+  const double share = tie_share(log);
+  if (log.has_baskets() || log.event_count() - log.user_count() < 10 || share < 0.9) return;
+  warnings.push_back(
+      concat(static_cast<int>(100 * share + 1e-9), "% of a user's neighbouring events have the same time, so ",
+             !log.baskets && looks_like_baskets(log) ? "they count as baskets; " : "file order decides; ",
+             "if another column orders them, pass it as --time, with --time-unit order if it is no clock time"));
+}
+
+}  // namespace cdib::detail
