@@ -32,7 +32,7 @@ echo '{"user": "idle", "events": []}' >>nested.jsonl
 same nested.jsonl --item events.item --time events.time
 refuses 2 "events.KEY" inspect nested.jsonl
 
-tr , '\t' <shop.csv | sed '2~3s/$/\t"Open/; 3~3s/$/\t"Heroes" 12"/; 1s/$/\ttitle/' >quotes.tsv
+tr , '\t' <shop.csv | sed '2~3s/$/\t"Open/; 3~3s/$/\t12" mix/; 1s/$/\ttitle/' >quotes.tsv
 refuses 2 --no-quotes inspect quotes.tsv
 same quotes.tsv --no-quotes
 

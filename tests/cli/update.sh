@@ -26,7 +26,7 @@ holds tuesday.json '.test | .all.cases == 91 and .cold.cases == 0'
 says notes "may have learned them"
 
 "$cdib" train monday.csv --model popularity --where item=i1 --where item=i2 --max-user-events 9 --split none --out few
-"$cdib" evaluate few tuesday.csv --since 2023-12-04 2>notes
+"$cdib" evaluate few tuesday.csv --since 2023-12-04 --read-afresh 2>notes
 says notes "which had --where item=i1 --where item=i2 --max-user-events 9"
 
 # Trends: evaluation replays later events, and a request follows those of --recent.

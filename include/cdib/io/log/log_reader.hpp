@@ -71,9 +71,9 @@ class LogReader {
             concat("separated by ", layout->separator.name, layout->names.empty() ? ", no header" : ", with a header"));
       }
       if (const std::int64_t line = records.first_line_of_joined_rows(); line > 0) {
-        report_.warnings.push_back(
-            lines.place(line) +
-            ": a quoted field holds lines that look like rows; if its quotes are stray, those rows are lost");
+        report_.warnings.push_back(lines.place(line) +
+                                   ": a quoted field holds lines that look like rows; if its quotes are stray, those "
+                                   "rows are lost; see --no-quotes");
       }
     }
     files_.push_back({lines.name(), rows_.times.size()});
