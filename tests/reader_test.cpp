@@ -201,7 +201,8 @@ TEST_CASE("times keep every digit, in the coarsest unit that holds them") {
   CHECK(read_times({"1970-01-02"}, {.time_unit = TimeUnit::milliseconds}).log.times == Times{86'400'000});
   CHECK(warns(read_times({"1700000000", "1700000000000"}), "mix units"));
   CHECK(warns(read_times({"1.43322E+12"}), "rounded"));
-  CHECK(warns(read_times({"45000"}), "too little"));
+  CHECK(warns(read_times({"4500"}), "too little"));
+  CHECK(warns(read_times({"45000"}), "day numbers"));
   for (const char* bad :
        {"2023-02-29", "2024-01", "2024-01-01T25:00", "2024-01-01 10:00 CET", "1,500", "1e30", "NaT"}) {
     CHECK_THROWS_WITH(read_times({bad}), Contains("line 2: the time"));
