@@ -14,6 +14,8 @@ CHECKS = (
 
 def test_no_answer_breaks_the_description(model_file, shop_csv, items, tmp_path):
     items.to_csv(tmp_path / "items.csv", index=False)
+    # Its own list of refusals lacks 413.
+    (tmp_path / "schemathesis.toml").write_text('[checks.negative_data_rejection]\nexpected-statuses = ["4xx"]\n')
     with Server(model_file, "--histories", shop_csv, "--items", tmp_path / "items.csv", CDIB_TOKEN="secret") as server:
         options = [f"--checks={CHECKS}", "--seed=1", "--max-examples=100", "--header=Authorization: Bearer secret"]
         tool = Path(sys.executable).with_name("schemathesis")

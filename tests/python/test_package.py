@@ -194,6 +194,6 @@ def test_the_example_runs(shop, tmp_path, monkeypatch, capsys):
     shop.to_parquet(tmp_path / "events.parquet")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.argv", ["quick_start.py", "events.parquet"])
-    runpy.run_path(str(ROOT / "examples/python/quick_start.py"), run_name="__main__")
+    runpy.run_path(str(ROOT / "examples/quick_start.py"), run_name="__main__")
     assert "NDCG@10" in capsys.readouterr().out
     assert len(pd.read_parquet("recommendations.parquet")) == 800
