@@ -3,9 +3,10 @@ find_dependency(Eigen3 NO_MODULE)
 find_dependency(nlohmann_json 3.10)
 find_dependency(Threads)
 
-# cdib::cdib links these where they are found. cdib::serve needs neither.
+# cdib::cdib links these where they are found. cdib::serve needs none of them.
 find_package(OpenMP QUIET COMPONENTS CXX)
 find_package(ZLIB QUIET)
+find_package(LibArchive QUIET)
 
 # cdib::mpi is for projects that call find_package(MPI) themselves.
 

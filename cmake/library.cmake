@@ -27,6 +27,7 @@ if(NOT TARGET nlohmann_json::nlohmann_json)
 endif()
 find_package(Threads REQUIRED)
 find_package(ZLIB)
+find_package(LibArchive QUIET)
 
 set(gcc_or_clang "$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang>")
 
@@ -41,6 +42,10 @@ target_compile_definitions(cdib_serve INTERFACE $<${gcc_or_clang}:CDIB_OPENMP_SI
 cdib_add_library(cdib)
 target_link_libraries(cdib_cdib INTERFACE cdib_serve)
 cdib_link_if_found(ZLIB::ZLIB)
+cdib_link_if_found(LibArchive::LibArchive)
+target_compile_definitions(cdib_cdib INTERFACE
+  $<BUILD_INTERFACE:$<$<BOOL:${LibArchive_FOUND}>:CDIB_WITH_LIBARCHIVE>>
+  $<INSTALL_INTERFACE:$<$<TARGET_EXISTS:LibArchive::LibArchive>:CDIB_WITH_LIBARCHIVE>>)
 # OpenMP's runtime synchronises in ways that ThreadSanitizer cannot see.
 if(CDIB_OPENMP AND NOT CDIB_SANITIZE MATCHES thread)
   find_package(OpenMP COMPONENTS CXX)

@@ -107,6 +107,11 @@ TEST_CASE("a malformed header is refused with the reason") {
   };
   const char* const f32 = R"("F32")";
   CHECK(tensor(f32, "[2]", "[0,8]").empty());
+  for (const char* foreign : {"null", R"({"checksum":"md5:0"})"}) {
+    CHECK(reason(detail::concat(R"({"__metadata__":)", foreign,
+                                R"(,"t":{"dtype":"F32","shape":[2],"data_offsets":[0,8]}})"))
+              .empty());
+  }
   CHECK(tensor(f32, "[3]", "[0,8]").ends_with("does not match its size"));
   CHECK(tensor(f32, "[2]", "[8,0]").ends_with("does not match its size"));
   CHECK(tensor(f32, "[4611686018427387906]", "[0,8]").ends_with("does not match its size"));  // 8 modulo 2^64

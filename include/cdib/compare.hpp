@@ -59,7 +59,8 @@ inline Backtest backtest(const EventLog& log, const BacktestOptions& options) {
   const std::vector<comparing::Period> periods = comparing::periods_of(log, options);
   try {
     const comparing::Outcomes outcomes = comparing::Walk(periods, options).run(method_of<Counts>());
-    const comparing::Json results = comparing::BacktestResults(periods, outcomes).json(options);
+    comparing::Json results = comparing::BacktestResults(periods, outcomes).json(options);
+    results["warnings"] = options.warnings;
     return {comparing::dumped(results), comparing::write_backtest(options.out, results)};
   } catch (const comparing::Walk::Stopped&) {
     return {.stopped = true};

@@ -31,3 +31,12 @@ refuses() {
   says refused.err "$2"
   [[ ! -s refused.out ]] || fail "it printed $(cat refused.out)"
 }
+
+# same FILE OPTION...: it is the log that clean.json describes.
+same() {
+  "$cdib" inspect "$@" --json >same.json 2>same.err || fail "$(cat same.err)"
+  holds same.json '.data.fingerprint == $clean[0].data.fingerprint' --slurpfile clean clean.json
+}
+
+# warns WORDS ARGUMENT...
+warns() { "$cdib" "${@:2}" >warned.out 2>warned.err && says warned.err "$1" || fail "$(cat warned.err)"; }

@@ -18,4 +18,9 @@ holds all.json '.test.cases == 600'
 
 refuses 2 "--time-limit" train shop.csv --time-limit 3weeks
 refuses 2 "--time-limit" train shop.csv --time-limit 0
-refuses 2 "--time-limit" train shop.csv --time-limit 1h --refit --out model
+"$cdib" train shop.csv "${small[@]}" --epochs 2 --refit --out unlimited &>/dev/null
+"$cdib" train shop.csv "${small[@]}" --epochs 2 --refit --time-limit 1h --out ample &>/dev/null
+cmp unlimited ample
+"$cdib" train shop.csv "${small[@]}" --refit --time-limit 1e-9 --out scant 2>scant.log
+(($(grep -c "The time limit ended training" scant.log) == 2)) && [[ -s scant ]] || fail "$(cat scant.log)"
+refuses 1 "rows read, so nothing was trained" train <(echo user,item && yes u1,i1) --time-limit 1e-9

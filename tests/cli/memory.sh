@@ -18,6 +18,10 @@ limit=150000
 used=$(peak train catalogue.csv "${narrow[@]}" --set batch=4000)
 ((used < limit)) || fail "a large catalogue took $used KiB"
 holds train.json '.data.items == 60000 and .test.cases == 1000'
+used=$(peak train <(shop 30 12) "${narrow[@]}" --set negatives=1048576 --out model)
+((used < limit)) || fail "many negatives took $used KiB"
+used=$(peak recommend model --histories long.csv --no-trends -k 50000)
+((used < limit)) || fail "a large k took $used KiB"
 used=$(peak train long.csv "${narrow[@]}" --split none)
 ((used < limit)) || fail "long histories took $used KiB"
 holds train.json '.train.targets == 1996000'

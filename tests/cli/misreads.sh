@@ -4,13 +4,6 @@ source "$(dirname "$0")/helpers.bash"
 shop 30 12 >shop.csv
 "$cdib" inspect shop.csv --json >clean.json
 
-# same FILE OPTION...: it is the clean log.
-same() {
-  "$cdib" inspect "$@" --json >same.json 2>same.err || fail "$(cat same.err)"
-  holds same.json '.data.fingerprint == $clean[0].data.fingerprint' --slurpfile clean clean.json
-}
-# warns WORDS ARGUMENT...
-warns() { "$cdib" "${@:2}" >warned.out 2>warned.err && says warned.err "$1" || fail "$(cat warned.err)"; }
 rows() { tail -n +2 shop.csv | jq -Rc 'split(",") | {user: .[0], item: .[1], time: (.[2] | tonumber)}'; }
 spelled() { echo "$1" && rows | jq -r "$2 | @tsv"; }
 first_time() { "$cdib" inspect "$1" --json 2>/dev/null | jq .data.first_time; }
@@ -52,6 +45,12 @@ warns "holds lists" inspect <(printf 'user,item\nu1,A1 A2 A3\nu2,A2 A3 A7\n')
 warns "column 2 is taken for the item, but holds fractions" inspect <(tail -n +2 shop.csv | sed 's/,i/,51.1/')
 warns "holds event types" inspect <(tail -n +2 shop.csv | sed 's/^/view,/')
 warns "user 'u3' on item 'i4' is dated 2099" inspect <(cat shop.csv && echo u3,i4,4102358400)
+seq -f 'bot,i1,1700%06.0f' 2000 | cat shop.csv - >crawled.csv
+warns "user 'bot' has 2000 events, 84% of all" inspect crawled.csv
+"$cdib" compare crawled.csv --models popularity --seeds 1 --out report >/dev/null
+says report/report.html "has 2000 events"
+refuses 2 "starts at time 2030-01-01T00:00:00Z, after the last event at 2023-11" train shop.csv --test-from 2030-01-01
+refuses 2 "lower diffusion_steps" train shop.csv --preset paper --set diffusion_steps=200
 refuses 2 "'user_pseudo_id' instead" inspect <(printf 'user_id,user_pseudo_id,item\nann,7,a\n,8,b\n')
 refuses 2 "include 'u1', 'u2'" inspect shop.csv --where user=ann
 refuses 2 "not UTF-8" train shop.csv --where $'user!=\xE9'
@@ -71,4 +70,8 @@ awk 'BEGIN { for (i = 0; i < 60; ++i) print "a0,bot,spam," 1701000000 + i ",5" }
 "$cdib" inspect updated --json >updated.json
 holds updated.json '.model | .reading.user == "visit" and .reading.min_rating == 2 and .filters.max_user_events == 50'
 warns "seem only respelled, such as 'I" train <(sed '2,$s/,i/,I/' visits.csv) --from model
+"$cdib" train <(head -n 300 shop.csv | grep -v ,17009) --model ddsr --split none --epochs 1 "${small[@]}" --out ddsr
+warns "codes anew" train shop.csv --from ddsr
+"$cdib" export --help >help.txt
+says help.txt "unless, like Caser,"
 warns "between spaces" recommend model --history i1,i2

@@ -7,10 +7,14 @@ train=(train shop.csv "${small[@]/#2/1}" --set negatives=9 --set learning_rate=0
 libraries=$(ldd "$cdib") # piped to grep -q, ldd fails whenever grep is done first
 if [[ $libraries != *libmpi* ]]; then
   OMPI_COMM_WORLD_SIZE=2 refuses 1 "built without MPI" "${train[@]}"
+  PMI_RANK=1 refuses 1 "built without MPI" "${train[@]}"
+  PMIX_RANK=0 "$cdib" "${train[@]}"
   echo "Skipped: the command was built without MPI" && exit 77
 fi
 two=(mpirun -n 2 --allow-run-as-root --oversubscribe --bind-to none --mca mpi_yield_when_idle 1
   --mca btl self,tcp --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo "$cdib")
+
+OMPI_MCA_btl=self OMPI_MCA_ess_singleton_isolated=1 PMI_RANK=0 PMI_SIZE=2 refuses 1 "another MPI" "${train[@]}"
 
 "$cdib" "${train[@]}" --json >alone.json 2>/dev/null
 "${two[@]}" "${train[@]}" --json --out whole >together.json 2>together.log

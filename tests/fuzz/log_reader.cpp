@@ -21,6 +21,9 @@ cdib::ReadOptions options_from(unsigned flags, unsigned choices) {
   if (flag(5)) options.min_rating = 3;
   if (flag(6)) options.header = flag(3);
   if (flag(7)) options.time_unit = static_cast<cdib::TimeUnit>(choices / 18 % 5);
+  if (choices >= 192) options.item = flag(3) ? "events" : "events.item";
+  if (choices >= 224) options.time = "events.time";
+  options.quotes = choices % 7 != 6;
   options.format = static_cast<cdib::LogFormat>(choices % 6);
   options.date_order = static_cast<cdib::DateOrder>(choices / 6 % 3);
   return options;

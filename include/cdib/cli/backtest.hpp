@@ -49,6 +49,7 @@ class BacktestCommand {
 
     Data data = data_.load(path_);
     data.describe_in(options_.fit);
+    options_.warnings = data.warnings;
     const EventLog log = filter_and_report(std::move(data));
     if (!since_.empty()) options_.since = parse_time(since_, log.time_unit);
     const Backtest result = backtest(log, options_);

@@ -44,7 +44,7 @@ inline CLI::Option* add_duration_option(CLI::App& app, const std::string& name, 
 
 inline CLI::Option* add_time_limit_option(CLI::App& app, double& seconds) {
   return add_duration_option(app, "--time-limit", seconds,
-                             "End training after this long, as 90, 15m or 2h, and keep the best so far");
+                             "End within this time, as 90, 15m or 2h, and keep the best so far");
 }
 
 inline void add_seen_option(CLI::App& app, Seen& seen) {

@@ -29,7 +29,9 @@ inline Method watched_method(const Backend& backend, const std::string& name, bo
   method.fit = [&backend, name, shows_progress, from = &caller()](const Split& split, const Settings& settings,
                                                                   const FitOptions& fit) {
     const CalledBy scope(*from);
-    return watched_fit(backend, name, split, settings, fit, shows_progress);
+    Trained model = watched_fit(backend, name, split, settings, fit, shows_progress);
+    if (is_told_to_stop()) exit_as_stopped();  // its ranker may be unfinished
+    return model;
   };
   return method;
 }
@@ -136,7 +138,8 @@ class CompareCommand {
       one.describe_in(options_.fit);
       if (paths_.size() > 1) options_.fit.reading = nullptr;  // each has columns of its own
       if (!vectors_.empty()) one.item_vectors = load_item_vectors(vectors_[i]);
-      data.push_back({names[i], split_.apply(std::move(one)), std::move(items), title_});
+      const std::vector<std::string> warnings = one.warnings;
+      data.push_back({names[i], split_.apply(std::move(one)), std::move(items), title_, warnings});
     }
     const Comparison comparison = watched_compare(model_.backend, models_, data, options_);
     results_.json ? caller().result(comparison.json) : fmt::print("{}", comparison.summary);

@@ -20,6 +20,7 @@
 #include "cdib/cli/caller.hpp"
 #include "cdib/cli/commands.hpp"
 #include "cdib/cli/format.hpp"
+#include "cdib/cli/progress.hpp"
 #include "cdib/data/sessions.hpp"
 #include "cdib/data/split.hpp"
 #include "cdib/io/log/ids.hpp"
@@ -44,6 +45,7 @@ struct Data {
   ItemVectors item_vectors{};
   ReadOptions applied{};
   double session_gap = 0;
+  std::vector<std::string> warnings{};  // the reader's
 
   /// The options that changed which events the file gave, as they would be typed.
   std::string row_filter() const;
@@ -178,6 +180,7 @@ inline void add_reading_options(CLI::App& app, ReadOptions& read) {
                         "How to read 01/02/2024");
   app.add_flag_callback(
       "--no-quotes", [&read] { read.quotes = false; }, "A quote is plain text, and starts no field");
+  app.add_flag("--keep-stray-dates", read.keep_stray_dates, "Keep the few events that are years after all others");
   app.add_flag("--skip-bad-rows", read.skip_bad_rows, "Skip and count bad rows instead of stopping");
 }
 
@@ -222,7 +225,7 @@ inline Data DataOptions::load(const std::string& path) const {
 #ifdef CDIB_WITH_SERVER
   if (!table) table = store_as_table(path);
 #endif
-  auto [log, given, report] = table ? read_log_from(*table, read) : read_log(path, read);
+  auto [log, given, report] = watched([&] { return table ? read_log_from(*table, read) : read_log(path, read); });
   note("Read {}{}{}\n", path == "-" ? "standard input" : path,
        report.files > 1 ? fmt::format(", {} files", report.files) : "", given ? ", already split" : "");
   for (const std::string& layout : report.layouts) note("  {}\n", layout);
@@ -238,7 +241,9 @@ inline Data DataOptions::load(const std::string& path) const {
     log = sessions_of(std::move(log), session_gap);
     note("  {} sessions of {} users, which count as the users from here on\n", log.user_count(), users);
   }
-  return {std::move(log), std::move(given), filters, {}, std::move(report.applied), session_gap};
+  if (report.skipped_rows > 0) report.warnings.push_back(concat("bad rows skipped: ", report.skipped_rows));
+  return {std::move(log), std::move(given),          filters, {}, std::move(report.applied),
+          session_gap,    std::move(report.warnings)};
 }
 
 /// Without what a spreadsheet or a frame does to ids.

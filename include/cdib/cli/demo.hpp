@@ -52,7 +52,10 @@ class DemoCommand {
     options.settings = model_.settings(options.settings);
     Data read = path_.empty() ? Data{synthetic_shop({.new_items = 60}), {}, data_.filters} : data_.load(path_);
     read.describe_in(options.fit);
-    const DataSet data{path_.empty() ? "the synthetic shop" : short_name(path_), split_.apply(std::move(read))};
+    const std::vector<std::string> warnings = read.warnings;
+    const DataSet data{.name = path_.empty() ? "the synthetic shop" : short_name(path_),
+                       .split = split_.apply(std::move(read)),
+                       .warnings = warnings};
     const Backend backend = backend_named(model_.backend);
     std::vector<std::string> models{model_.model.empty() ? backend.methods.front().name : model_.model};
     for (const std::string& name : backend.names()) {

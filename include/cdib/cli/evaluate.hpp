@@ -76,7 +76,7 @@ class EvaluateCommand {
     if (gate_ && cases.warm.empty() && cases.cold.empty())
       throw InputError("there are no cases for the gate to judge by");
 
-    const Metrics test = evaluate(model, cases, options_);
+    const Metrics test = watched([&, &scored = cases] { return evaluate(model, scored, options_); });
     warn_of_unreachable(test, info.excludes(options_.seen));
     nlohmann::json json{{"data", counts_json(*cases.log)},
                         {"model", info.name},
@@ -134,7 +134,7 @@ class EvaluateCommand {
                                  const Cases& cases, bool by_time) const {
     EvaluateOptions alike = options_;
     alike.seen = model.info().excludes(options_.seen) ? Seen::exclude : Seen::keep;
-    const Metrics theirs = evaluate(other, cases, alike);
+    const Metrics theirs = watched([&] { return evaluate(other, cases, alike); });
     const comparing::Gains gains = comparing::RankedEvents(cases, model.items(), ours).gains();
     const comparing::PairedTest test =
         comparing::paired_test(gains, comparing::RankedEvents(cases, other.items(), theirs).gains());

@@ -48,7 +48,7 @@ class TrainCommand {
         ->type_name("NAME.npy")
         ->check(not_empty());
     items_.add_to_training(command, items_.path);
-    add_time_limit_option(command, time_limit_)->excludes("--refit");
+    add_time_limit_option(command, time_limit_);
     results_.add_to(command);
     split_.add_to(command);
     data_.add_to(command);
@@ -75,9 +75,7 @@ class TrainCommand {
     const Settings given = model_.settings(inherited_settings(options.from));
     const Settings settings = detail::completed(given, backend.method(name).anatomy.own_settings(given));
 
-    options.items = items_.load_to_learn(options.from && options.from->info().has_attributes());
-    Data data = options.from ? data_.load_for(options.from->info(), options.from->items(), path_, Purpose::training)
-                             : data_.load(path_);
+    Data data = read_in_time(options);
     data.describe_in(options);
     if (options.from) {
       data.compare_filters(options.from->info());
@@ -94,10 +92,12 @@ class TrainCommand {
     const bool held_out = !std::holds_alternative<NoSplit>(split.rule);
     options.for_serving = (!out_.empty() || caller().is_program()) && !(everything && held_out);
     const auto saved_at = last_change_of(options.checkpoint);
+    options.time_limit = time_left(everything && held_out ? 0.4 : 1);
     const Trained model = watched_fit(backend, name, split, settings, options);
     if (rank_.leads && refit_ && last_change_of(options.checkpoint) != saved_at) remove_refit_checkpoint(options);
     if (rank_.cluster != nullptr) gathered(rank_.cluster, std::vector{0});  // so that no rank reads it meanwhile
     if (everything && held_out) {
+      options.time_limit = time_left();
       save(refitted(backend, model, *everything, options));
       note("  The metrics are those of the first model, which had not seen their cases.\n");
     } else {
@@ -114,7 +114,44 @@ class TrainCommand {
     if (const int others = split.item_vectors.ids().size() - model.items().size(); others > 0 && !out_.empty())
       note("  {} more items have a vector; recommend and export add them with --new-items.\n", others);
     if (model.report().update) print_update(*model.report().update);
+    if (std::ranges::max(gathered(rank_.cluster, std::vector{SignalWatch::received()})) != 0) exit_as_stopped();
     print(model, split);
+  }
+
+  /// That fraction of it, as a fit's limit.
+  double time_left(double fraction = 1) const {
+    return time_limit_ > 0 ? fraction * std::max(time_limit_ - clock_.seconds(), 1e-9) : 0;
+  }
+
+  bool is_overdue() const { return time_limit_ > 0 && clock_.seconds() > time_limit_ + 1.5; }
+
+  Data read_in_time(FitOptions& options) const {
+    const InterruptionScope scope([&](const Activity& activity) {
+      if (is_overdue())
+        throw Error(
+            concat("the time limit passed with ", activity.done, ' ', activity.what, ", so nothing was trained"));
+    });
+    options.items = items_.load_to_learn(options.from && options.from->info().has_attributes());
+    return options.from ? data_.load_for(options.from->info(), options.from->items(), path_, Purpose::training)
+                        : data_.load(path_);
+  }
+
+  /// Without cases if the time runs out. The model is saved by now.
+  Metrics score(const Trained& model, const Split& split, const Cases& cases, const char* kind) const {
+    const ModelInfo& info = model.info();
+    const Cases newer = info.updated_after ? cases_after(cases, *info.updated_after) : cases;
+    const InterruptionScope scope([&](const Activity& /*activity*/) {
+      if (is_overdue()) throw Interrupted();
+    });
+    try {
+      return watched([&] {
+        return evaluate(model, affordable(newer, split, info.settings),
+                        {.threads = info.settings.threads, .cluster = rank_.cluster});
+      });
+    } catch (const Interrupted&) {
+      note("warning: the time limit left no time to score the {} cases; cdib evaluate scores a saved model\n", kind);
+      return {{}, {}, "not scored within the time limit"};
+    }
   }
 
   std::string stop_file() const { return out_.empty() ? caller().spare_checkpoint().string() : out_ + ".checkpoint"; }
@@ -133,11 +170,8 @@ class TrainCommand {
     if (rank_.leads)
       require_output("--out", out_, {path_, checkpoint_, model_.config, items_.path, vectors_, ids_of(vectors_)});
 
-    FitOptions options{.checkpoint = checkpoint_,
-                       .resume = resume_,
-                       .time_limit = time_limit_,
-                       .cluster = rank_.cluster,
-                       .on_warning = print_warning};
+    FitOptions options{
+        .checkpoint = checkpoint_, .resume = resume_, .cluster = rank_.cluster, .on_warning = print_warning};
     if (checkpoint_.empty() && !stop_file().empty()) {
       options.checkpoint = stop_file();
       // A stop during the refit must not lose the first stage, and mpirun leaves a second to stop in.
@@ -227,13 +261,8 @@ class TrainCommand {
   void print(const Trained& model, const Split& split) const {
     const ModelInfo& info = model.info();
     const TrainingReport& report = model.report();
-    const auto score = [&](const Cases& cases) {
-      const Cases newer = info.updated_after ? cases_after(cases, *info.updated_after) : cases;
-      return evaluate(model, affordable(newer, split, info.settings),
-                      {.threads = info.settings.threads, .cluster = rank_.cluster});
-    };
-    const Metrics valid = score(split.valid);
-    const Metrics test = score(split.test);
+    const Metrics test = score(model, split, split.test, "test");
+    const Metrics valid = score(model, split, split.valid, "validation");
     warn_of_unreachable(test, info.excludes_seen);
     if (!results_.json) {
       if (!report.epochs.empty()) {
@@ -275,6 +304,7 @@ class TrainCommand {
   bool refit_ = false;
   bool resume_ = false;
   double time_limit_ = 0;
+  Stopwatch clock_;
   Rank rank_;
   ItemOptions items_;
   ModelOptions model_;

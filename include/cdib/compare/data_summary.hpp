@@ -92,6 +92,7 @@ inline Json data_json(const Study& study) {
   const LogStatistics log = statistics(study.log());
   Json json;
   json["name"] = study.name;
+  json["warnings"] = study.warnings;
   json["fingerprint"] = study.split.fingerprint;
   json["split"] = to_json(study.split.rule);
   json["filters"] = to_json(study.split.filters);

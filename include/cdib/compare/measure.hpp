@@ -73,6 +73,7 @@ inline void add_shown(Record& record, const Study& study, const Method& method, 
   events.attributes = served(model).catalogue->attributes;
   const auto learner = method.anatomy.learner(events, settings, nullptr);
   learner->start_from(file_of(model));
+  learner->take_states(file_of(model));
   const std::vector<Window> windows = windows_to_show(events, settings);
   for (std::size_t w = 0; w < windows.size(); ++w) {
     const Window& window = windows[w];

@@ -15,6 +15,7 @@ struct DataSet {
   ItemAttributes items{};  ///< Every model ranks the log's items alone, so that all rank the same.
   std::string
       title{};  ///< The column that names items in the report; by default the first of text, or "title" or "name".
+  std::vector<std::string> warnings{};  ///< A `ReadReport`'s, for the report.
 };
 
 /// The values to try for one setting, as `set` takes them.

@@ -174,7 +174,8 @@ class Runner {
       info.has_ranker = info.has_live_rule = false;
       info.settings.trend_half_life = run.settings.trend_half_life;
       const Job job = plan_job(study.split, info, std::nullopt, method.anatomy.recipe);
-      choose_trends(info.settings, job, scorers, true, nullptr);
+      const FitOptions unlimited;
+      choose_trends(info.settings, job, scorers, true, Deadline(unlimited), nullptr);
       trends = last_trends(job, info.settings);
       live::erase_state(file);
     }

@@ -65,7 +65,11 @@ std::vector<int> ordered_by(int count, const Value& value) {
 class Study {
  public:
   Study(const DataSet& data, const Settings& settings)
-      : name(data.name), split(data.split), items(data.items), titles_(column_of_titles(data)) {
+      : name(data.name),
+        warnings(data.warnings),
+        split(data.split),
+        items(data.items),
+        titles_(column_of_titles(data)) {
     items.adds_items = false;
     if (!split.log || split.test.warm.empty())
       throw InputError(concat("nothing to compare on: ", name, " has no test cases under this split"));
@@ -111,7 +115,8 @@ class Study {
   }
 
   std::string name;
-  Split split;  // what the models train on
+  std::vector<std::string> warnings;  // of its reader
+  Split split;                        // what the models train on
   ItemAttributes items;
   std::array<Cases, 3> cases;               // by CaseSet
   std::vector<CaseFacts> facts;             // of each source's warm and then cold cases: the order of a record's ranks

@@ -155,7 +155,8 @@ inline Cases cases_since(EventLog events, std::int64_t time) {
   if (events.has_baskets()) detail::order_baskets(events);
   Cases cases{.log = std::make_shared<const EventLog>(std::move(events))};
   const EventLog& log = *cases.log;
-  cases.protocol = detail::concat("every event since time ", time, detail::describe_targets(log));
+  cases.protocol =
+      detail::concat("every event since time ", format_time(time, log.time_unit), detail::describe_targets(log));
   const std::vector<bool> possible = detail::possible_cases(log);
   for (std::int32_t user = 0; user < log.user_count(); ++user) {
     for (std::int32_t e = log.offsets[user]; e < log.offsets[user + 1]; ++e) {
@@ -169,7 +170,8 @@ inline Cases cases_since(EventLog events, std::int64_t time) {
 inline Cases cases_after(Cases cases, std::int64_t time) {
   std::erase_if(cases.warm, [&](const Case& warm) { return cases.log->times[warm.target] <= time; });
   std::erase_if(cases.cold, [&](const ColdCase& cold) { return cold.time <= time; });
-  cases.protocol += detail::concat(", after time ", time);
+  cases.protocol +=
+      detail::concat(", after time ", format_time(time, cases.log ? cases.log->time_unit : TimeUnit::order));
   return cases;
 }
 

@@ -156,11 +156,12 @@ inline AtTime with_times(AtTime rule, const EventLog& log) {
     if (times.empty()) throw InputError("the time of the split lies outside the log's span of time");
     return times;
   };
+  const auto text = [&](std::int64_t time) { return format_time(time, log.time_unit); };
   const double train = 1 - rule.valid - rule.test;
   if (log.times.empty()) throw InputError("the log has no events");
   const std::int64_t last = *std::max_element(log.times.begin(), log.times.end());
   if (rule.test > 0 && rule.test_from && *rule.test_from > last) {
-    throw InputError(concat("the test starts at time ", *rule.test_from, ", after the last event at ", last,
+    throw InputError(concat("the test starts at time ", text(*rule.test_from), ", after the last event at ", text(last),
                             ", so there is nothing to test on"));
   }
   if (!rule.valid_from && !rule.test_from) {
@@ -174,10 +175,12 @@ inline AtTime with_times(AtTime rule, const EventLog& log) {
                                    rule.valid > 0 ? rule.valid / (rule.valid + rule.test) : 0);
   }
   if (*rule.valid_from > *rule.test_from) {
-    throw InputError(concat("validation starts at time ", *rule.valid_from, ", after the test at ", *rule.test_from));
+    throw InputError(
+        concat("validation starts at time ", text(*rule.valid_from), ", after the test at ", text(*rule.test_from)));
   }
   if (*rule.valid_from <= *std::min_element(log.times.begin(), log.times.end())) {
-    throw InputError(concat("no event comes before time ", *rule.valid_from, ", so there is nothing to train on"));
+    throw InputError(
+        concat("no event comes before time ", text(*rule.valid_from), ", so there is nothing to train on"));
   }
   return rule;
 }
@@ -187,15 +190,18 @@ std::string proportions(const Rule& rule) {
   return concat(10 * (1 - rule.valid - rule.test), ':', 10 * rule.valid, ':', 10 * rule.test);
 }
 
-inline std::string describe(const PerUserRatio& rule) { return "a per-user " + proportions(rule) + " split"; }
-inline std::string describe(const LeaveOneOut& /*rule*/) { return "a leave-one-out split"; }
-inline std::string describe(const HeldOutUsers& rule) {
+inline std::string describe(const PerUserRatio& rule, TimeUnit /*unit*/) {
+  return "a per-user " + proportions(rule) + " split";
+}
+inline std::string describe(const LeaveOneOut& /*rule*/, TimeUnit /*unit*/) { return "a leave-one-out split"; }
+inline std::string describe(const HeldOutUsers& rule, TimeUnit /*unit*/) {
   return concat(rule.shuffle ? "a random" : "a", " split of users ", proportions(rule));
 }
-inline std::string describe(const NoSplit& /*rule*/) { return "no split"; }
-inline std::string describe(const GivenSplit& /*rule*/) { return "the given split"; }
-inline std::string describe(const AtTime& rule) {
-  return concat("a split at times ", rule.valid_from.value(), " and ", rule.test_from.value());
+inline std::string describe(const NoSplit& /*rule*/, TimeUnit /*unit*/) { return "no split"; }
+inline std::string describe(const GivenSplit& /*rule*/, TimeUnit /*unit*/) { return "the given split"; }
+inline std::string describe(const AtTime& rule, TimeUnit unit) {
+  return concat("a split at times ", format_time(rule.valid_from.value(), unit), " and ",
+                format_time(rule.test_from.value(), unit));
 }
 
 }  // namespace cdib::detail

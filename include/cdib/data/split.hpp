@@ -102,7 +102,7 @@ inline Cases cases_of_new_items(const EventLog& log, const Split& split, const A
   const std::vector<bool> possible = possible_cases(log);
   Vocabulary ranked = split.log->item_ids;
   Cases cases{.log = std::make_shared<const EventLog>(log),
-              .protocol = "test cases on new items, of " + describe(rule)};
+              .protocol = "test cases on new items, of " + describe(rule, log.time_unit)};
   for (std::int32_t user = 0; user < log.user_count(); ++user) {
     for (std::int32_t e = log.offsets[user]; e < log.offsets[user + 1]; ++e) {
       const std::string_view id = log.item_ids[log.items[e]];
@@ -125,8 +125,8 @@ void cut(Split& split, const Rule& rule) {
                                     ? cuts_between_targets(log, rule, possible)
                                     : cuts_of(log, rule);
   split.valid.log = split.test.log = split.log;
-  split.valid.protocol = "validation cases of " + describe(rule) + describe_targets(log);
-  split.test.protocol = "test cases of " + describe(rule) + describe_targets(log);
+  split.valid.protocol = "validation cases of " + describe(rule, log.time_unit) + describe_targets(log);
+  split.test.protocol = "test cases of " + describe(rule, log.time_unit) + describe_targets(log);
   for (std::int32_t user = 0; user < log.user_count(); ++user) {
     split.train_end.push_back(cuts[user].train_end);
     for (std::int32_t e = cuts[user].valid_begin; e < log.offsets[user + 1]; ++e) {

@@ -3,7 +3,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 #include <limits>
+#include <string>
 #include <string_view>
 
 #include "cdib/core/error.hpp"
@@ -65,4 +67,16 @@ inline std::int64_t convert_time(std::int64_t time, TimeUnit from, TimeUnit to) 
 }
 
 }  // namespace detail
+
+/// ISO 8601 in UTC, to the second. An order, or a time outside the years 1000 to 9999, stays a number.
+inline std::string format_time(std::int64_t time, TimeUnit unit) {
+  constexpr std::time_t year_1000 = -30'610'224'000, year_10000 = 253'402'300'800;
+  const std::time_t seconds =
+      unit == TimeUnit::order ? year_10000 : detail::convert_time(time, unit, TimeUnit::seconds);
+  if (seconds < year_1000 || seconds >= year_10000) return std::to_string(time);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&seconds, &parts))};
+}
+
 }  // namespace cdib

@@ -24,7 +24,7 @@ class Cloze {
     if (batch.outputs == nn::Outputs::last) return step.encode({step.item_vectors(), batch.windows}, batch.outputs);
 
     const auto [rows, windows, next] =
-        nn::lengthened(step.item_vectors(), batch.windows, step.item_vectors(batch.last.items));
+        nn::lengthened(step.item_vectors(), batch.windows, step.inputs_of(batch.last.items));
     auto& pass = *rows.pass;
     const nn::Matrix hidden = nn::take_matrix(pass.device(), rows.rows, 1);
     for_each(pass.device(), windows.count, 1,

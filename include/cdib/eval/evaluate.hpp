@@ -47,10 +47,13 @@ CDIB_ENGINE Metrics evaluate(const Recommender& model, const Cases& cases, const
   const detail::Replay* trends = replay ? &*replay : nullptr;
   const auto scorer = [&](bool has_history) -> auto& { return served.scorers.pick({has_history, replay.has_value()}); };
   // Each of a ranker's cases depends on those before it, so a cluster's ranks can't share them.
-  Metrics metrics =
-      ranker ? ranker->ranks(known.warm.size(), exclude_seen, options.threads)
-             : Metrics{detail::rank_warm(scorer(true), known, exclude_seen, options.threads, options.cluster, trends),
-                       detail::rank_cold(scorer(false), known, exclude_seen, options.threads, trends)};
+  Metrics metrics;
+  if (!ranker)
+    metrics = {detail::rank_warm(scorer(true), known, exclude_seen, options.threads, options.cluster, trends)};
+  detail::on_all_ranks_or_none(options.cluster, [&] {
+    if (ranker) metrics = ranker->ranks(known.warm.size(), exclude_seen, options.threads);
+    if (!ranker) metrics.cold = detail::rank_cold(scorer(false), known, exclude_seen, options.threads, trends);
+  });
   detail::add_breakdowns(metrics, known);
   metrics.with_trends = replay || ranker;
   metrics.protocol =

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string_view>
+#include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "cdib/data/cases.hpp"
@@ -11,6 +14,28 @@
 #include "cdib/serve/scorer.hpp"
 
 namespace cdib::detail {
+
+/// Shortens long prefixes of users' lists to their distinct items, with one walk over each list. A bot's cases then
+/// cost no more than the catalogue.
+class DistinctPrefixes {
+ public:
+  History of(History whole, std::size_t length) {
+    if (length <= 512) return whole.first(length);
+    auto& [items, places] = firsts_[whole.data()];
+    if (items.empty()) {
+      std::unordered_set<std::int32_t> met;
+      for (std::size_t place = 0; place < whole.size(); ++place) {
+        if (!met.insert(whole[place]).second) continue;
+        items.push_back(whole[place]);
+        places.push_back(place);
+      }
+    }
+    return History(items).first(std::ranges::lower_bound(places, length) - places.begin());
+  }
+
+ private:
+  std::map<const std::int32_t*, std::pair<std::vector<std::int32_t>, std::vector<std::size_t>>> firsts_;
+};
 
 /// Some cases as a scorer is asked them. The log must outlive it.
 class Queries {
@@ -32,7 +57,9 @@ class Queries {
     users_.push_back(log_.user_ids[user]);
     history_times_.push_back(std::span(log_.times).subspan(first, length));
     details_.push_back(
-        {types_.empty() ? std::span(types_) : std::span(types_).subspan(first, length), dropped_.before(user, time)});
+        {.types = types_.empty() ? std::span(types_) : std::span(types_).subspan(first, length),
+         .also_seen = distinct_.of(dropped_.before(user, INT64_MAX), dropped_.before(user, time).size()),
+         .distinct = distinct_.of(std::span(log_.items).subspan(first, log_.offsets[user + 1] - first), length)});
     times.push_back(time);
   }
 
@@ -57,6 +84,7 @@ class Queries {
  private:
   const EventLog& log_;
   DroppedItems dropped_;
+  DistinctPrefixes distinct_;
   std::vector<std::string_view> types_;  // of all the log's events
   std::vector<History> histories_;
   std::vector<std::string_view> users_;

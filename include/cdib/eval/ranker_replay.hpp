@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "cdib/core/interruption.hpp"
 #include "cdib/data/cases.hpp"
 #include "cdib/eval/metrics.hpp"
 #include "cdib/live/log_stream.hpp"
@@ -42,13 +43,17 @@ class RankerReplay {
     live::ScoredStream scores(stream_, places_to_score(turns), network_, threads);
     const live::NetworkScores of_nobody = network_.score(std::vector<live::History>(1), 1).front();
 
-    std::size_t told = 0;
+    const auto stride = static_cast<std::int64_t>(network_.batch());
+    std::size_t told = 0, rankings = 0;
     for (auto turn = turns.begin(); turn != turns.end();) {
       const std::int64_t time = turn->time;
       const std::size_t place = turn->place;
-      for (; told < stream_.size() && stream_.time(told) < time; ++told)
+      interruption_point(stride, "cases ranked", rankings++, turns.size());
+      for (; told < stream_.size() && stream_.time(told) < time; ++told) {
+        interruption_point(4 * stride, "events replayed", told, stream_.size());
         shared.add(
             stream_[told], is_later(told) ? &network_ : nullptr, [&]() -> const auto& { return scores[told]; });
+      }
       shared.change([&](live::State& state) { state.counts.advance_to(time); });
 
       const bool in_log = place < stream_.size();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -13,6 +12,8 @@
 #include <vector>
 
 #include "cdib/core/cluster.hpp"
+#include "cdib/core/interruption.hpp"
+#include "cdib/core/stopwatch.hpp"
 #include "cdib/data/cases.hpp"
 #include "cdib/eval/metrics.hpp"
 #include "cdib/eval/queries.hpp"
@@ -21,14 +22,6 @@
 #include "cdib/serve/served_model.hpp"
 
 namespace cdib::detail {
-
-class Stopwatch {
- public:
-  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
 
 /// Whether every case is later than all that the model has learned. Both must have times.
 inline bool all_later_than(const ModelInfo& info, const Cases& cases) {
@@ -78,8 +71,10 @@ inline Ranks rank_warm(const Scorer& scorer, const Cases& cases, bool exclude_se
   std::vector<int> targets;
   for (const Case& one : mine) targets.push_back(cases.log->items[one.target]);
   const Request request = queries.request(exclude_seen, threads);
-  std::vector<int> ranks =
-      replay != nullptr ? replay->ranks(scorer, request, targets, queries.times) : scorer.ranks(request, targets);
+  std::vector<int> ranks;
+  on_all_ranks_or_none(cluster, [&] {
+    ranks = replay != nullptr ? replay->ranks(scorer, request, targets, queries.times) : scorer.ranks(request, targets);
+  });
   ranks.resize(share);
   ranks = gathered(cluster, std::move(ranks));
   ranks.resize(cases.warm.size());

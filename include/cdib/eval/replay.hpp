@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cdib/core/interruption.hpp"
 #include "cdib/data/decayed_counts.hpp"
 #include "cdib/data/event_log.hpp"
 #include "cdib/live/pair_counts.hpp"
@@ -56,6 +57,7 @@ class Replay {
     auto next = events_.begin();
     std::vector<float> terms;
     for (auto first = order.begin(), end = first; first != order.end(); first = end) {
+      interruption_point(1, "cases ranked", first - order.begin(), order.size());
       std::vector<History> histories;
       std::vector<std::string_view> users;
       std::vector<Times> history_times;

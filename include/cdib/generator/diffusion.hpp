@@ -35,7 +35,11 @@ class Diffusion {
         signals_(builder.state("signals", schedule_.steps(), 1,
                                nn::given_by([s = schedule_](int t, int) { return s.signal(t); }))),
         noises_(builder.state("noises", schedule_.steps(), 1,
-                              nn::given_by([s = schedule_](int t, int) { return s.noise(t); }))) {}
+                              nn::given_by([s = schedule_](int t, int) { return s.noise(t); }))) {
+    // Sampling divides by this, and the next norm squares the result.
+    if (equations_.architecture().predicts_noise && schedule_.signal(schedule_.steps() - 1) < 1e-16F)
+      throw InputError("so much noise leaves no signal in single precision; lower diffusion_steps or last_noise");
+  }
 
   template <class Step, class Mask, class Tensor = nn::TensorOf<Step>>
   std::array<View<Tensor>, 1> operator()(Step& step, const Mask& mask) const {

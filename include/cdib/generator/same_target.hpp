@@ -31,7 +31,7 @@ class SameTarget {
     for_each(pass.device(), count, 1, drawn);
     const auto [items, windows] = nn::repacked(pass.device(), batch, {batch.log_items, drawn.events, drawn.lengths},
                                                3 * batch.windows.rows() / 2 + 4 * batch.windows.longest);
-    return {again_(step, mask)[0], {.inputs = step.item_vectors(items), .windows = windows, .refined = false}};
+    return {again_(step, mask)[0], {.inputs = step.inputs_of(items), .windows = windows, .refined = false}};
   }
 
  private:

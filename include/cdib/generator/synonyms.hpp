@@ -70,7 +70,7 @@ class Synonyms {
              detail::ReplaceItems{pass.draws(), windows, step.batch().items, replaced_, substitutes.view(),
                                   soft_ ? step[probabilities_].data : nullptr, listed, shares.data});
 
-    const Tensor vectors = step.item_vectors({listed, shares.rows});
+    const Tensor vectors = step.inputs_of({listed, shares.rows});
     if (!soft_) return {{{vectors, windows}}};
     const nn::Windows listings = nn::even_windows(pass.device(), windows.rows(), count_, count_);
     return {{{nn::window_sums(vectors * nn::per_row(pass.constant(shares)), listings), windows}}};

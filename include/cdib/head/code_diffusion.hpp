@@ -40,7 +40,10 @@ class CodeDiffusion {
         outputs_(builder.weight("outputs", books_ * size_, builder.width())),
         time_codes_(builder.state("time_codes", levels, builder.width(), nn::time_code(builder.width() / 2))),
         kept_(builder.for_training().state("kept", levels, 1, nn::given_by(kept_at))),
-        time_(builder / "time", builder.width(), builder.width()) {}
+        time_(builder / "time", builder.width(), builder.width()) {
+    builder.warn_of_updates(
+        "an update makes the items' codes anew, which the old weights don't fit; train from the start instead");
+  }
 
   template <class Device>
   auto embed(nn::Tape<Device>& tape, nn::Indices items, const nn::Windows& windows) const {

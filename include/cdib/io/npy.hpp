@@ -38,8 +38,7 @@ inline void write_npy(const std::filesystem::path& path, std::span<const float> 
     out << magic << static_cast<char>(header_size) << '\0' << header << '\n';
     out.write(reinterpret_cast<const char*>(values.data()), static_cast<std::streamsize>(values.size_bytes()));
   });
-  file.commit();
-  if (companion != nullptr) companion->commit();
+  companion != nullptr ? companion->commit_with(file) : file.commit();
 }
 
 /// The text between a key of a header and the first of `ends` after it, without spaces, quotes or an opening bracket.

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <optional>
-#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -25,7 +24,7 @@ struct Reading {
   ReadReport report{};
 };
 
-/// Reads a file, a folder that is one log, or standard input ("-"), and says how.
+/// Reads a file, a folder or an archive that is one log, or standard input ("-"), and says how.
 CDIB_ENGINE Reading read_log(const std::filesystem::path& path, const ReadOptions& options = {});
 
 namespace detail {
@@ -47,19 +46,21 @@ CDIB_ENGINE Reading detail::read_log_from(Table& table, const ReadOptions& optio
 
 CDIB_ENGINE Reading read_log(const std::filesystem::path& path, const ReadOptions& options) {
   Reading reading;
-  std::error_code left_to_opening;
-  const std::vector<detail::LogFile> files = path != "-" && std::filesystem::is_directory(path, left_to_opening)
-                                                 ? detail::files_in(path, reading.report.warnings)
-                                                 : std::vector<detail::LogFile>{{.path = path}};
+  const std::vector<detail::LogFile> files = detail::files_in(path, reading.report.warnings);
   detail::EventRows rows;
   std::vector<Part> parts;
   detail::LogReader reader(options, rows, reading.report);
-  for (const detail::LogFile& file : files) {
-    reader.read(file.path);
-    if (file.part) parts.resize(rows.times.size(), *file.part);
+  try {
+    for (const detail::LogFile& file : files) {
+      reader.read(file.path);
+      if (file.part) parts.resize(rows.times.size(), *file.part);
+    }
+  } catch (const InputError& error) {
+    throw InputError(error.what() + detail::advice_on_tables(files));
   }
   const TimeUnit unit = reader.finish(path == "-" ? "standard input" : path.string());
-  if (!parts.empty()) reading.given = detail::parts_by_user(rows, parts, path.string());
+  detail::erase_rows(parts, reader.stray_rows());
+  if (!parts.empty()) reading.given = detail::parts_by_user(rows, parts, unit, path.string());
   reading.log = detail::group_by_user(std::move(rows), unit);
   reader.complete(reading.log);
   if (reading.given) detail::refuse_repeated_histories(reading.log, *reading.given, path.string());

@@ -28,6 +28,7 @@ inline nlohmann::json reading_json(const ReadOptions& read) {
   for (const auto& [name, column] : column_roles) json[name] = read.*column;
   if (read.time_unit) json["time_unit"] = name_of(*read.time_unit);
   if (read.min_rating) json["min_rating"] = *read.min_rating;
+  if (read.keep_stray_dates) json["keep_stray_dates"] = true;
   for (const Condition& one : read.where) json["conditions"].push_back({one.column, "=", one.value});
   for (const Inequality& one : read.inequalities)
     json["conditions"].push_back({one.column, relation_symbols.at(static_cast<std::size_t>(one.relation)), one.value});
@@ -45,6 +46,7 @@ inline ReadOptions reading_from_json(const nlohmann::json& json) {
   for (const auto& [name, column] : column_roles) read.*column = json.at(name).get<std::string>();
   if (json.contains("time_unit")) read.time_unit = time_unit_named(json["time_unit"].get<std::string>());
   if (json.contains("min_rating")) read.min_rating = json["min_rating"].get<double>();
+  read.keep_stray_dates = json.value("keep_stray_dates", false);
   for (const nlohmann::json& condition : json.at("conditions")) {
     const auto [column, sign, value] = condition.get<std::array<std::string, 3>>();
     if (sign == "=") {

@@ -30,7 +30,7 @@
 namespace cdib::detail {
 
 struct TensorFileOptions {
-  /// False admits files that carry no checksum, as other programs write them. One that is present is always checked.
+  /// False admits files that carry no checksum, as other programs write them. One of ours is always checked.
   bool require_checksum = true;
   /// Which tensors to hold in memory; all by default. The others still count towards the checksum.
   std::function<bool(std::string_view)> keep{};
@@ -195,7 +195,9 @@ inline TensorFile read_tensor_file(std::istream& in, std::string source, const T
   TensorHeader header = TensorHeader::parse(text, source);
   TensorFile file{.source = std::move(source), .metadata = std::move(header.metadata)};
 
-  const bool has_checksum = file.metadata.erase("checksum") > 0;
+  // Another program's file may use that key in its own way.
+  const bool has_checksum =
+      file.metadata.erase("checksum") > 0 && (options.require_checksum || text.starts_with(FileChecksum::prefix));
   try {
     if (options.check_metadata) options.check_metadata(file.metadata);
   } catch (const nlohmann::json::exception& error) {

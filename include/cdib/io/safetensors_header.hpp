@@ -42,7 +42,7 @@ struct TensorHeader {
     TensorHeader header;
     for (auto field = json.begin(); field != json.end(); ++field) {
       if (field.key() == "__metadata__") {
-        header.metadata = parse_metadata(*field, source);
+        if (!field->is_null()) header.metadata = parse_metadata(*field, source);
       } else {
         header.entries.push_back(parse_entry(field.key(), *field, source));
       }

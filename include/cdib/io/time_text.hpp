@@ -1,8 +1,6 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
-#include <locale>
 #include <string>
 #include <string_view>
 
@@ -20,9 +18,6 @@ namespace cdib {
 
 /// A time that a person typed, in a log's unit: a whole number, which is already in that unit, or a date.
 CDIB_ENGINE std::int64_t parse_time(std::string_view text, TimeUnit unit);
-
-/// ISO 8601 in UTC, to the second. An order, or a time outside the years 1000 to 9999, stays a number.
-CDIB_ENGINE std::string format_time(std::int64_t time, TimeUnit unit);
 
 #if CDIB_DEFINES_ENGINE
 
@@ -42,15 +37,6 @@ CDIB_ENGINE std::int64_t parse_time(std::string_view text, TimeUnit unit) {
   const std::int64_t fraction = detail::convert_time(moment.billionths, TimeUnit::nanoseconds, unit);
   if (whole > INT64_MAX - fraction) throw InputError(detail::concat("the time ", detail::shown(text), " is too late"));
   return whole + fraction;
-}
-
-CDIB_ENGINE std::string format_time(std::int64_t time, TimeUnit unit) {
-  if (unit == TimeUnit::order) return std::to_string(time);
-  const date::sys_seconds moment(std::chrono::seconds(detail::convert_time(time, unit, TimeUnit::seconds)));
-  if (moment < date::sys_days(date::year(1000) / 1 / 1) || moment >= date::sys_days(date::year(10000) / 1 / 1)) {
-    return std::to_string(time);
-  }
-  return date::format(std::locale::classic(), "%FT%TZ", moment);
 }
 
 #endif

@@ -109,6 +109,24 @@ class PendingFile {
     if (folder.get() >= 0) ::fsync(folder.get());
   }
 
+  /// Replaces this file and then another. If that fails, this one is put back as it was.
+  void commit_with(PendingFile& other) {
+    const std::filesystem::path old = std::filesystem::path(temporary_).replace_extension(".old");
+    std::error_code unwanted;
+    std::filesystem::remove(old, unwanted);
+    const bool existed = std::filesystem::exists(target_, unwanted);
+    if (existed && ::link(target_.c_str(), old.c_str()) != 0) std::filesystem::copy_file(target_, old);
+    try {
+      commit();
+      other.commit();
+    } catch (const Error&) {
+      if (committed_ && (existed ? ::rename(old.c_str(), target_.c_str()) : ::unlink(target_.c_str())) != 0) throw;
+      ::unlink(old.c_str());
+      throw;
+    }
+    ::unlink(old.c_str());
+  }
+
  private:
   /// Renaming onto a link or a device would replace that, rather than write to what it stands for.
   static std::filesystem::path resolve(const std::filesystem::path& path) {

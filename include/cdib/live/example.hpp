@@ -23,9 +23,8 @@ struct Example {
 /// Those of a basket's items that could be cases. A history that has the same item at the same time would give it away,
 /// as would any part of the basket itself.
 inline std::vector<std::string_view> targets_of(const Basket& basket, const Network& network) {
-  constexpr std::size_t longest_history = 4096;  // a longer one is a bot's, and slow to read
   const History& history = basket.history;
-  if (history.items.size() > longest_history) return {};
+  if (history.items.size() > longest_history / 2) return {};  // a bot's
   const auto untied = std::find_if(history.times.rbegin(), history.times.rend(),
                                    [&](std::int64_t time) { return time != basket.time; });
   const std::span<const std::string_view> tied = history.items.last(untied - history.times.rbegin());

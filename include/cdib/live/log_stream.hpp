@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string_view>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -43,7 +45,11 @@ class LogStream {
       }
     }
     std::ranges::sort(entries_, {}, [](const Entry& entry) { return std::pair(entry.time, entry.number); });
-    if (!log.dropped || reach != whole_history) return;
+    if (reach != whole_history) return;
+    for (const Entry& entry : entries_) {
+      if (is_long(entry) && !seen_.contains(entry.user)) seen_[entry.user] = all_seen_by(entry.user);
+    }
+    if (!log.dropped) return;
     for (const std::int32_t item : log.dropped->items) dropped_.push_back(log.dropped->item_ids[item]);
   }
 
@@ -58,11 +64,10 @@ class LogStream {
     const auto part = [](const auto& column, std::int32_t from, std::int32_t count) {
       return column.empty() ? std::span(column) : std::span(column).subspan(from, count);
     };
-    const Rows dropped = dropped_.empty() ? Rows{} : dropped_before(log_, user, log_.times[number]);
     return {part(items_, first + length, size),
             time,
-            {part(items_, first, length), part(times_, first, length), log_.user_ids[user], part(types_, first, length),
-             part(dropped_, dropped.first, dropped.count)},
+            {recent_part(part(items_, first, length)), recent_part(part(times_, first, length)), log_.user_ids[user],
+             recent_part(part(types_, first, length)), also_seen(entries_[i])},
             part(types_, first + length, size)};
   }
 
@@ -74,7 +79,48 @@ class LogStream {
     std::int32_t size;           // of the basket, which follows there
   };
 
+  /// A user's distinct items, those of dropped rows included, and the first event whose history has each.
+  struct Seen {
+    std::vector<std::string_view> items;
+    std::vector<std::int32_t> since;
+  };
+
+  Rows dropped_before(const Entry& entry) const {
+    return detail::dropped_before(log_, entry.user, log_.times[entry.number]);
+  }
+
+  bool is_long(const Entry& entry) const {
+    return std::cmp_greater(std::max(entry.length, dropped_before(entry).count), longest_history);
+  }
+
+  Seen all_seen_by(std::int32_t user) const {
+    Seen seen;
+    std::unordered_set<std::string_view> met;
+    const Rows dropped = detail::dropped_before(log_, user, INT64_MAX);
+    for (std::int32_t e = log_.offsets[user], row = dropped.first; e < log_.offsets[user + 1]; ++e) {
+      const auto meet = [&](std::string_view item) {
+        if (!met.insert(item).second) return;
+        seen.items.push_back(item);
+        seen.since.push_back(e);
+      };
+      if (e > log_.offsets[user]) meet(log_.item_ids[log_.items[e - 1]]);
+      for (; row < dropped.first + dropped.count && log_.dropped->times[row] < log_.times[e]; ++row)
+        meet(log_.dropped->item_ids[log_.dropped->items[row]]);
+    }
+    return seen;
+  }
+
+  std::span<const std::string_view> also_seen(const Entry& entry) const {
+    if (const auto found = seen_.find(entry.user); found != seen_.end() && is_long(entry)) {
+      const Seen& seen = found->second;
+      return std::span(seen.items).first(std::ranges::upper_bound(seen.since, entry.number) - seen.since.begin());
+    }
+    const Rows dropped = dropped_.empty() ? Rows{} : dropped_before(entry);
+    return std::span(dropped_).subspan(dropped.first, dropped.count);
+  }
+
   const EventLog& log_;
+  std::map<std::int32_t, Seen> seen_;  // of the users with a long history
   std::vector<Entry> entries_;
   std::vector<std::string_view> items_, types_, dropped_;
   std::vector<std::int64_t> times_;

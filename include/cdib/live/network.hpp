@@ -13,6 +13,15 @@
 
 namespace cdib::detail::live {
 
+/// The ranker and the count methods read no more of a history, or a bot's cases would cost quadratic time. Its older
+/// items still count as seen.
+inline constexpr std::size_t longest_history = 8192;
+
+template <class T>
+std::span<T> recent_part(std::span<T> history) {
+  return history.last(std::min(history.size(), longest_history));
+}
+
 /// A user's events, oldest first, as columns. Items are raw ids, since the network may not know them.
 struct History {
   std::span<const std::string_view> items{};

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 
+#include "cdib/core/interruption.hpp"
 #include "cdib/core/random.hpp"
 #include "cdib/live/example.hpp"
 #include "cdib/live/mlp.hpp"
@@ -55,7 +56,9 @@ struct Ranker {
   void fit(std::span<const Example> examples, std::uint64_t seed) {
     constexpr std::size_t batch = 32, most_steps = 1000, most_epochs = 12;
     const std::uint64_t key = subkey(seed, "ranker's batches");
-    for (std::size_t s = 0; s < std::min(most_steps, most_epochs * examples.size() / batch); ++s) {
+    const std::size_t steps_to_take = std::min(most_steps, most_epochs * examples.size() / batch);
+    for (std::size_t s = 0; s < steps_to_take; ++s) {
+      interruption_point(128, "steps of the ranker", s, steps_to_take);
       for (std::size_t i = 0; i < batch; ++i) accumulate(examples[subkey(key, s * batch + i) % examples.size()]);
       step(0.01F);
     }

@@ -12,6 +12,7 @@
 #include "cdib/nn/kernel.hpp"
 #include "cdib/nn/layers/teacher.hpp"
 #include "cdib/nn/ops/candidates.hpp"
+#include "cdib/nn/ops/shapes.hpp"
 #include "cdib/nn/optim/losses.hpp"
 #include "cdib/objective/objective.hpp"
 
@@ -101,6 +102,15 @@ class Step {
   Tensor item_vectors(Indices items) const {
     if (!context_.sampler) return nn::gather(item_table(), items);
     return backbone_.table(context_.tape, [&](const Tensor& all) { return nn::gather(all, items); });
+  }
+
+  /// The encoder's inputs for the items of a view. They are the items' vectors, unless the head embeds them.
+  Tensor inputs_of(Indices items) const {
+    if constexpr (detail::Embeds<const Head, nn::Tape<Device>>) {
+      return backbone_.head.embed(context_.tape, items, nn::even_windows(context_.tape.device(), items.count, 1, 1));
+    } else {
+      return item_vectors(items);
+    }
   }
 
   Encoded<Tensor> encode(const View<Tensor>& view, nn::Outputs outputs) const {

@@ -75,7 +75,11 @@ class Builder {
   }
 
   /// The uniform draws of the sampled softmax, or 0 where every item is scored.
-  int negatives() const { return detail::negatives_of(*settings_, items_); }
+  /// Sixteen for each item would miss none, so there are never more.
+  int negatives() const {
+    return static_cast<int>(
+        std::min<std::int64_t>(detail::negatives_of(*settings_, items_), std::int64_t{16} * items_));
+  }
 
   Weight weight(std::string_view name, int rows, int cols, Init init = normal_with(0.02F)) const {
     return layout_->add(prefix_ + std::string(name), rows, cols, detail::Learning::dense, std::move(init));
@@ -123,6 +127,9 @@ class Builder {
     layout_->lookups.push_back({std::move(whole_name), std::move(make), std::move(is_sound)});
     return {static_cast<int>(layout_->lookups.size()) - 1};
   }
+
+  /// For a policy that can't soundly go on from a trained model.
+  void warn_of_updates(std::string warning) const { layout_->update_warnings.push_back(std::move(warning)); }
 
   /// A vector for each user that serving reads too. The model then keeps the users' ids, even when it is exported.
   Weight served_users(std::string_view name, Init init) const {

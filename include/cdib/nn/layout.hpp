@@ -80,6 +80,7 @@ class WeightLayout {
 
   std::vector<OwnSetting> own_settings;
   std::set<std::string> ranking_settings;  // those of them that change no step of training
+  std::vector<std::string> update_warnings;
   SettingsRead settings_read;
   std::vector<LookupEntry> lookups;
   std::vector<nn::ColumnFormula> columns;

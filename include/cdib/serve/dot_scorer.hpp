@@ -12,6 +12,8 @@
 #include <vector>
 
 #include "cdib/backend/bytes.hpp"
+#include "cdib/core/interruption.hpp"
+#include "cdib/live/network.hpp"
 #include "cdib/model/count_method.hpp"
 #include "cdib/nn/ops/cross_entropy.hpp"
 #include "cdib/serve/catalogue.hpp"
@@ -64,6 +66,7 @@ class DotScorer final : public Scorer {
   std::vector<int> ranks(const Request& request, std::span<const int> targets) const override {
     std::vector<int> ranks(targets.size());
     for_each_batch(request, [&](Device& device, const ScoringOp& op, std::size_t first) {
+      interruption_point(1, "cases ranked", first, targets.size());
       int* found = device.template take<int>(op.queries.rows);
       rank_targets(device, op, device.lend(targets.data() + first, op.queries.rows), found);
       device.download(found, op.queries.rows, ranks.data() + first);
@@ -192,11 +195,11 @@ class DotScorer final : public Scorer {
     weights_[model_.table.number] = made_table_.data();
   }
 
-  /// Where a batch's scores exist whole, it takes few histories.
+  /// Where a batch's scores exist whole, it takes few histories. No batch takes long, whatever the catalogue.
   std::size_t most_at_once(const Request& request, std::size_t first) const {
-    const std::size_t left = request.histories.size() - first,
-                      few = std::max(1, 1024 * Device::inference_rows / table().rows);
-    return model_.has_own_scores || !request.pair_shares.empty() ? std::min(few, left) : left;
+    const std::size_t few = std::max(1, 1024 * Device::inference_rows / table().rows);
+    const bool are_whole = model_.has_own_scores || !request.pair_shares.empty();
+    return std::min(are_whole ? few : 128 * few, request.histories.size() - first);
   }
 
   template <class T>
@@ -218,7 +221,8 @@ class DotScorer final : public Scorer {
       if (h > first && is_same(request.histories[h - 1])) {
         std::copy_n(row.data() - items, items, row.data());
       } else {
-        model_.count_scores({history, request.times.empty() ? Times() : request.times[h], request.time_unit}, row);
+        const Times times = request.times.empty() ? Times() : request.times[h];
+        model_.count_scores({live::recent_part(history), live::recent_part(times), request.time_unit}, row);
       }
     }
     return {workspace.device.lend(scores.data(), scores.size()), static_cast<int>(count), items};

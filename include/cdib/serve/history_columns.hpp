@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <tuple>
 #include <vector>
@@ -27,6 +28,16 @@ class HistoryColumns {
     require_one_each(types_.size(), " types");
     if (baskets) order_baskets(from);
     for (std::int64_t& time : times_) time = convert_time(time, from, to);
+  }
+
+  /// Leaves only what the ranker reads as input.
+  void keep_recent_part() {
+    const auto older = std::ssize(items_) - std::ssize(live::recent_part(std::span(items_)));
+    also_seen_.insert(also_seen_.end(), items_.begin(), items_.begin() + older);
+    const auto cut = [&](auto& column) { column.erase(column.begin(), column.begin() + (column.empty() ? 0 : older)); };
+    cut(items_);
+    cut(types_);
+    cut(times_);
   }
 
   live::History view() const { return {items_, times_, user_, types_, also_seen_}; }

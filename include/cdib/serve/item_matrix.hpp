@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "cdib/core/interruption.hpp"
 #include "cdib/data/user_items.hpp"
 #include "cdib/io/model_tensors.hpp"
 #include "cdib/model/count_method.hpp"
@@ -31,6 +32,7 @@ struct ItemMatrix {
     std::vector<float> sums(items);
     std::vector<std::pair<float, std::int32_t>> found;
     for (std::int32_t row = 0; row < items; ++row) {
+      interruption_point(128, "items counted", row, items);
       found.clear();
       tally(row, [&](std::int32_t column, float amount) {
         if (sums[column] == 0) found.emplace_back(0, column);

@@ -73,7 +73,7 @@ void RankedRequest::rank(std::span<const Ids> histories, int threads, const Use&
   for (std::size_t first = 0; first < histories.size(); first += network.batch()) {
     std::vector<HistoryColumns> columns;
     for (const Ids& history : histories.subspan(first, std::min(network.batch(), histories.size() - first)))
-      columns.emplace_back(history, model->info.time_unit, trends.unit, model->info.baskets);
+      columns.emplace_back(history, model->info.time_unit, trends.unit, model->info.baskets).keep_recent_part();
     std::vector<live::History> views(columns.size());
     std::ranges::transform(columns, views.begin(), &HistoryColumns::view);
     const std::vector<live::NetworkScores> scored = network.score(views, threads);
@@ -99,7 +99,8 @@ CDIB_ENGINE std::vector<Recommendations> RankedRequest::recommend(std::span<cons
                                                                   int threads) const {
   std::vector<Recommendations> results;
   rank(histories, threads, [&](const live::Ranking& ranking, int unknown_ids) {
-    const bool fell_back = static_cast<std::size_t>(unknown_ids) == histories[results.size()].size();
+    const bool fell_back =
+        static_cast<std::size_t>(unknown_ids) == std::min(histories[results.size()].size(), live::longest_history);
     Recommendations& result = results.emplace_back(Recommendations{{}, fell_back, unknown_ids});
     for (const auto& entry : ranking.top(k, limits)) result.hits.push_back({std::string(entry.id), entry.score});
   });

@@ -29,6 +29,7 @@ struct HistoryDetails {
   std::span<const std::string_view> types{};  // one for each item; or none
   std::span<const std::int32_t> also_seen{};  // excluded with its items, but no input; -1 for an unknown item
   std::optional<History> candidates{};        // only `ruled_top` reads them
+  History distinct{};                         // its items without repeats, where that saves a long walk; or none
 };
 
 struct Request {
@@ -46,6 +47,10 @@ struct Request {
 
   std::span<const std::string_view> types_of(std::size_t history) const {
     return details.empty() ? std::span<const std::string_view>() : details[history].types;
+  }
+  /// A list with each of the history's items.
+  History items_of(std::size_t history) const {
+    return details.empty() || details[history].distinct.empty() ? histories[history] : details[history].distinct;
   }
   /// What is excluded besides the history's own items.
   History also_excluded(std::size_t history) const {

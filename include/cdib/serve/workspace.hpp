@@ -12,6 +12,7 @@
 #include "cdib/backend/backends.hpp"
 #include "cdib/backend/operations.hpp"
 #include "cdib/data/vocabulary.hpp"
+#include "cdib/live/network.hpp"
 #include "cdib/nn/weights.hpp"
 #include "cdib/serve/scorer.hpp"
 
@@ -32,7 +33,7 @@ class PackedHistories {
     for (std::size_t h = first; h < first + count; ++h) {
       const History history = request.histories[h];
       add_window(history.last(std::min<std::size_t>(history.size(), longest)));
-      add_seen(history, request.also_excluded(h));
+      add_seen(request.items_of(h), request.also_excluded(h));
       if (std::max(size(items_), size(last_)) >= most_rows || seen_.size() >= most_seen) break;
     }
     return last_.size();
@@ -54,7 +55,7 @@ class PackedHistories {
   }
 
   /// The event columns of the packed rows. `first` is the number of the first packed history in the request. A type
-  /// that isn't among the `known` counts as the commonest.
+  /// that isn't among the `known` counts as the commonest, as do those before a history's recent part.
   template <class Device>
   ConstMatrix columns(Device& device, std::span<const nn::ColumnFormula> formulas, const Request& request,
                       std::size_t first, const Vocabulary& known) {
@@ -64,16 +65,19 @@ class PackedHistories {
       const History history = request.histories[first + w];
       const Times times =
           request.times.empty() || request.time_unit == TimeUnit::order ? Times() : request.times[first + w];
-      types_.clear();
-      for (const std::string_view type : request.types_of(first + w))
-        types_.push_back(static_cast<std::uint8_t>(known.find(type).value_or(0)));
+      const std::span<const std::string_view> names = request.types_of(first + w), recent = live::recent_part(names);
+      if (types_.size() < names.size()) types_.resize(names.size());
+      const std::span types = std::span(types_).first(names.size());
+      std::ranges::transform(recent, types.last(recent.size()).begin(), [&](std::string_view type) {
+        return static_cast<std::uint8_t>(known.find(type).value_or(0));
+      });
       for (int row = offsets_[w]; row < offsets_[w + 1]; ++row) {
         const std::size_t end = history.size() + row + 1 - offsets_[w + 1];
         const nn::EventsSoFar events{history.first(end), times.first(times.empty() ? 0 : end),
-                                     ticks_per_day(request.time_unit),
-                                     std::span(types_).first(types_.empty() ? 0 : end)};
+                                     ticks_per_day(request.time_unit), types.first(types.empty() ? 0 : end)};
         for (std::size_t c = 0; c < formulas.size(); ++c) columns_[c * items_.size() + row] = formulas[c](events);
       }
+      std::ranges::fill(types.last(recent.size()), 0);
     }
     return {device.lend(columns_.data(), columns_.size()), static_cast<int>(formulas.size()), size(items_)};
   }

@@ -22,7 +22,8 @@ struct Position {
   std::int64_t targets = 0;
   double step_seconds = 0;
   TrainingReport report;
-  TensorFile best;  // the weights of `report.best_epoch`
+  TensorFile best;                // the weights of `report.best_epoch`
+  std::vector<LossSum> losses{};  // of the current epoch, as of the last checkpoint
 
   int epochs() const { return static_cast<int>(report.epochs.size()); }
 };
@@ -36,12 +37,13 @@ inline nlohmann::json to_json(const EpochResult& result) {
   return json;
 }
 
+inline LossTerm loss_term_from_json(const nlohmann::json& json) {
+  return {json.at("name").get<std::string>(), json.at("weight").get<double>(), json.at("value").get<double>()};
+}
+
 inline EpochResult epoch_result_from_json(const nlohmann::json& json) {
   EpochResult result{.epoch = integer_at<int>(json, "epoch")};
-  for (const nlohmann::json& term : json.at("losses")) {
-    result.losses.push_back(
-        {term.at("name").get<std::string>(), term.at("weight").get<double>(), term.at("value").get<double>()});
-  }
+  for (const nlohmann::json& term : json.at("losses")) result.losses.push_back(loss_term_from_json(term));
   if (json.contains("valid")) {
     result.valid_hr = json.at("valid").at("hr@10").get<double>();
     result.valid_ndcg = json.at("valid").at("ndcg@10").get<double>();
@@ -79,6 +81,9 @@ class Checkpoint {
                         {"best_epoch", position.report.best_epoch},
                         {"epochs", nlohmann::json::array()}};
     for (const EpochResult& result : position.report.epochs) json["epochs"].push_back(to_json(result));
+    for (const auto& [term, steps] : position.losses)
+      json["loss_sums"].push_back(
+          {{"name", term.name}, {"weight", term.weight}, {"value", term.value}, {"steps", steps}});
     checkpoint_format.stamp(file, json.dump());
     write_tensor_file(path_, file);
   }
@@ -124,6 +129,8 @@ class Checkpoint {
                       {}};
     for (const nlohmann::json& result : json.at("epochs"))
       position.report.epochs.push_back(epoch_result_from_json(result));
+    for (const nlohmann::json& sum : json.value("loss_sums", nlohmann::json::array()))
+      position.losses.push_back({loss_term_from_json(sum), integer_at<std::int64_t>(sum, "steps")});
     if (position.batch < 0 || position.steps < 0 || position.report.best_epoch < 0 ||
         position.report.best_epoch > position.epochs()) {
       throw InputError("its position is out of range");

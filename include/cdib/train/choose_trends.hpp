@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "cdib/eval/ranking.hpp"
+#include "cdib/train/deadline.hpp"
 #include "cdib/train/job.hpp"
 
 namespace cdib::detail {
@@ -39,10 +40,10 @@ inline double recent_span(const Job& job) {
 }
 
 /// Fills in the trends' half-life and weights where they are open: one after another, by NDCG@50 on the validation
-/// cases, which is steadier than at 10. With too few cases, or without `search`, each keeps its first guess. A
-/// given `trend_weight` of 0 turns an open `pair_weight` off too.
+/// cases, which is steadier than at 10. With too few cases or too little time, or without `search`, each keeps its
+/// first guess. A given `trend_weight` of 0 turns an open `pair_weight` off too.
 inline void choose_trends(Settings& settings, const Job& job, const Scorers& scorers, bool search,
-                          const Cluster* cluster) {
+                          const Deadline& deadline, const Cluster* cluster) {
   if (settings.trend_weight == 0 && settings.pair_weight.value_or(0) == 0) return;
   if (settings.trend_weight && settings.trend_half_life && settings.pair_weight) return;
   const Settings given = settings;
@@ -65,7 +66,7 @@ inline void choose_trends(Settings& settings, const Job& job, const Scorers& sco
     const Scorer& scorer = scorers.pick({.has_history = true, .has_trends = true});
     return rank_warm(scorer, cases, job.info.excludes_seen, settings.threads, cluster, &replay).ndcg(50);
   };
-  double best = merit();
+  double best = 0;
   const auto choose = [&](double& value, std::initializer_list<double> others) {
     for (const double other : others) {
       const double before = std::exchange(value, other), found = merit();
@@ -73,16 +74,20 @@ inline void choose_trends(Settings& settings, const Job& job, const Scorers& sco
       best = std::max(best, found);
     }
   };
-  if (!given.trend_half_life) choose(replay.half_life, {span / 16, span / 4, span * 4});
-  if (!given.trend_weight) choose(replay.weight, {0.7, 0.35, 0});
-  replay.pair_weight = *settings.pair_weight;
   const auto may_have_pairs = [&](Case one) { return cases.log->times[one.target] > job.info.last_time; };
-  if (!given.pair_weight && std::ranges::count_if(cases.warm, may_have_pairs) >= std::ptrdiff_t{fewest_cases}) {
+  const auto choose_all = [&] {
     best = merit();
-    choose(replay.pair_weight, {0.6, 0});
-  } else if (!given.pair_weight && replay.weight == 0) {
-    replay.pair_weight = 0;  // nothing has shown that this log drifts
-  }
+    if (!given.trend_half_life) choose(replay.half_life, {span / 16, span / 4, span * 4});
+    if (!given.trend_weight) choose(replay.weight, {0.7, 0.35, 0});
+    replay.pair_weight = *settings.pair_weight;
+    if (!given.pair_weight && std::ranges::count_if(cases.warm, may_have_pairs) >= std::ptrdiff_t{fewest_cases}) {
+      best = merit();
+      choose(replay.pair_weight, {0.6, 0});
+    } else if (!given.pair_weight && replay.weight == 0) {
+      replay.pair_weight = 0;  // nothing has shown that this log drifts
+    }
+  };
+  if (!deadline.completes(choose_all)) return;
   settings.pair_weight = replay.pair_weight;
   settings.trend_weight = replay.weight;
   settings.trend_half_life = replay.half_life;

@@ -35,8 +35,13 @@ class Counted final : public Learner {
 /// Fits a count method. Its open settings are chosen by NDCG@10 on the validation cases, as a network's epoch is.
 class CountFit {
  public:
-  CountFit(Job job, const Counting& method, const Split& data, const FitOptions& options)
-      : job_(std::move(job)), method_(method), data_(data), options_(options) {
+  CountFit(Job job, const Counting& method, const Split& data, const FitOptions& options, const Deadline& deadline)
+      : job_(std::move(job)),
+        method_(method),
+        data_(data),
+        options_(options),
+        deadline_(deadline),
+        search_deadline_(deadline.part(0.9)) {
     for (const Tunable& one : method.tunables()) {
       if (settings().own.emplace(one.info.name, one.first).second) open_.push_back(one);
     }
@@ -58,6 +63,7 @@ class CountFit {
         info, job_.catalogue, state ? scorers() : served(frozen).scorers, served(frozen).trends, state);
     describe(file, *model, job_.served);
     TrainingReport report = frozen.report();
+    report.warnings = job_.warnings;
     report.seconds = clock_.seconds();
     report.stopped = options_.stop.stop_requested();
     report.out_of_time = out_of_time_;
@@ -81,7 +87,7 @@ class CountFit {
   bool go_on() {
     if (options_.on_progress)
       options_.on_progress({trials_ + 1, 0, 0, 1, 0, clock_.seconds(), nullptr, &settings(), &job_.valid});
-    out_of_time_ = options_.time_limit > 0 && clock_.seconds() >= options_.time_limit;
+    out_of_time_ = search_deadline_.has_passed();
     return !out_of_time_ && !options_.stop.stop_requested();
   }
 
@@ -96,7 +102,9 @@ class CountFit {
     const auto merit_at = [&](const CoordinateSearch::Point& point) {
       move_to(point);
       ++trials_;
-      return merit();
+      double found = -1;  // for a trial that was interrupted
+      deadline_.completes([&] { found = merit(); });
+      return found;
     };
     move_to(CoordinateSearch(open, merit_at, [&] { return go_on(); }).run());
   }
@@ -113,15 +121,19 @@ class CountFit {
   void count() {
     const std::vector<double> wanted = counting_settings();
     if (method_.count == nullptr || wanted == counted_with_) return;
-    counted_with_ = wanted;
+    counted_with_ = wanted == best_with_ ? best_with_ : std::nullopt;
     counted_ = wanted == best_with_ ? best_ : TensorFile();
     if (wanted == best_with_) return;
     counted_ = method_.count({job_.events, settings(), method_.multiply_add(settings().threads),
                               [&](const std::string& warning) { warn(warning); }});
     if (job_.info.baskets) put_list<std::uint8_t>(counted_, counted_baskets_name, {});
+    counted_with_ = wanted;
   }
 
+  /// The first count is finished whatever the deadline, since there is no model without it.
   Trained fit_frozen() {
+    count();
+    std::tie(best_, best_with_) = std::tie(counted_, counted_with_);
     if (job_.valid.warm.size() >= fewest_cases) {
       const Cases cases = sample(job_.valid, affordable_cases());
       double best = -1;
@@ -137,7 +149,7 @@ class CountFit {
     }
     count();
     Counted learner(job_, counted_);
-    return Trainer(job_, learner, {.cluster = options_.cluster}).run();
+    return Trainer(job_, learner, {.cluster = options_.cluster}, deadline_).run();
   }
 
   ModelInfo live_info() const {
@@ -189,13 +201,18 @@ class CountFit {
     } else if (const auto earlier = options_.for_serving && !open.empty() ? recent.cut_by_time() : std::nullopt) {
       tune_live(*earlier, open);
     }
-    return live_state(job_, recent);
+    bool is_cut = false;
+    live::State state = counted_in_time(job_.info, job_.catalogue->ids.size(), settings().trend_half_life.value(),
+                                        recent, options_.from, deadline_, is_cut);
+    if (is_cut) warn(counts_are_cut);
+    return std::make_shared<const live::State>(std::move(state));
   }
 
   Job job_;
   const Counting& method_;
   const Split& data_;
   const FitOptions& options_;
+  Deadline deadline_, search_deadline_;
   std::vector<Tunable> open_;
   TensorFile counted_, best_;
   std::optional<std::vector<double>> counted_with_, best_with_;

@@ -129,8 +129,8 @@ class GradientLearner final : public Learner {
     look(StepContext<Device>{tape_, losses_, batches_.expand(shape), settings_, spec_.sampler});
   }
 
-  std::vector<LossTerm> losses() override { return losses_.means(); }
-  void clear_losses() override { losses_.clear(); }
+  std::vector<LossSum> loss_sums() override { return losses_.sums(); }
+  void start_losses(std::span<const LossSum> sums) override { losses_.start_from(sums); }
 
   TensorFile averaged_weights() override {
     TensorFile file{.source = "the model in training"};
@@ -160,6 +160,14 @@ class GradientLearner final : public Learner {
         throw InputError(concat(model.source, " lacks '", entry.name, "': an exported model can't be trained further"));
       }
       parameters_.set(entry, weight_in(model, entry.name, entry.weight, true));
+    }
+    spec_.warm_up = 0;
+  }
+
+  void take_states(const TensorFile& model) override {
+    for (const WeightLayout::Entry& entry : entries()) {
+      if (entry.learning == Learning::none && model.tensors.contains(entry.name))
+        parameters_.set(entry, weight_in(model, entry.name, entry.weight));
     }
   }
 

@@ -154,7 +154,8 @@ inline Job update_job(const Split& data, const ModelInfo& info, const Trained& p
   Job job = job_for(renumbered_after(data, users_of(previous), previous.items(), types), info, known_until,
                     served(previous).catalogue->counts);
   if (!has_targets(job.events)) {
-    throw InputError(concat("nothing new to train on: ", file.source, " was trained up to time ", known_until,
+    throw InputError(concat("nothing new to train on: ", file.source, " was trained up to time ",
+                            format_time(known_until, data.log->time_unit),
                             ", and no later training event follows another of its user's"));
   }
   Crc32 origin;

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -15,6 +16,7 @@
 #include "cdib/live/log_stream.hpp"
 #include "cdib/live/state.hpp"
 #include "cdib/serve/served_network.hpp"
+#include "cdib/train/deadline.hpp"
 #include "cdib/train/options.hpp"
 
 // A trained network's live state: the counts of its training events, and a ranker fitted on later ones.
@@ -23,14 +25,14 @@ namespace cdib::detail {
 /// The last training events of a split, which are all that the live state depends on.
 class RecentTraining {
  public:
-  explicit RecentTraining(const Split& data) : data_(data), log_(*data.log), stride_(1 + log_.event_count() / 100'000) {
+  explicit RecentTraining(const Split& data, std::size_t most_events = 2'000'000)
+      : data_(data), log_(*data.log), stride_(1 + log_.event_count() / 100'000) {
     for (std::int32_t user = 0, met = 0; user < log_.user_count(); ++user) {
       for (std::int32_t e = log_.offsets[user]; e < data.train_end[user]; ++e, ++met) {
         if (met == 0 || subkey(0, met) % stride_ == 0) times_.push_back(log_.times[e]);
       }
     }
     std::ranges::sort(times_);
-    constexpr std::size_t most_events = 2'000'000;
     if (times_.size() > most_events / stride_) since_ = times_[times_.size() - most_events / stride_];
   }
 
@@ -52,6 +54,7 @@ class RecentTraining {
   /// A span of time after another, which bounds the memory.
   void count_in(live::State& state) const {
     constexpr std::size_t events_in_a_span = 200'000;
+    std::size_t counted = 0;
     for (std::optional<std::int64_t> from = since_; from;) {
       const std::size_t next = std::ranges::upper_bound(times_, *from) - times_.begin() + events_in_a_span / stride_;
       const std::optional<std::int64_t> until = next < times_.size() ? std::optional(times_[next]) : std::nullopt;
@@ -59,7 +62,10 @@ class RecentTraining {
         return event < data_.train_end[user] && time >= *from && (!until || time < *until);
       };
       const live::LogStream stream(log_, log_.time_unit, wanted, live::lasting_pairs.reach);
-      for (std::size_t i = 0; i < stream.size(); ++i) state.count(stream[i]);
+      for (std::size_t i = 0; i < stream.size(); ++i) {
+        interruption_point(1 << 15, "events counted", counted++, 0);
+        state.count(stream[i]);
+      }
       from = until;
     }
   }
@@ -117,8 +123,10 @@ inline live::Ranker fitted_ranker(const ServedModel& model, const Split& data, l
   live::ScoredStream scores(stream, places, network, settings.threads);
   std::vector<live::Example> examples;
   for (std::size_t place = 0, next = 0; next < places.size(); ++place) {
+    interruption_point(1 << 15, "events counted", place, stream.size());
     const live::Basket basket = stream[place];
     if (place == places[next]) {
+      interruption_point(static_cast<std::int64_t>(network.batch()), "cases for the ranker", next, places.size());
       const live::Query query{network, basket.history, scores[place], {network.excludes_seen()}};
       if (auto example = live::example_of(state.counts, query, basket, static_cast<std::int64_t>(next++)))
         examples.push_back(std::move(*example));
@@ -160,6 +168,7 @@ inline live::State caught_up(const ServedModel& model, const Split& data) {
   const ServedNetwork network(model, model.info.time_unit);
   live::SharedState shared(*model.live);
   for (std::size_t i = 0; i < stream.size(); ++i) {
+    interruption_point(2048, "events replayed", i, stream.size());
     const live::Basket basket = stream[i];
     shared.add(basket, &network, [&] { return std::move(network.score({&basket.history, 1}, 1).front()); });
   }
@@ -180,21 +189,50 @@ inline live::State counted_state(const ModelInfo& info, std::int32_t items, doub
   return state;
 }
 
+/// The same within a deadline. Past it, only the last events are counted, and `is_cut` is set.
+inline live::State counted_in_time(const ModelInfo& info, std::int32_t items, double half_life,
+                                   const RecentTraining& recent, const std::optional<Trained>& previous,
+                                   const Deadline& deadline, bool& is_cut) {
+  std::optional<live::State> state;
+  if (deadline.completes_on_each_rank([&] { state = counted_state(info, items, half_life, recent, previous); }))
+    return std::move(state.value());
+  is_cut = true;
+  return counted_state(info, items, half_life, RecentTraining(recent.data(), 50'000), std::nullopt);
+}
+
+inline constexpr const char* counts_are_cut = "there was time to count only the last 50,000 events for the live terms";
+
+/// Adds to `warnings` what the deadline has left undone.
 inline live::State first_live_state(const ServedModel& model, const Split& data, const FitOptions& options,
-                                    const AuxiliaryFit& fit_auxiliary) {
+                                    const Deadline& deadline, const AuxiliaryFit& fit_auxiliary,
+                                    std::vector<std::string>& warnings) {
   const ModelInfo& info = model.info;
   const RecentTraining recent(data);
   const double half_life = info.settings.trend_half_life ? *info.settings.trend_half_life : recent.half_life_in_days();
-  live::State state = counted_state(info, model.catalogue->ids.size(), half_life, recent, options.from);
+  bool is_cut = false;
+  live::State state =
+      counted_in_time(info, model.catalogue->ids.size(), half_life, recent, options.from, deadline, is_cut);
+  if (is_cut) warnings.emplace_back(counts_are_cut);
   const std::optional<live::Ranker> taught = state.ranker;  // an update's
   state.adopt(live::Ranker(info.settings.seed));
 
   std::optional<live::Ranker> ranker = ranker_of(options.ranker_from ? &*options.ranker_from : nullptr);
   if (!ranker && taught && taught->steps > 0) ranker = taught;
   if (!ranker) ranker = ranker_of(options.from ? &*options.from : nullptr);
-  if (!ranker && has_ranker_cases(data) && !options.stop.stop_requested()) ranker = fitted_ranker(model, data, state);
-  if (!ranker && fit_auxiliary) ranker = auxiliary_ranker(recent, half_life, fit_auxiliary);
+  const auto fit_ranker = [&] {
+    if (options.stop.stop_requested()) throw Interrupted();
+    ranker = fitted_ranker(model, data, state);
+  };
+  if (!ranker && !is_cut && has_ranker_cases(data)) {
+    is_cut = !deadline.completes_on_each_rank(fit_ranker);
+    if (is_cut) ranker.reset();
+  }
+  if (!ranker && !is_cut && fit_auxiliary) ranker = auxiliary_ranker(recent, half_life, fit_auxiliary);
   if (ranker) state.adopt(*ranker);
+  if (!ranker && (is_cut || options.stop.stop_requested() || deadline.has_passed())) {
+    warnings.push_back(concat(options.stop.stop_requested() ? "the stop" : "the time limit",
+                              " came after the network was finished, so only its ranker is untrained"));
+  }
   return state;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -43,9 +44,18 @@ class Learner {
   /// What the policies show of one batch, in their order. A learner that was asked this must take no step afterwards.
   virtual std::vector<Shown> shown(std::span<const Window> /*batch*/, std::int64_t /*number*/) { return {}; }
 
-  /// The means since `clear_losses`. It waits for the steps so far, and throws if a loss was not finite.
-  virtual std::vector<LossTerm> losses() { return {}; }
-  virtual void clear_losses() {}
+  /// The sums since `start_losses`. It waits for the steps so far, and throws if a loss was not finite.
+  virtual std::vector<LossSum> loss_sums() { return {}; }
+  virtual void start_losses(std::span<const LossSum> /*sums*/) {}
+  void clear_losses() { start_losses({}); }
+
+  /// Their means.
+  std::vector<LossTerm> losses() {
+    std::vector<LossTerm> means;
+    for (const auto& [term, steps] : loss_sums())
+      means.push_back({term.name, term.weight, term.value / static_cast<double>(std::max<std::int64_t>(steps, 1))});
+    return means;
+  }
 
   /// The weights to evaluate, by name. Those of the best epoch are kept.
   virtual TensorFile averaged_weights() { return {}; }
@@ -62,8 +72,12 @@ class Learner {
     return file;
   }
 
-  /// Takes over a trained model's weights. Tables that have grown keep fresh values in their new rows.
+  /// Takes over a trained model's weights, and so needs no warm-up. Tables that have grown keep fresh values in their
+  /// new rows.
   virtual void start_from(const TensorFile& /*model*/) {}
+
+  /// Takes over its states too, which an update makes anew from its own log.
+  virtual void take_states(const TensorFile& /*model*/) {}
 
   /// Gives Adam's second moments the size that they have in a long run, judging by one batch and the items' counts.
   /// It then steps at that `fraction` of the learning rate.

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "cdib/core/cluster.hpp"
+#include "cdib/core/interruption.hpp"
 #include "cdib/data/cases.hpp"
 #include "cdib/io/item_metadata.hpp"
 #include "cdib/train/trained.hpp"
@@ -37,17 +38,19 @@ struct FitOptions {
   bool resume = false;            ///< Go on from the checkpoint, if there is one yet.
   std::optional<Trained> from{};  ///< Go on from this model, with the events that are newer than it as targets.
   std::string row_filter{};       ///< How the log's rows were chosen, in words, for the model file to keep.
-  /// In seconds from this call; 0: none. Training then ends as if the epoch had, and the checkpoint can go on later.
+  /// In seconds from this call; 0: none. With a tenth of it left, training ends as if the epoch had, and the checkpoint
+  /// can go on later.
   double time_limit = 0;
   /// A `cdib::Mpi`. Every rank makes the same call and gets the same model; rank 0 alone writes the checkpoint.
   const detail::Cluster* cluster = nullptr;
   std::function<void(const std::string&)> on_warning{};  ///< Before training; the report has them too.
   /// Without a split by time, a ranker needs a short auxiliary network. False saves that, and leaves it untrained.
   bool for_serving = true;
-  std::optional<Recommender> ranker_from{};      ///< Keep this model's ranker, as an update keeps that of `from`.
-  ItemAttributes items{};                        ///< An item source of the network, and features of the ranker.
-  std::shared_ptr<const ReadOptions> reading{};  ///< A `ReadReport`'s `applied`, for the model to keep.
-  double session_gap = 0;                        ///< The same for what `sessions_of` was given.
+  std::optional<Recommender> ranker_from{};            ///< Keep this model's ranker, as an update keeps that of `from`.
+  ItemAttributes items{};                              ///< An item source of the network, and features of the ranker.
+  std::shared_ptr<const ReadOptions> reading{};        ///< A `ReadReport`'s `applied`, for the model to keep.
+  double session_gap = 0;                              ///< The same for what `sessions_of` was given.
+  std::function<void(const Activity&)> on_activity{};  ///< Several times a second during long validation and counting.
 };
 
 }  // namespace cdib

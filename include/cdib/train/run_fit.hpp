@@ -41,14 +41,19 @@ inline std::vector<std::string> warnings_of_unread(const Settings& given, const 
 inline Trained run_fit(const Introspection& model, std::string_view name, const Split& data, const Settings& settings,
                        const FitOptions& options);
 
-inline void augment(Job& job, const Introspection& model, const Split& data, const FitOptions& options) {
+inline void augment(Job& job, const Introspection& model, const Split& data, const FitOptions& options,
+                    const Deadline& deadline) {
   if (!options.checkpoint.empty() && rank_in(options.cluster) == 0) require_writable(options.checkpoint);
   const Stopwatch clock;
   const Settings& settings = job.info.settings;
+  bool is_cut = false;
   const auto go_on = [&](int epoch, int epochs) {
     if (options.on_progress)
       options.on_progress({epoch, epochs, 0, 1, 0, clock.seconds(), nullptr, &settings, &job.valid});
-    return !options.stop.stop_requested();
+    const int goes_on = options.stop.stop_requested() || deadline.has_passed() ? 0 : 1;
+    const bool all_go_on = std::ranges::min(gathered(options.cluster, std::vector{goes_on})) == 1;
+    is_cut = !all_go_on;
+    return all_go_on;
   };
   const auto trained_without = [&](int epochs) {
     if (options.from) return file_of(*options.from);
@@ -57,7 +62,11 @@ inline void augment(Job& job, const Introspection& model, const Split& data, con
     Settings brief = settings;
     brief.epochs = std::min(epochs, usual_epochs(job));  // not the setting epochs, which a resumed run may raise
     brief.trend_weight = brief.pair_weight = 0;
-    FitOptions inner{.on_progress = options.on_progress, .stop = options.stop, .items = options.items};
+    FitOptions inner{.on_progress = options.on_progress,
+                     .stop = options.stop,
+                     .time_limit = deadline.as_time_limit(),
+                     .items = options.items,
+                     .on_activity = options.on_activity};
     inner.items.adds_items = false;
     return file_of(run_fit(plain, job.info.name, data, brief, inner));
   };
@@ -67,6 +76,11 @@ inline void augment(Job& job, const Introspection& model, const Split& data, con
   if (!events.log || events.log->user_ids != real.user_ids || events.log->item_ids != real.item_ids ||
       std::ssize(events.first_target) != real.user_count() || std::ssize(events.end) != real.user_count())
     throw Error("an augmenter must keep the log's users and items");
+  if (is_cut && !options.stop.stop_requested()) {
+    job.warnings.emplace_back(
+        "half of the time limit did not suffice to augment the histories, so they stay as they are");
+    if (options.on_warning) options.on_warning(job.warnings.back());
+  }
   events.attributes = job.events.attributes;
   job.events = std::move(events);
   job.seconds_to_prepare = clock.seconds();
@@ -79,16 +93,15 @@ inline ModelInfo with_ranker(ModelInfo info) {
 
 /// The same model for a fifth of its epochs, and without its augmenter.
 inline AuxiliaryFit auxiliary_fit(const Trained& network, Introspection model, const Split& data,
-                                  const FitOptions& options) {
+                                  const FitOptions& options, const Deadline& deadline) {
   const TrainingReport& report = network.report();
   const bool is_tested = gets_trends(with_ranker(network.info()), data.test, std::nullopt);
   if (report.stopped || report.out_of_time || !(options.for_serving || is_tested)) return nullptr;
   model.augment = nullptr;
-  return [&network, &options, model](const Split& earlier, double half_life) {
+  return [&network, &options, &deadline, model](const Split& earlier, double half_life) {
     Settings brief = network.info().settings;
     brief.epochs = std::max((network.info().epochs + 4) / 5, 1);
     brief.trend_half_life = half_life;
-    const double time_left = std::max(options.time_limit - network.report().seconds, 1e-3);
     // To a watcher, who may ask for a stop, this is still the end of the main network's last epoch.
     const auto notify = [&](Progress progress) {
       const auto epochs = static_cast<int>(network.report().epochs.size());
@@ -100,18 +113,20 @@ inline AuxiliaryFit auxiliary_fit(const Trained& network, Introspection model, c
     return run_fit(model, network.info().name, earlier, brief,
                    {.on_progress = notify,
                     .stop = options.stop,
-                    .time_limit = options.time_limit > 0 ? time_left : 0,
+                    .time_limit = deadline.part(0.8).as_time_limit(),
                     .cluster = options.cluster,
-                    .items = options.items});
+                    .items = options.items,
+                    .on_activity = options.on_activity});
   };
 }
 
 inline Trained add_ranker(const Trained& network, const Introspection& model, const Split& data,
-                          const FitOptions& options) {
+                          const FitOptions& options, const Deadline& deadline) {
   const Stopwatch clock;
   const ServedModel& plain = served(network);
-  const auto state = std::make_shared<const live::State>(
-      first_live_state(plain, data, options, auxiliary_fit(network, model, data, options)));
+  std::vector<std::string> warnings;
+  const auto state = std::make_shared<const live::State>(first_live_state(
+      plain, data, options, deadline, auxiliary_fit(network, model, data, options, deadline), warnings));
   ModelInfo info = with_ranker(plain.info);
   info.settings.trend_half_life = state->counts.half_life;
   const auto whole =
@@ -123,9 +138,10 @@ inline Trained add_ranker(const Trained& network, const Introspection& model, co
   TrainingReport report = network.report();
   report.ranker_seconds = clock.seconds();
   report.seconds += report.ranker_seconds;
-  if (!report.stopped && options.stop.stop_requested() && state->ranker.value().steps == 0) {
-    report.warnings.emplace_back("the stop came after the network was finished, so only its ranker is untrained");
-    if (options.on_warning) options.on_warning(report.warnings.back());
+  if (report.stopped) warnings.clear();
+  for (const std::string& warning : warnings) {
+    report.warnings.push_back(warning);
+    if (options.on_warning) options.on_warning(warning);
   }
   return {whole, std::move(file), std::move(report)};
 }
@@ -138,7 +154,7 @@ struct FirstStage {
 
 /// `epochs` overrides the setting, and may be 0.
 inline FirstStage fit_without_ranker(const Introspection& model, std::string_view name, const Split& data,
-                                     const Settings& settings, const FitOptions& options,
+                                     const Settings& settings, const FitOptions& options, const Deadline& deadline,
                                      std::optional<int> epochs = {}) {
   ModelInfo info{.name = std::string(name),
                  .encoder = std::string(model.served.encoder),
@@ -168,6 +184,8 @@ inline FirstStage fit_without_ranker(const Introspection& model, std::string_vie
     job.catalogue = catalogue;
   }
   job.warnings = warnings_of_unread(settings, job, model, layout, options);
+  if (options.from)
+    job.warnings.insert(job.warnings.end(), layout.update_warnings.begin(), layout.update_warnings.end());
   if (model.learns || (model.takes_ranker && job.gets_live_state)) {
     join_items(job, options.items, options.from);
   } else if (!options.items.columns.empty() || !options.items.text.empty()) {
@@ -180,10 +198,11 @@ inline FirstStage fit_without_ranker(const Introspection& model, std::string_vie
     if (options.on_warning) options.on_warning(warning);
   }
 
-  if (model.counting.tunables != nullptr) return {CountFit(std::move(job), model.counting, data, options).run()};
-  if (model.augment != nullptr) augment(job, model, data, options);
+  if (model.counting.tunables != nullptr)
+    return {CountFit(std::move(job), model.counting, data, options, deadline).run()};
+  if (model.augment != nullptr) augment(job, model, data, options, deadline.part(0.5));
   const std::unique_ptr<Learner> learner = model.learner(job.events, job.info.settings, options.cluster);
-  return {Trainer(job, *learner, options).run(), job.gets_live_state};
+  return {Trainer(job, *learner, options, deadline).run(), job.gets_live_state};
 }
 
 /// Not where a checkpoint has begun on all events.
@@ -193,25 +212,38 @@ inline bool may_hold_out(const Introspection& model, const FitOptions& options) 
 }
 
 /// Where it can, an update first leaves its newest events out, to see how many epochs help. It then starts again on all
-/// events for as many, which neither a stop nor a checkpoint interrupts.
+/// events for as many. That has no checkpoint of its own, so a stop there goes back to the first stage's.
 inline FirstStage fit_update(const Introspection& model, std::string_view name, const Split& data,
-                             const Settings& settings, FitOptions options, const Trained& previous) {
+                             const Settings& settings, FitOptions options, const Deadline& deadline,
+                             const Trained& previous) {
   const std::optional<Split> earlier =
       may_hold_out(model, options) ? with_newest_held_out(data, previous) : std::nullopt;
   options.from = previous;
-  if (earlier) options.time_limit /= 2;
-  FirstStage stage = fit_without_ranker(model, name, earlier ? *earlier : data, settings, options);
+  const bool has_spare_checkpoint = earlier && std::exchange(options.checkpoint_only_on_stop, false);
+  FirstStage stage =
+      fit_without_ranker(model, name, earlier ? *earlier : data, settings, options, deadline.part(earlier ? 0.45 : 1));
   TrainingReport report = stage.model.report();
   if (earlier && !report.stopped) {
-    const FitOptions again{.from = previous,
+    std::int64_t steps = 0;
+    const FitOptions again{.on_progress =
+                               [&](const Progress&) {
+                                 if (options.on_activity) options.on_activity({"steps on all events", ++steps});
+                               },
+                           .stop = options.stop,
+                           .from = previous,
                            .row_filter = options.row_filter,
-                           .time_limit = options.time_limit,
                            .cluster = options.cluster,
                            .items = options.items,
                            .reading = options.reading,
                            .session_gap = options.session_gap};
-    stage = fit_without_ranker(model, name, data, settings, again, report.best_epoch);
+    stage = fit_without_ranker(model, name, data, settings, again, deadline, report.best_epoch);
     const TrainingReport& last = stage.model.report();
+    report.stopped = last.stopped;
+    report.out_of_time |= last.out_of_time;
+    if (has_spare_checkpoint && !report.stopped && !report.out_of_time && rank_in(options.cluster) == 0) {
+      std::error_code absent;
+      std::filesystem::remove(options.checkpoint, absent);
+    }
     report.targets = last.targets;
     report.seconds += last.seconds;
     report.update.value().replayed_targets = last.update.value().replayed_targets;
@@ -225,11 +257,15 @@ inline FirstStage fit_update(const Introspection& model, std::string_view name, 
 
 inline Trained run_fit(const Introspection& model, std::string_view name, const Split& data, const Settings& settings,
                        const FitOptions& options) {
-  FirstStage stage = options.from && data.log
-                         ? fit_update(model, name, data, settings, options, without_eventless_items(*options.from))
-                         : fit_without_ranker(model, name, data, settings, options);
+  const Deadline deadline(options);
+  const InterruptionScope scope([&](const Activity& activity) {
+    if (options.on_activity) options.on_activity(activity);
+  });
+  FirstStage stage = options.from && data.log ? fit_update(model, name, data, settings, options, deadline,
+                                                           without_eventless_items(*options.from))
+                                              : fit_without_ranker(model, name, data, settings, options, deadline);
   stage.model = with_eventless_items(stage.model, data.item_vectors, options);
-  return stage.wants_ranker ? add_ranker(stage.model, model, data, options) : std::move(stage.model);
+  return stage.wants_ranker ? add_ranker(stage.model, model, data, options, deadline) : std::move(stage.model);
 }
 
 }  // namespace cdib::detail

@@ -27,20 +27,34 @@ namespace cdib::detail {
 /// Epochs, validation, early stopping and checkpoints, for any learner.
 class Trainer {
  public:
-  Trainer(const Job& job, Learner& learner, const FitOptions& options)
-      : job_(job), learner_(learner), options_(options), checkpoint_(options.checkpoint, job) {}
+  Trainer(const Job& job, Learner& learner, const FitOptions& options, const Deadline& deadline)
+      : job_(job),
+        learner_(learner),
+        options_(options),
+        deadline_(deadline),
+        steps_deadline_(deadline.part(0.9)),
+        checkpoint_(options.checkpoint, job) {}
 
   Trained run() {
     start();
     while (learner_.takes_steps() && !finished() && run_epoch()) {
-      end_epoch();
+      std::optional<Ranks> ranks;
+      TensorFile weights = learner_.averaged_weights();
+      if (!validate(weights, ranks)) {
+        note_interruption(true);
+        break;
+      }
+      end_epoch(std::move(weights), ranks);
       if (!options_.checkpoint_only_on_stop) save();
       notify(position_.epochs(), &report().epochs.back());
     }
     if (report().stopped || report().out_of_time) save();
     // After the checkpoint, so that a resumed run knows nothing of this early look.
     if (report().out_of_time && position_.batch > 0) {
-      end_epoch();
+      std::optional<Ranks> ranks;
+      TensorFile weights = learner_.averaged_weights();
+      validate(weights, ranks);
+      end_epoch(std::move(weights), ranks);
       notify(position_.epochs(), &report().epochs.back());
     }
     return result();
@@ -56,7 +70,6 @@ class Trainer {
 
   void start() {
     if (options_.resume && options_.checkpoint.empty()) throw InputError("resuming needs the checkpoint's path");
-    if (!(options_.time_limit >= 0)) throw InputError(concat("the time limit is ", options_.time_limit, " seconds"));
     if (writes_checkpoint()) require_writable(options_.checkpoint);
     TensorFile start = options_.from && learner_.takes_steps() ? start_update() : TensorFile();
     if (options_.resume && std::filesystem::exists(options_.checkpoint)) position_ = checkpoint_.read(learner_);
@@ -72,13 +85,18 @@ class Trainer {
   TensorFile start_update() {
     learner_.start_from(starting_weights(*options_.from, job_.events, settings().threads));
     TensorFile weights = learner_.averaged_weights();
-    if (!job_.valid.warm.empty()) start_ranks_ = validated(weights);
+    validate(weights, start_ranks_);
     return weights;
   }
 
-  Ranks validated(const TensorFile& weights) const {
-    return rank_warm(*checked_scorers(weights).model, job_.valid, job_.info.excludes_seen, settings().threads,
-                     options_.cluster);
+  /// Sets `ranks` if there are cases. False if that was interrupted, after which it never tries again.
+  bool validate(const TensorFile& weights, std::optional<Ranks>& ranks) {
+    if (job_.valid.warm.empty()) return true;
+    can_validate_ = can_validate_ && deadline_.completes([&] {
+      ranks = rank_warm(*checked_scorers(weights).model, job_.valid, job_.info.excludes_seen, settings().threads,
+                        options_.cluster);
+    });
+    return can_validate_;
   }
 
   /// The mean by which an update's validation cases have gained in `merit(rank)` since its start, and its error.
@@ -112,10 +130,12 @@ class Trainer {
 
   /// Whether to leave off here. What one rank decides holds for all.
   bool interrupted() {
-    enum Cause : int { none, time, request };
     // A run with time for nothing still takes one step, so that its model has been trained.
-    const bool late =
-        options_.time_limit > 0 && position_.steps > first_step_ && clock_.seconds() >= options_.time_limit;
+    return note_interruption(position_.steps > first_step_ && steps_deadline_.has_passed());
+  }
+
+  bool note_interruption(bool late) {
+    enum Cause : int { none, time, request };
     const std::vector<Cause> all = gathered(options_.cluster, std::vector{options_.stop.stop_requested() ? request
                                                                           : late                         ? time
                                                                                                          : none});
@@ -142,7 +162,7 @@ class Trainer {
     learner_.start_epoch(position_.epochs() + 1, job_.events, position_.batch > 0);
     if (options_.from && position_.steps == 0)
       learner_.warm_optimiser(plan.batch(0), job_.catalogue->counts, update_rate_fraction);
-    learner_.clear_losses();
+    learner_.start_losses(std::exchange(position_.losses, {}));
     while (position_.batch < batches_ && !interrupted()) {
       const auto batch = plan.batch(position_.batch++);
       learner_.step(batch, ++position_.steps);
@@ -158,21 +178,20 @@ class Trainer {
     return position_.batch >= batches_;
   }
 
-  void end_epoch() {
+  /// Weights that there was no time to validate are kept only if no others are.
+  void end_epoch(TensorFile weights, const std::optional<Ranks>& ranks) {
     EpochResult result{.epoch = position_.epochs() + 1, .losses = learner_.losses()};
-    TensorFile weights = learner_.averaged_weights();
-
-    const std::optional<Ranks> ranks = job_.valid.warm.empty() ? std::nullopt : std::optional(validated(weights));
     if (ranks) {
       result.valid_hr = ranks->hr(10);
       result.valid_ndcg = ranks->ndcg(10);
     }
-    if (!ranks || is_best(*ranks)) {
+    if (ranks ? is_best(*ranks) : job_.valid.warm.empty() || position_.best.tensors.empty()) {
       report().best_epoch = result.epoch;
       position_.best = std::move(weights);
     }
     report().epochs.push_back(std::move(result));
     position_.batch = 0;
+    position_.losses.clear();
   }
 
   /// The last step can spoil the weights without any loss showing it.
@@ -200,6 +219,7 @@ class Trainer {
     if (!writes_checkpoint()) return;
     report().seconds = seconds();
     try {
+      if (position_.batch > 0) position_.losses = learner_.loss_sums();
       checkpoint_.write(learner_, position_);
     } catch (const Error& error) {
       if (report().stopped) throw;  // it is all that such a run leaves
@@ -218,7 +238,8 @@ class Trainer {
     TensorFile file = position_.best.tensors.empty() ? learner_.averaged_weights() : std::move(position_.best);
     learner_.complete(file);
     Scorers scorers = checked_scorers(file);
-    if (!job_.gets_live_state) choose_trends(info.settings, job_, scorers, !report().stopped, options_.cluster);
+    if (!job_.gets_live_state)
+      choose_trends(info.settings, job_, scorers, !report().stopped, deadline_, options_.cluster);
     const auto model = std::make_shared<const ServedModel>(
         info, job_.catalogue, std::move(scorers),
         job_.gets_live_state ? std::vector<float>() : last_trends(job_, info.settings));
@@ -247,10 +268,12 @@ class Trainer {
   const Job& job_;
   Learner& learner_;
   const FitOptions& options_;
+  Deadline deadline_, steps_deadline_;  // the time between them is for validation and what follows training
   Checkpoint checkpoint_;
   Position position_;
   std::optional<Ranks> start_ranks_;  // of an update
   std::string checkpoint_fault_;
+  bool can_validate_ = true;
   int batches_ = 0;
   std::int64_t first_step_ = 0;  // of this call
   double earlier_seconds_ = 0;

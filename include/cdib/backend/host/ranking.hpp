@@ -1,10 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <vector>
 
 #include "cdib/backend/host/device.hpp"
 #include "cdib/backend/host/matmul.hpp"
@@ -82,6 +84,33 @@ CDIB_INLINE void add_terms(const float* terms, Range items, float* scores) {
   for (int item = items.begin; item < items.end; ++item) scores[item - items.begin] += terms[item];
 }
 
+/// Finds a row's seen items in one stretch of the catalogue after another. A vast list is walked only once.
+class SeenInStretches {
+ public:
+  void start(const ScoringOp& op, int row) {
+    list_ = op.exclude_seen || op.seen_bias != nullptr ? op.seen.of(row) : Indices{};
+    flags_.assign(list_.count > 2048 ? op.items : 0, false);
+    for (int i = 0; i < list_.count && !flags_.empty(); ++i) flags_[list_[i]] = true;
+  }
+
+  template <class Visit>
+  void for_each(Range items, const Visit& visit) const {
+    if (flags_.empty()) {
+      for (int i = 0; i < list_.count; ++i) {
+        if (items.contains(list_[i])) visit(list_[i]);
+      }
+      return;
+    }
+    for (int item = items.begin; item < items.end; ++item) {
+      if (flags_[item]) visit(item);
+    }
+  }
+
+ private:
+  Indices list_;
+  std::vector<bool> flags_;
+};
+
 /// Shares the queries out, and calls `begin(row)`, then `visit(row, items, scores)` for one stretch of the catalogue
 /// after another, then `end(row)`.
 template <class Begin, class Visit, class End>
@@ -94,17 +123,17 @@ void stream_scores(Device& device, const ScoringOp& op, const Begin& begin, cons
     const Matrix tile{tiles.of(member), block, stretch};
     const Range mine = member.share(op.queries.rows);
     for (int row = mine.begin; row < mine.end; ++row) begin(row);
+    std::array<SeenInStretches, block> seen;
     for (int first = mine.begin; first < mine.end; first += block) {
       const int rows = std::min(block, mine.end - first);
+      for (int r = 0; r < rows; ++r) seen[r].start(op, first + r);
       for (Range items; (items = {items.end, std::min(items.end + stretch, op.items)}).size() > 0;) {
         fill_scores(op, {first, first + rows}, items, into(tile.data, stretch));
         for (int r = 0; r < rows; ++r) {
-          const Indices seen = op.exclude_seen || op.seen_bias != nullptr ? op.seen.of(first + r) : Indices{};
-          for (int i = 0; i < seen.count; ++i) {
-            if (!items.contains(seen[i])) continue;
-            float& score = tile(r, seen[i] - items.begin);
+          seen[r].for_each(items, [&](int item) {
+            float& score = tile(r, item - items.begin);
             score = op.exclude_seen ? excluded_score : score + *op.seen_bias;
-          }
+          });
           add_terms(op.terms.of(first + r), items, tile.row(r));
           visit(first + r, items, tile.row(r));
         }

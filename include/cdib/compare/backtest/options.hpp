@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "cdib/train/method.hpp"
 
@@ -25,6 +26,7 @@ struct BacktestOptions {
 
   std::function<void(const std::string&)> on_note{};  ///< A line for each training that starts.
   FitOptions fit{};                                   ///< For every training.
+  std::vector<std::string> warnings{};                ///< A `ReadReport`'s, for the report.
 };
 
 struct Backtest {

@@ -93,7 +93,7 @@ inline std::string write_backtest(const std::filesystem::path& folder, const Jso
   Page page(0);
   page.table(policies_table(results));
   page.charts({policies_chart(results)});
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings = results["warnings"];
   if (page.lacks_charts()) warnings.emplace_back("The chart is missing, since gnuplot could not be run.");
   write_whole(folder / "backtest.json", [&](std::ostream& out) { out << dumped(results) << '\n'; });
   write_whole(folder / "backtest.html", [&](std::ostream& out) {

@@ -20,6 +20,8 @@ inline std::string headline_of(const Json& data, const std::string& model) {
   return percent(number(model_named(data, model), "/test" + headline_cases(data) + "/ndcg@10/mean")) + '%';
 }
 
+inline bool has_one_training(const Json& model) { return model.value("learns", true) && number(model, "/seeds") == 1; }
+
 inline std::string gap_sentence(const Json& data, const std::string& winner, const std::string& other,
                                 const std::string& role) {
   const Json* test = test_of(standings_of(data), winner, other);
@@ -29,6 +31,10 @@ inline std::string gap_sentence(const Json& data, const std::string& winner, con
       concat(" Its lead over ", role, ", ", title_of(data, other), " at ", headline_of(data, other), ", ");
   if (std::isnan(p)) return start + "can't be tested on so few users.";
   const std::string evidence = concat(" (p ", p < 0.001 ? "" : "= ", p_text(p), ')');
+  if (p < significance_level &&
+      (has_one_training(model_named(data, winner)) || has_one_training(model_named(data, other))))
+    return start + "comes from one seed, and may not hold for another, though the users' noise doesn't explain it" +
+           evidence + '.';
   return start + (p < significance_level
                       ? "is beyond noise" + evidence + '.'
                       : "is within noise" + evidence + ", so this comparison can't tell the two apart.");
@@ -53,12 +59,19 @@ inline std::string change_of(const Json& model) {
   return concat(title_of(model), drop < 0 ? " gains " : " loses ", percent(std::abs(drop), 1), '%');
 }
 
-/// Empty without a split by time.
+/// Recent pairs then help the test periods and not T1, so its drop is not its own decay.
+inline bool has_drop_with_pairs(const Json& model) {
+  return model.value("learns", true) && number(model, "/settings/pair_weight") > 0 &&
+         !std::isnan(number(model, "/drop/ndcg@10/mean"));
+}
+
+/// Of the networks whose periods are scored alike. Empty without a split by time.
 inline std::string decay_sentence(const Json& data) {
   const auto drop = [](const Json* model) { return number(*model, "/drop/all/ndcg@10/mean"); };
   std::vector<const Json*> models;
   for (const Json& model : data["models"]) {
-    if (!std::isnan(drop(&model)) && !is_far_behind(data, model)) models.push_back(&model);
+    const bool is_comparable = model.value("learns", true) && !has_drop_with_pairs(model);
+    if (is_comparable && !std::isnan(drop(&model)) && !is_far_behind(data, model)) models.push_back(&model);
   }
   if (models.empty()) return "";
   std::stable_sort(models.begin(), models.end(), [&](const Json* a, const Json* b) { return drop(a) < drop(b); });
@@ -68,21 +81,18 @@ inline std::string decay_sentence(const Json& data) {
   const double first = number(*models[0], "/drop/all/ndcg@10/error"),
                second = number(*models[1], "/drop/all/ndcg@10/error");
   const bool clear = drop(models[1]) - drop(models[0]) > 2 * std::hypot(first, second);
-  return concat(start, " and ", change_of(*models[1]), models.size() > 2 ? ", the best two of the accurate models" : "",
-                ". That gap is ", clear ? "large" : "small", " beside the two standard errors, ", percent(first, 1),
-                " and ", percent(second, 1), " points.");
+  return concat(start, " and ", change_of(*models[1]),
+                models.size() > 2 ? ", the best two of the accurate networks" : "", ". That gap is ",
+                clear ? "large" : "small", " beside the two standard errors, ", percent(first, 1), " and ",
+                percent(second, 1), " points.");
 }
 
 inline std::vector<std::string> verdict_of(const Json& results) {
   std::vector<std::string> paragraphs;
-  bool one_seed = false;
   for (const Json& data : results["data"]) {
     paragraphs.push_back(winner_sentences(data, text(results, "/baseline")));
     if (const std::string decay = decay_sentence(data); !decay.empty()) paragraphs.back() += ' ' + decay;
-    for (const Json& model : data["models"]) one_seed = one_seed || number(model, "/seeds") == 1;
   }
-  if (one_seed && number(results, "/comparisons") > 0)
-    paragraphs.emplace_back("Where a model has one seed, the noise leaves out how much its training varies.");
   return paragraphs;
 }
 
@@ -101,16 +111,13 @@ inline bool has_unequal_recipes(const Json& data) {
   return has_recipe.size() > 1;
 }
 
-inline bool has_drop_with_pairs(const Json& data) {
-  return std::any_of(data["models"].begin(), data["models"].end(), [](const Json& model) {
-    return model.value("learns", true) && number(model, "/settings/pair_weight") > 0 &&
-           !std::isnan(number(model, "/drop/ndcg@10/mean"));
-  });
-}
-
 /// What a reader must know before trusting the figures.
 inline std::vector<std::string> warnings_of(const Json& results) {
   std::vector<std::string> warnings;
+  for (const Json& data : results["data"]) {
+    for (const std::string& warning : data.value("warnings", std::vector<std::string>()))
+      warnings.push_back(concat("In reading ", text(data, "/name"), ": ", warning, '.'));
+  }
   std::set<std::string> builds;
   double missing = 0, out_of_time = 0, unfinished = 0;
   for (const Json& run : results["runs"]) {
@@ -129,7 +136,9 @@ inline std::vector<std::string> warnings_of(const Json& results) {
   }
   if (std::any_of(results["data"].begin(), results["data"].end(), has_unequal_recipes))
     warnings.emplace_back("Only some models have the tuned recipe. To compare the methods alone, use the fast preset.");
-  if (std::any_of(results["data"].begin(), results["data"].end(), has_drop_with_pairs)) {
+  if (std::any_of(results["data"].begin(), results["data"].end(), [](const Json& data) {
+        return std::any_of(data["models"].begin(), data["models"].end(), has_drop_with_pairs);
+      })) {
     warnings.emplace_back(
         "Recent pairs help T2 to T7 and not T1, which comes before any, so the drop is smaller than the model's own "
         "decay. To measure that, set pair_weight to 0.");

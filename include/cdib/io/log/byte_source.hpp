@@ -1,87 +1,86 @@
 #pragma once
 
-#include <zlib.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <cstddef>
-#include <cstdio>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <new>
+#include <optional>
 #include <string>
 #include <system_error>
+#include <utility>
 #include <vector>
 
-#include "cdib/core/error.hpp"
+#include "cdib/io/log/byte_stream.hpp"
 
+#ifdef CDIB_WITH_LIBARCHIVE
+#include "cdib/io/log/archive_bytes.hpp"
+#endif
+
+// From a path to its unpacked bytes. An archive is like a folder: data.zip/logs/day-1.csv names one of its members.
 namespace cdib::detail {
 
-/// The bytes of a file or of standard input ("-"), gzipped or not. zlib's own gzread would drop whatever follows the
-/// last whole member without a word.
-class ByteSource {
- public:
-  explicit ByteSource(const std::filesystem::path& path)
-      : name_(path == "-" ? "standard input" : path.string()),
-        file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb"),
-              [](std::FILE* file) { return file == stdin ? 0 : std::fclose(file); }) {
-    if (!file_) fail(std::generic_category().message(errno));
-    is_gzip_ = has_input() && stream_.avail_in >= 2 && input_[0] == 0x1F && input_[1] == 0x8B;
-    if (is_gzip_ && inflateInit2(&stream_, 16 + MAX_WBITS) != Z_OK) throw std::bad_alloc();
+inline std::unique_ptr<ByteStream> gunzipped(std::unique_ptr<ByteStream> bytes) {
+  if (bytes->peek().starts_with(GzipBytes::magic)) return std::make_unique<GzipBytes>(std::move(bytes));
+  return bytes;
+}
+
+#ifdef CDIB_WITH_LIBARCHIVE
+
+/// The file that a path is or lies in, and the rest of the path.
+inline std::pair<std::filesystem::path, std::filesystem::path> file_and_member(const std::filesystem::path& path) {
+  std::error_code absent;
+  std::filesystem::path file = path, member;
+  for (; file.has_relative_path() && !std::filesystem::exists(file, absent); file = file.parent_path())
+    member = member.empty() ? file.filename() : file.filename() / member;
+  if (std::filesystem::is_regular_file(file, absent)) return {file, member};
+  return {path, {}};
+}
+
+/// Takes the bytes if they are an archive's, and is null otherwise.
+inline std::unique_ptr<ArchiveBytes> as_archive(std::unique_ptr<ByteStream>& bytes, std::string name) {
+  const std::int64_t size = bytes->size();
+  bytes = gunzipped(std::move(bytes));
+  if (!ArchiveBytes::recognises(bytes->peek())) return nullptr;
+  return std::make_unique<ArchiveBytes>(std::move(bytes), std::move(name), size);
+}
+
+inline std::unique_ptr<ByteStream> open_bytes(const std::filesystem::path& path) {
+  const auto [file, member] = file_and_member(path);
+  std::unique_ptr<ByteStream> bytes = std::make_unique<FileBytes>(file);
+  std::unique_ptr<ArchiveBytes> archive = as_archive(bytes, member.empty() ? bytes->name() : path.string());
+  if (!archive && !member.empty())
+    throw InputError(concat("can't read ", path.string(), ": ", file.string(), " is neither a folder nor an archive"));
+  if (!archive) return bytes;
+  archive->open(member);
+  return archive;
+}
+
+/// The data files below a path that is an archive or a folder in one, relative to it. Otherwise none.
+inline std::vector<std::filesystem::path> members_below(const std::filesystem::path& path) {
+  const auto [file, folder] = file_and_member(path);
+  std::error_code absent;
+  if (path == "-" || !std::filesystem::is_regular_file(file, absent)) return {};
+  std::unique_ptr<ByteStream> bytes = std::make_unique<FileBytes>(file);
+  const std::unique_ptr<ArchiveBytes> archive = as_archive(bytes, file.string());
+  std::vector<std::filesystem::path> members;
+  for (std::optional<std::filesystem::path> one; archive && (one = archive->next_member()) && !one->empty();) {
+    std::filesystem::path below = one->lexically_relative(folder);
+    if (below.empty() || is_no_data_member(below)) continue;  // which "." and ".." are too
+    if (std::ranges::count(members, below) > 0)
+      throw InputError(concat("can't read ", file.string(), ": it holds ", shown(one->string()), " twice"));
+    members.push_back(std::move(below));
   }
-  ~ByteSource() { inflateEnd(&stream_); }
-  ByteSource(const ByteSource&) = delete;
-  ByteSource& operator=(const ByteSource&) = delete;
+  return members;
+}
 
-  const std::string& name() const { return name_; }
+#else
 
-  /// Gives fewer only at the end.
-  std::size_t read(char* to, unsigned count) {
-    stream_.next_out = reinterpret_cast<Bytef*>(to);
-    stream_.avail_out = count;
-    while (stream_.avail_out > 0 && (has_input() || is_in_member_)) is_gzip_ ? inflate_some() : copy_some();
-    return count - stream_.avail_out;
-  }
+inline std::unique_ptr<ByteStream> open_bytes(const std::filesystem::path& path) {
+  return gunzipped(std::make_unique<FileBytes>(path));
+}
 
- private:
-  [[noreturn]] void fail(const std::string& cause) const {
-    throw InputError(concat("can't read ", name_, ": ", cause));
-  }
+inline std::vector<std::filesystem::path> members_below(const std::filesystem::path& /*path*/) { return {}; }
 
-  bool has_input() {
-    if (stream_.avail_in > 0) return true;
-    stream_.next_in = input_.data();
-    stream_.avail_in = static_cast<uInt>(std::fread(input_.data(), 1, input_.size(), file_.get()));
-    if (std::ferror(file_.get()) != 0) fail(std::generic_category().message(errno));
-    return stream_.avail_in > 0;
-  }
-
-  void skip(uInt count) {
-    stream_.next_in += count;
-    stream_.avail_in -= count;
-  }
-
-  void copy_some() {
-    const uInt count = std::min(stream_.avail_in, stream_.avail_out);
-    stream_.next_out = std::copy_n(stream_.next_in, count, stream_.next_out);
-    stream_.avail_out -= count;
-    skip(count);
-  }
-
-  void inflate_some() {
-    if (!is_in_member_ && *stream_.next_in == 0) return skip(1);  // padding
-    if (!is_in_member_ && *stream_.next_in != 0x1F) fail("other bytes follow its gzip data; were rows appended to it?");
-    const int status = inflate(&stream_, Z_NO_FLUSH);
-    if (status != Z_OK && status != Z_STREAM_END) fail("its gzip data is damaged or cut short");
-    is_in_member_ = status == Z_OK;
-    if (!is_in_member_) inflateReset(&stream_);
-  }
-
-  std::string name_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
-  std::vector<Bytef> input_ = std::vector<Bytef>(1U << 16U);
-  z_stream stream_{};
-  bool is_gzip_ = false, is_in_member_ = false;
-};
+#endif
 
 }  // namespace cdib::detail

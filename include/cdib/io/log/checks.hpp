@@ -12,7 +12,6 @@
 #include "cdib/data/baskets.hpp"
 #include "cdib/data/event_log.hpp"
 #include "cdib/io/log/text.hpp"
-#include "cdib/io/time_text.hpp"
 
 // Signs that a log isn't what it seems.
 namespace cdib::detail {
@@ -77,22 +76,17 @@ inline void warn_of_overlaps(const EventRows& rows, const std::vector<FileRows>&
   }
 }
 
-/// A few events far after all others would pass for a model's present, and an update would find nothing newer.
-inline void warn_of_stray_dates(const EventLog& log, std::vector<std::string>& warnings) {
-  const std::size_t few = 1 + log.times.size() / 1000;
-  if (log.time_unit == TimeUnit::order || log.times.size() < 20) return;
-  std::vector<std::int64_t> latest(few + 1);
-  std::ranges::partial_sort_copy(log.times, latest, std::greater());
-  const auto years = [&](std::int64_t time) { return static_cast<double>(time) / ticks_per_day(log.time_unit) / 365; };
-  if (years(latest.front()) - years(latest.back()) <
-      std::max(1., years(latest.back()) - years(std::ranges::min(log.times))))
-    return;
-  const auto event = static_cast<std::int32_t>(std::ranges::max_element(log.times) - log.times.begin());
-  warnings.push_back(concat("the event of user ", shown(log.user_ids[user_of(log, event)]), " on item ",
-                            shown(log.item_ids[log.items[event]]), " is dated ",
-                            format_time(latest.front(), log.time_unit), ", though nearly all others end by ",
-                            format_time(latest.back(), log.time_unit),
-                            "; if that is wrong, remove the row before training"));
+/// One user's events could decide every metric.
+inline void warn_of_bots(const EventLog& log, std::vector<std::string>& warnings) {
+  const auto events_of = [&](std::int32_t user) { return std::int64_t{log.offsets[user + 1] - log.offsets[user]}; };
+  std::int32_t busiest = 0;
+  for (std::int32_t user = 1; user < log.user_count(); ++user) {
+    if (events_of(user) > events_of(busiest)) busiest = user;
+  }
+  const std::int64_t most = events_of(busiest), all = log.event_count();
+  if (most < 1000 || 10 * most < all || most * (log.user_count() - 1) < 20 * (all - most) || most == all) return;
+  warnings.push_back(concat("user ", shown(log.user_ids[busiest]), " has ", most, " events, ", 100 * most / all,
+                            "% of all, and may own as many of the cases; if it is a bot, see --max-user-events"));
 }
 
 /// Dates alone leave about half of a shop's reviews tied. Nearly all means baskets, or a column that orders nothing.

@@ -20,7 +20,8 @@ inline ReadOptions as_applied(const ReadOptions& options, const Names& names, co
                       .date_order = options.date_order,
                       .where = options.where,
                       .min_rating = options.min_rating,
-                      .inequalities = options.inequalities};
+                      .inequalities = options.inequalities,
+                      .keep_stray_dates = options.keep_stray_dates};
   const auto name = [&](Column column, const std::string& given) {
     return column && !names.empty() && !names[*column].empty() ? names[*column] : given;
   };
@@ -44,6 +45,7 @@ inline void adopt_earlier(ReadOptions& options, const Layout& layout, std::vecto
     return number && *number >= 1 && *number <= layout.width ? Column(*number - 1) : std::nullopt;
   };
   const ReadOptions given = options;
+  options.keep_stray_dates |= earlier.keep_stray_dates;
   const auto is_taken = [&](std::size_t place) {
     return std::ranges::any_of(std::array{given.user, given.item, given.time}, [&](const std::string& name) {
       return !name.empty() && (name == std::to_string(place + 1) || place_of(name) == place);

@@ -9,15 +9,18 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <tuple>
 #include <vector>
 
 #include "cdib/core/error.hpp"
 #include "cdib/data/event_log.hpp"
 #include "cdib/data/split_rule.hpp"
+#include "cdib/io/log/byte_source.hpp"
+#include "cdib/io/log/data_files.hpp"
 #include "cdib/io/log/text.hpp"
 
-/// A folder as one log, which may already be split.
+/// A folder or an archive as one log, which may already be split.
 namespace cdib::detail {
 
 struct LogFile {
@@ -48,12 +51,6 @@ inline std::optional<Part> part_named_in(std::string_view name) {
   return has(" test ") ? std::optional(Part::test) : std::nullopt;
 }
 
-inline bool is_not_data(const std::filesystem::path& path) {
-  const std::string name = lowered(path.filename().string());
-  return name.starts_with('.') || name.starts_with('_') || name.starts_with("readme") || name.starts_with("license") ||
-         name.ends_with(".md") || name.starts_with("~$") || name == "desktop.ini" || name == "thumbs.db";
-}
-
 /// Such as events.csv.gz or events.csv.bak beside events.csv, but not part-10 beside part-1.
 inline void warn_of_copies(const std::vector<LogFile>& files, std::vector<std::string>& warnings) {
   std::set<std::string> paths;
@@ -66,20 +63,33 @@ inline void warn_of_copies(const std::vector<LogFile>& files, std::vector<std::s
   }
 }
 
-/// The files in the order to read them. Either all have a part or none has.
-inline std::vector<LogFile> files_in(const std::filesystem::path& folder, std::vector<std::string>& warnings) {
-  std::vector<LogFile> files;
+/// The data files of a folder or an archive, relative to it. None for any other file.
+inline std::optional<std::vector<std::filesystem::path>> names_in(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> names;
+  if (std::error_code left_to_opening; folder == "-" || !std::filesystem::is_directory(folder, left_to_opening)) {
+    names = members_below(folder);
+    return names.empty() ? std::nullopt : std::optional(names);
+  }
   try {
     for (std::filesystem::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
       if (is_not_data(entry->path())) {
         entry.disable_recursion_pending();
       } else if (!entry->is_directory()) {
-        files.push_back({entry->path(), part_named_in(entry->path().lexically_relative(folder).string())});
+        names.push_back(entry->path().lexically_relative(folder));
       }
     }
   } catch (const std::filesystem::filesystem_error& error) {
     throw InputError(concat("can't read the folder ", folder.string(), ": ", error.code().message()));
   }
+  return names;
+}
+
+/// A log's files in the order to read them. Either all have a part or none has.
+inline std::vector<LogFile> files_in(const std::filesystem::path& folder, std::vector<std::string>& warnings) {
+  const auto names = names_in(folder);
+  if (!names) return {{.path = folder}};
+  std::vector<LogFile> files;
+  for (const std::filesystem::path& name : *names) files.push_back({folder / name, part_named_in(name.string())});
   // RecBole's data sets describe their items and users beside the log.
   if (std::ranges::any_of(files, [](const LogFile& file) { return file.path.extension() == ".inter"; })) {
     std::erase_if(files, [](const LogFile& file) {
@@ -102,8 +112,22 @@ inline std::vector<LogFile> files_in(const std::filesystem::path& folder, std::v
   return files;
 }
 
+/// Files whose names differ in more than digits may be the tables of a data set, of which only one is the log.
+inline std::string advice_on_tables(const std::vector<LogFile>& files) {
+  std::set<std::string> kinds;
+  std::string list;
+  for (const LogFile& file : files) {
+    std::string kind = file.path.filename().string();
+    std::erase_if(kind, is_digit);
+    if (kinds.insert(kind).second && kinds.size() <= 30) list += "\n  " + file.path.string();
+  }
+  if (kinds.size() < 2 || files.front().part) return "";
+  return "\nAll these files are read as one log. If only one of them is the log, pass that:" + list;
+}
+
 /// The parts in the order that `group_by_user` will give the rows, which were read one part after another.
-inline GivenSplit parts_by_user(const EventRows& rows, const std::vector<Part>& parts, const std::string& folder) {
+inline GivenSplit parts_by_user(const EventRows& rows, const std::vector<Part>& parts, TimeUnit unit,
+                                const std::string& folder) {
   struct Tally {
     std::array<std::int32_t, 3> events{};
     std::array<std::int64_t, 3> latest{INT64_MIN, INT64_MIN, INT64_MIN};
@@ -115,8 +139,9 @@ inline GivenSplit parts_by_user(const EventRows& rows, const std::vector<Part>& 
     for (std::size_t earlier = 0; earlier < part; ++earlier) {
       if (rows.times[row] >= user.latest[earlier]) continue;
       throw InputError(concat(folder, ": user ", shown(rows.users.ids[rows.users.numbers[row]]),
-                              " has a held-out event at time ", rows.times[row], ", before one of an earlier part at ",
-                              user.latest[earlier], ", so the split would leak the future"));
+                              " has a held-out event at time ", format_time(rows.times[row], unit),
+                              ", before one of an earlier part at ", format_time(user.latest[earlier], unit),
+                              ", so the split would leak the future"));
     }
     ++user.events[part];
     user.latest[part] = std::max(user.latest[part], rows.times[row]);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -14,11 +15,11 @@ namespace cdib::detail {
 
 inline constexpr std::size_t max_line_bytes = std::size_t{16} << 20U;
 
-/// The lines of a file or of standard input ("-"), gzipped or not. Until `stream` is called it can go back to the
+/// The lines of a file or of standard input ("-"), packed or not. Until `stream` is called it can go back to the
 /// start, so that even a pipe can be looked at before it is read.
 class LineReader {
  public:
-  explicit LineReader(const std::filesystem::path& path) : source_(path), name_(source_.name()) {
+  explicit LineReader(const std::filesystem::path& path) : source_(open_bytes(path)), name_(source_->name()) {
     fill();
     // Old Macs, and Excel on new ones, end lines with a carriage return alone.
     if (buffer_.find('\n') == std::string::npos && buffer_.find('\r') != std::string::npos) line_end_ = '\r';
@@ -60,29 +61,25 @@ class LineReader {
   }
 
   /// Whether enough has been seen to judge the file by.
-  bool past_sample() const { return position_ > 16 * block_bytes; }
+  bool past_sample() const { return position_ > 16 * std::size_t{ByteStream::block_bytes}; }
 
   std::int64_t line_number() const { return line_number_; }
   const std::string& name() const { return name_; }
   std::string place(std::int64_t line) const { return concat(name_, ", line ", line); }
 
  private:
-  static constexpr unsigned block_bytes = 1U << 16U;
-
   bool fill() {
     if (streaming_) {
       buffer_.erase(0, position_);
       position_ = 0;
     }
     const std::size_t kept = buffer_.size();
-    buffer_.resize(kept + block_bytes);
-    const std::size_t count = source_.read(&buffer_[kept], block_bytes);
-    buffer_.resize(kept + count);
+    buffer_ += source_->take();
     if (!streaming_ && kept == 0) refuse_other_formats();
     if (buffer_.find('\0', kept) != std::string::npos) {
       throw InputError(concat(name_, " holds NUL bytes, so it is binary or UTF-16; it must be UTF-8 text"));
     }
-    return count > 0;
+    return buffer_.size() > kept;
   }
 
   void refuse_other_formats() const {
@@ -95,13 +92,15 @@ class LineReader {
     for (const std::string_view mark : {"\xFF\xFE", "\xFE\xFF"}) {
       refuse(mark, "UTF-16 text. Save it as UTF-8, or convert it with: iconv -f UTF-16 -t UTF-8");
     }
+    // Without libarchive, or within an archive.
     refuse("PK\x03\x04", "a zip archive or a spreadsheet. Unpack it, or save the sheet as CSV");
     refuse("\x28\xB5\x2F\xFD", "compressed with zstd. Pipe it through zstdcat and read -");
     refuse("\xFD\x37zXZ", "compressed with xz. Pipe it through xzcat and read -");
     refuse("BZh91AY", "compressed with bzip2. Pipe it through bzcat and read -");
+    refuse(GzipBytes::magic, "packed twice. Unpack the outer file");
   }
 
-  ByteSource source_;
+  std::unique_ptr<ByteStream> source_;
   std::string name_;
   std::string buffer_;
   std::size_t position_ = 0;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "cdib/core/error.hpp"
+#include "cdib/core/interruption.hpp"
 #include "cdib/data/baskets.hpp"
 #include "cdib/data/event_log.hpp"
 #include "cdib/data/filters.hpp"
@@ -25,6 +26,7 @@
 #include "cdib/io/log/layout.hpp"
 #include "cdib/io/log/line_reader.hpp"
 #include "cdib/io/log/row_filter.hpp"
+#include "cdib/io/log/stray_dates.hpp"
 #include "cdib/io/log/table_records.hpp"
 #include "cdib/io/log/time_column.hpp"
 #include "cdib/io/read_options.hpp"
@@ -146,17 +148,21 @@ class LogReader {
       throw InputError(name + " has no times to make baskets of; name a column of basket ids instead");
     if (kind_.timed) warn_of_overlaps(rows_, files_, report_.warnings);
     basket_ids_.flush();
+    if (!options_.keep_stray_dates) leave_out_stray_dates(unit);
     give_baskets_one_time(rows_, basket_ids_.numbers);
     dropped_.follow_baskets(rows_, basket_ids_);
     return unit;
   }
+
+  /// Those that `finish` has left out, by their former numbers.
+  const std::vector<std::size_t>& stray_rows() const { return stray_rows_; }
 
   /// Adds what the options say of the grouped rows.
   void complete(EventLog& log) {
     if (!options_.basket.empty()) log.baskets = options_.basket != "none";
     log.dropped = dropped_.finish(kind_.timed ? &times_ : nullptr, log.time_unit, report_.warnings);
     warn_of_ties(log, report_.warnings);
-    warn_of_stray_dates(log, report_.warnings);
+    warn_of_bots(log, report_.warnings);
     log.target_types = options_.target_types;
     for (const std::string& type : log.target_types) {
       if (log.types.empty()) throw InputError("target types need the column of types; name it with --type");
@@ -171,6 +177,26 @@ class LogReader {
     std::string file{};
     bool timed = false, named = false;
   };
+
+  void leave_out_stray_dates(TimeUnit unit) {
+    const std::optional<std::int64_t> end = end_before_stray_dates(rows_.times, unit);
+    if (!end) return;
+    for (std::size_t row = 0; row < rows_.times.size(); ++row) {
+      if (rows_.times[row] > *end) stray_rows_.push_back(row);
+    }
+    const bool has_place = rows_.times[latest_row_] > *end;  // not if the order of day and month has turned since
+    const std::size_t row = has_place ? latest_row_ : stray_rows_.front();
+    report_.warnings.push_back(concat(
+        has_place ? latest_place_ + ": " : "", "the event of user ", shown(rows_.users.ids[rows_.users.numbers[row]]),
+        " on item ", shown(rows_.items.ids[rows_.items.numbers[row]]), " is dated ",
+        format_time(rows_.times[row], unit), ", though the log otherwise ends at ", format_time(*end, unit), ", so it ",
+        stray_rows_.size() > 1 ? concat("and ", stray_rows_.size() - 1, " more are") : "is",
+        " left out (--keep-stray-dates keeps such rows)"));
+    erase_rows(rows_, stray_rows_);
+    erase_rows(basket_ids_.numbers, stray_rows_);
+    report_.steps.push_back({"without stray dates", rows_.users.ids.size(), rows_.items.ids.size(),
+                             static_cast<std::int32_t>(rows_.times.size())});
+  }
 
   Columns choose_columns(const Layout& layout, const std::string& file) {
     const bool is_first = kind_.file.empty();
@@ -207,16 +233,23 @@ class LogReader {
 
   template <class Lines, class Records, class Use>
   void for_each_record(const Lines& lines, Records& records, Use use) {
+    std::optional<std::int64_t> latest_line;
     for (Fields fields;;) {
+      interruption_point(1 << 16, "rows read", records_read_++, 0);
       try {
-        if (!records.next(fields)) return;
+        if (!records.next(fields)) break;
+        const std::size_t row = rows_.times.size();
         use(fields);
+        if (rows_.times.size() == row || (row > 0 && rows_.times[row] <= rows_.times[latest_row_])) continue;
+        latest_row_ = row;
+        latest_line = records.line_number();
       } catch (const BadRow& fault) {
         const auto message = [&] { return concat(lines.place(records.line_number()), ": ", fault.what()); };
         if (!options_.skip_bad_rows) throw InputError(message() + " (--skip-bad-rows skips and counts such rows)");
         if (++report_.skipped_rows <= 5) report_.first_skipped.push_back(message());
       }
     }
+    if (latest_line) latest_place_ = lines.place(*latest_line);
   }
 
   template <class Records>
@@ -302,7 +335,9 @@ class LogReader {
   Kind kind_;
   std::vector<FileRows> files_;
   std::string user_name_, item_name_;  ///< In the first file.
-  std::string place_of_doubt_;
+  std::string place_of_doubt_, latest_place_;
+  std::size_t records_read_ = 0, latest_row_ = 0;
+  std::vector<std::size_t> stray_rows_;
 };
 
 }  // namespace cdib::detail

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cdib/core/error.hpp"
+#include "cdib/core/interruption.hpp"
 #include "cdib/model/count_method.hpp"
 
 namespace cdib::detail {
@@ -37,6 +38,7 @@ class SymmetricMatrix {
       std::fill_n(scaled.data, scaled.size(), 0.F);
       add_product(multiply_add, columns, {pivot.data(), block_, block_}, scaled);
       for (int other = 0; other < size_; other += block_) {
+        interruption_point(1, "columns inverted", first, size_);
         if (other != first) update_panel(multiply_add, other, columns, scaled);
       }
       for_columns(first, [&](int r, int c) {

@@ -60,7 +60,7 @@ class MaskToken {
     const Matrix hidden = take_matrix(device, listed.count, 1);
     const FindHidden found{listed, device.template take<int>(listed.count), hidden.data};
     for_each(device, listed.count, 1, found);
-    const Tensor items = step.item_vectors({found.items, listed.count});
+    const Tensor items = step.inputs_of({found.items, listed.count});
     return nn::blend(items, nn::repeated(token, listed.count), token.pass->constant(hidden));
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bitset>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,12 @@ struct LossTerm {
 };
 
 namespace detail {
+
+/// A term whose value is its sum over some steps.
+struct LossSum {
+  LossTerm term;
+  std::int64_t steps = 0;
+};
 
 /// Kept in the device's memory, so that a step never waits to report its losses.
 struct LossTotals {
@@ -78,24 +85,33 @@ class Losses {
     add(name, weight, loss.minimise(static_cast<float>(share_ * weight)));
   }
 
-  /// The means since the last `clear`. This waits for the device, and throws if a loss was not finite.
-  std::vector<LossTerm> means() const {
+  /// The sums since the last `start_from`. This waits for the device, and throws if a loss was not finite.
+  std::vector<LossSum> sums() const {
     const LossTotals totals = copy_from(device_, totals_.data(), 1).front();
     if (totals.failed_step != 0) {
       throw Error(concat("the loss '", terms_[totals.failed_term].name, "' is no longer finite at step ",
-                         totals.failed_step, "; try a lower learning_rate"));
+                         totals.failed_step,
+                         totals.failed_step > 1 ? "; try a lower learning_rate"
+                                                : ", before any update, so a setting or an input is too large"));
     }
-    std::vector<LossTerm> terms = terms_;
-    for (std::size_t i = 0; i < terms.size(); ++i) {
-      terms[i].value = totals.sums[i] / static_cast<double>(std::max<std::int64_t>(totals.counts[i], 1));
-    }
-    return terms;
+    std::vector<LossSum> all(terms_.size());
+    for (std::size_t i = 0; i < all.size(); ++i)
+      all[i] = {{terms_[i].name, terms_[i].weight, totals.sums[i]}, totals.counts[i]};
+    return all;
   }
 
   /// Scales the gradients of later terms, for a rank that has only this fraction of a batch.
   void scale_by(double share) { share_ = share; }
 
-  void clear() { device_.zero(totals_.data(), 1); }
+  void start_from(std::span<const LossSum> sums) {
+    LossTotals totals{};
+    for (const auto& [term, steps] : sums) {
+      const int place = term_named(term.name, term.weight);
+      totals.sums[place] = term.value;
+      totals.counts[place] = steps;
+    }
+    device_.upload(&totals, 1, totals_.data());
+  }
 
  private:
   int term_named(std::string_view name, double weight) {
