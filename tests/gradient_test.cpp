@@ -49,7 +49,7 @@ struct OperationRig {
       detail::Losses losses(device, &step);
       losses.add("loss", 0.5, projected(make(tape[first], tape[second], tape[column])));
       tape.backward();
-      return 0.5 * losses.means().front().value;
+      return 0.5 * losses.sums().front().term.value;
     };
     loss();
     const auto found = gradients;

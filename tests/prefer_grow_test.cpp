@@ -38,7 +38,7 @@ FadingKernel::Loss closed_form(const std::vector<double>& shares, const std::vec
                                                      .rates = tape.constant({&one, 1, 1})};
   losses.add("loss", 1, from_even_ratios ? entropy.from_even_ratios() : entropy);
   tape.backward();
-  return {losses.means().front().value, {gradient.begin(), gradient.end()}};
+  return {losses.sums().front().term.value, {gradient.begin(), gradient.end()}};
 }
 
 TEST_CASE("the closed form of the score entropy is the explicit sum") {

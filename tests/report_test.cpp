@@ -175,7 +175,12 @@ TEST_CASE("a grid is chosen on validation cases, and the figures are those of th
   CHECK(number(results, "/data/0/models/1/test/hr@10/mean") == doctest::Approx(0.2).epsilon(0.01));
   const std::string verdict = verdict_of(results)[0];
   CHECK(verdict.starts_with("On shop, over all cases, a has the highest NDCG@10"));
-  CHECK(verdict.find("is beyond noise (p < 0.001).") != std::string::npos);
+  CHECK(verdict.find("comes from one seed, and may not hold for another") != std::string::npos);
+  Json two_seeds = results;
+  for (Json& model : two_seeds["data"][0]["models"]) model["seeds"] = 2;
+  CHECK(verdict_of(two_seeds)[0].find("is beyond noise (p < 0.001).") != std::string::npos);
+  two_seeds["data"][0]["models"][0]["learns"] = false;
+  CHECK(verdict_of(two_seeds)[0].find("a loses") == std::string::npos);  // counts have no decay of their own
   CHECK(verdict.ends_with("a loses 50.0% of its NDCG@10."));
 
   experiment.runs[2] = run_of(study, "b", {}, fading);

@@ -51,7 +51,7 @@ refuses 2 "save the sheet as CSV" inspect book.xlsx
 gzip -k shop.csv && zip -q twice.zip shop.csv.gz
 refuses 2 "packed twice" inspect twice.zip
 
-{ cat shop.csv && head -c 400M <(yes "$(printf %999s)"); } | zstd -1 >bomb.zst
+{ cat shop.csv && head -c 400M <(yes "$(printf %9999s)"); } | zstd -1 >bomb.zst
 refuses 2 "expands to more than 500 times" inspect bomb.zst
 truncate -s 200M zeros.csv && tar cf - zeros.csv | zstd -1 >bomb.tar.zst
 refuses 2 "expands to more than 500 times" inspect bomb.tar.zst

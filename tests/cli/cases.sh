@@ -14,8 +14,8 @@ counts() {
 spans() { holds out.json ".data | [.first_time, .last_time | todate] == [\"$1\", \"$2\"]"; }
 
 train twin-events.csv --model sasrec --epochs 10
-holds out.json '.test."ndcg@10" < 0.15 and .protocol.seen == "excluded"'
-says out.err "210 "
+holds out.json '.test."ndcg@10" < 0.15 and .protocol.seen == "exclude"'
+says out.err "210 events repeat"
 train baskets.csv --model sasrec --epochs 10
 holds out.json '.test."hr@10" < 0.25'
 

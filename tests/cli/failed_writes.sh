@@ -5,7 +5,7 @@ shop 60 14 >monday.csv
 shop 70 18 >friday.csv
 sasrec=(--model sasrec "${small[@]/#2/1}" --epochs 2)
 "$cdib" train monday.csv "${sasrec[@]}" --split none --seed 5 --out base
-"$cdib" train <(sed s/,i/,other/ friday.csv) "${sasrec[@]}" --out earlier
+"$cdib" train <(sed 1!s/,i/,other/ friday.csv) "${sasrec[@]}" --out earlier
 
 lay_old_files() { rm -rf out && cp -r old out; }
 mkdir old && cp earlier old/model

@@ -39,7 +39,7 @@ holds with.json '.protocol.trends and ($other[0].protocol.trends | not) and .tes
 "$cdib" recommend follower --history i1 --recent craze.csv -k 1 --json >hits.json
 holds hits.json '.items[0].id == "i40"'
 seq -f 'late%.0f,i1,1801900000' 3 >>craze.csv
-"$cdib" recommend follower --history i1 --recent craze.csv 2>notes
+"$cdib" recommend follower --history i1 --recent craze.csv --keep-stray-dates 2>notes
 says notes "counts have faded; it must hold all events of its last 12.0 days" # three half-lives of pairs
 "$cdib" train monday.csv --model popularity --preset fast --out still
 refuses 2 "follows no trends" recommend still --history i1 --recent craze.csv

@@ -89,6 +89,21 @@ inline void warn_of_bots(const EventLog& log, std::vector<std::string>& warnings
                             "% of all, and may own as many of the cases; if it is a bot, see --max-user-events"));
 }
 
+/// Such as a click and a play that are logged together.
+inline void warn_of_twins(const EventLog& log, std::vector<std::string>& warnings) {
+  std::vector<std::int32_t> last_event(log.item_count(), -1);
+  std::int64_t twins = 0;
+  for (std::int32_t user = 0; user < log.user_count(); ++user) {
+    for (std::int32_t e = log.offsets[user]; e < log.offsets[user + 1]; ++e) {
+      const std::int32_t last = std::exchange(last_event[log.items[e]], e);
+      twins += last >= log.offsets[user] && log.times[last] == log.times[e] ? 1 : 0;
+    }
+  }
+  if (twins == 0) return;
+  warnings.push_back(concat(twins, twins == 1 ? " event repeats" : " events repeat",
+                            " an earlier one's user, item and time; such twins are history, but no cases to score"));
+}
+
 /// Dates alone leave about half of a shop's reviews tied. Nearly all means baskets, or a column that orders nothing.
 inline void warn_of_ties(const EventLog& log, std::vector<std::string>& warnings) {
   const double share = tie_share(log);

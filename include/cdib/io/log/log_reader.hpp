@@ -162,6 +162,7 @@ class LogReader {
     if (!options_.basket.empty()) log.baskets = options_.basket != "none";
     log.dropped = dropped_.finish(kind_.timed ? &times_ : nullptr, log.time_unit, report_.warnings);
     warn_of_ties(log, report_.warnings);
+    warn_of_twins(log, report_.warnings);
     warn_of_bots(log, report_.warnings);
     log.target_types = options_.target_types;
     for (const std::string& type : log.target_types) {

@@ -91,8 +91,9 @@ class TimeColumn {
     if (!dates_ && !unit_) convert_day_numbers(warnings);
     if (!dates_ && !unit_ && scale_ == 1) convert_spelled_dates(warnings);
     const TimeUnit whole = dates_ ? TimeUnit::seconds : unit_.value_or(unit_by_size(largest_));
-    const auto unit = static_cast<TimeUnit>(static_cast<int>(whole) + refinements_);
-    if (unit > TimeUnit::nanoseconds) throw InputError("the times mix units; convert them to one");
+    const std::size_t finest = static_cast<std::size_t>(whole) + refinements_;
+    if (finest >= time_units.size()) throw InputError("the times mix units; convert them to one");
+    const auto unit = static_cast<TimeUnit>(finest);
     if (dates_ && unit_) {
       for (std::int64_t& time : times_) time = convert_time(time, unit, *unit_);
       return *unit_;
