@@ -136,12 +136,14 @@ TEST_CASE("an unwritable path is refused ahead of time, and a writable one is le
 TEST_CASE("a matrix is written as NumPy writes it") {
   const TempDir folder;
   const std::vector<float> values{1, 0, 0, 0, 0, -2};
-  detail::write_npy(folder / "vectors.npy", values, 2, 3);
+  detail::PendingFiles files;
+  detail::add_npy(files, folder / "vectors.npy", values, 2, 3);
+  files.commit();
 
   const std::string header = "{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }" + std::string(58, ' ');
   const std::string data = std::string("\0\0\x80\x3f", 4) + std::string(19, '\0') + '\xc0';
   CHECK(contents_of(folder / "vectors.npy") == std::string("\x93NUMPY\1\0v\0", 10) + header + '\n' + data);
-  CHECK(error_of([&] { detail::write_npy(folder / "wrong.npy", values, 2, 2); }).ends_with("are not 2 x 2"));
+  CHECK(error_of([&] { detail::add_npy(files, folder / "wrong.npy", values, 2, 2); }).ends_with("are not 2 x 2"));
 }
 
 }  // namespace

@@ -61,7 +61,7 @@ TEST_CASE("train, valid and test files are a given split, unless they leak") {
         std::vector{Part::train, Part::train, Part::valid, Part::test, Part::train, Part::test});
   CHECK(warnings_about(folder.path()) == Contains("titles.csv"));
   folder.write("shop.test.csv", "user,item,time\nann,d,1\n");
-  CHECK_THROWS_WITH(read_log(folder.path()), Contains("user 'ann' has a held-out event at 1970-01-01T00:00:01Z"));
+  CHECK_THROWS_WITH(read_log(folder.path()), Contains("user 'ann' has a held-out event at time 1970-01-01"));
 }
 
 TEST_CASE("held-out files may not repeat what most users did in an earlier part") {

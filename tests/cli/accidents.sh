@@ -9,6 +9,18 @@ train=("$cdib" train shop.csv --model sasrec "${small[@]}")
 "${train[@]}" --epochs 2 --out closed 2>&-
 { "${train[@]}" --epochs 2 --out piped 2>&1 >/dev/null; } > >(true)
 for model in full closed piped; do cmp expected $model; done
+{ "$cdib" compare shop.csv --models popularity --seeds 1 --out report 2>&1 >/dev/null; } > >(true)
+
+# The lock holds the save up, as a slow disk would.
+"${train[@]}" --epochs 200 --patience 200 --no-trends --out slow 2>progress &
+until grep -qs epoch progress; do sleep 0.01; done
+kill -STOP $! && exec 9>.slow.partial && flock 9 && kill -CONT $!
+until grep -qs "epoch 200" progress; do sleep 0.01; done
+kill -TERM $!
+exec 9>&-
+wait $! || true
+[[ -s slow || -s slow.checkpoint ]] || fail "a signal after the last epoch cost the model"
+rm progress
 
 env --default-signal=HUP "${train[@]}" --epochs 100000 --patience 100000 --out hung 2>progress &
 until grep -qs epoch\ \ \ 1 progress; do sleep 0.05; done
@@ -20,7 +32,6 @@ wait $! || code=$?
 # The checkpoint is several times the model, which has no live state here.
 "${train[@]}" --epochs 2 --no-trends --refit --out roomy
 (
-  trap '' XFSZ
   ulimit -f $(($(wc -c <roomy) / 1024 + 2))
   "${train[@]}" --epochs 2 --no-trends --refit --out cramped 2>cramped.err
 )

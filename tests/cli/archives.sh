@@ -44,6 +44,15 @@ mkdir split && cp shop.csv split/train.csv && printf 'user,item,time\nu1,i5,1703
 zip -qr split.zip split
 warns "already split" inspect split.zip
 
+tar czf 2.tgz set/days/día-2.csv && tar czf 10.tgz set/days/día-10.csv && cat 2.tgz 10.tgz >joined.tgz
+same joined.tgz
+{ head -c -8 joined.tgz && printf 12345678; } >wrong-sum.tgz
+refuses 2 damaged inspect wrong-sum.tgz
+ln -s shop.csv link.csv && tar cf linked.tar shop.csv link.csv
+refuses 2 "is a link" inspect linked.tar
+mkdir daily && for day in {1..40}; do cp shop.csv daily/$day.csv; done && tar cf daily.tar daily
+refuses 2 "unpacked anew" inspect daily.tar
+
 zip -q -P secret locked.zip shop.csv
 refuses 2 encrypted inspect locked.zip
 touch '[Content_Types].xml' && zip -qnw book.xlsx '[Content_Types].xml'

@@ -33,6 +33,16 @@ holds out.json '.train.targets == 60'
 run inspect future-date.d/day1.csv --keep-stray-dates
 holds out.json '.data.events == 121'
 
+shop 30 12 >shop.csv
+{ cat shop.csv && seq -f 'late%.0f,i1,4070908800' 6; } >placeholders.csv
+counts 30 61 360 placeholders.csv
+{ cat shop.csv && echo u1,i1,1700000000000; } >one-in-milliseconds.csv
+counts 30 61 360 one-in-milliseconds.csv
+holds out.json '.data.first_time == 1700000001'
+{ cat shop.csv && echo me,i1,1730000000; } >one-later.csv # which may be true
+counts 31 61 361 one-later.csv
+says out.err "line 362: the event of user 'me'"
+
 train id-respelling.d/day1.csv --model sasrec --epochs 1 --split none --out respelled
 run train id-respelling.d/day2.csv --from respelled
 says out.err "12 of the 12 items are new, and 12 seem only respelled"

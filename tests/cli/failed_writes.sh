@@ -28,9 +28,7 @@ survives() {
     local code=0
     LD_PRELOAD=$FAILING_CALLS CDIB_FAILING_CALL=$call "$cdib" "${@:2}" &>log || code=$?
     [[ -e call-failed ]] || break
-    whole model
-    whole items.npy items.ids.txt
-    whole users.npy users.ids.txt
+    whole model items.npy items.ids.txt users.npy users.ids.txt
     [[ -z $(find out -name '.*') ]] || fail "call $call left $(ls -A out)"
     if ((code == 0)); then
       diff -rq -x 'run*' -x '*.checkpoint*' out new || fail "call $call failed without a word"

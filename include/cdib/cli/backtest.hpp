@@ -34,6 +34,7 @@ class BacktestCommand {
   }
 
   void run() {
+    survive_failed_writes();
     const Backend backend = backend_named(model_.backend);
     const std::string name = model_.model.empty() ? backend.methods.front().name : model_.model;
     options_.method = watched_method(backend, name, false);

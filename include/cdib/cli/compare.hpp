@@ -121,6 +121,7 @@ class CompareCommand {
   }
 
   void run() {
+    survive_failed_writes();
     options_.out = out_;
     options_.runs = runs_;
     options_.settings = model_.settings();

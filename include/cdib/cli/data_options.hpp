@@ -180,7 +180,8 @@ inline void add_reading_options(CLI::App& app, ReadOptions& read) {
                         "How to read 01/02/2024");
   app.add_flag_callback(
       "--no-quotes", [&read] { read.quotes = false; }, "A quote is plain text, and starts no field");
-  app.add_flag("--keep-stray-dates", read.keep_stray_dates, "Keep the few events that are years after all others");
+  app.add_flag("--keep-stray-dates", read.keep_stray_dates,
+               "Keep the few events that are in the future, far after all others");
   app.add_flag("--skip-bad-rows", read.skip_bad_rows, "Skip and count bad rows instead of stopping");
 }
 

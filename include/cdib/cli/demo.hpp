@@ -32,6 +32,7 @@ class DemoCommand {
   }
 
   void run() {
+    survive_failed_writes();
     CompareOptions options{.out = out_, .seeds = 1, .at = {10, 20}};
     if (path_.empty()) {
       note("A synthetic shop, with seasons, new items, trend followers and niche users\n");

@@ -67,7 +67,7 @@ class EvaluateCommand {
     auto other = other_path_.empty() ? std::nullopt : std::optional(backend.load(other_path_));
     if (other && (items_.new_vectors.empty() || other->info().vector_width > 0))
       other = items_.with_new_items(*other, table);
-    Data data = data_.load_for(info, model.items(), path_, Purpose::training);
+    Data data = load_as_in_training(model);
     const std::string log_key = other ? fingerprint(data.log) : "";
     auto [kind, cases] = choose_cases(info, std::move(data));
     const bool by_time = kind == "time" || kind == "since";
@@ -149,6 +149,21 @@ class EvaluateCommand {
             {"p", test.p},
             {"model", other.info().name},
             {"test", results_.to_json(theirs)}};
+  }
+
+  /// The first release kept stray dates, and its models don't say how their logs were read.
+  Data load_as_in_training(const Recommender& model) const {
+    const ModelInfo& info = model.info();
+    Data data = data_.load_for(info, model.items(), path_, Purpose::training);
+    const bool lost_dates = std::ranges::any_of(data.warnings, [](const std::string& warning) {
+      return warning.find("--keep-stray-dates") != std::string::npos;
+    });
+    if (!lost_dates || info.reading || !since_.empty() || split_.chosen() || path_ == "-" ||
+        fingerprint(data.log) == info.fingerprint)
+      return data;
+    DataOptions options = data_;
+    options.read.keep_stray_dates = true;
+    return options.load(path_);
   }
 
   std::pair<std::string_view, Cases> choose_cases(const ModelInfo& info, Data data) const {

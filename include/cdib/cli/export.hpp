@@ -11,9 +11,9 @@
 #include "cdib/cli/format.hpp"
 #include "cdib/cli/item_options.hpp"
 #include "cdib/cli/outputs.hpp"
+#include "cdib/io/npy.hpp"
 #include "cdib/io/read_item_vectors.hpp"
 #include "cdib/serve/log_histories.hpp"
-#include "cdib/serve/vector_files.hpp"
 
 namespace cdib::detail::cli {
 
@@ -61,18 +61,22 @@ class ExportCommand {
                       items_));
     }
 
-    if (!queries_.empty())
-      save_queries(model,
-                   filter_and_report(data_.load_for(model.info(), model.items(), histories_, Purpose::histories)));
-    if (!items_.empty()) save_vectors(items_, model.item_vectors(), model.items());
-    if (!out_.empty()) model.save_for_serving(out_);
+    PendingFiles files;
+    if (!queries_.empty()) {
+      add_queries(files, model,
+                  filter_and_report(data_.load_for(model.info(), model.items(), histories_, Purpose::histories)));
+    }
+    if (!items_.empty()) add_vectors(files, items_, model.item_vectors(), model.items());
+    files.commit([&] {
+      if (!out_.empty()) model.save_for_serving(out_);
+    });
     for (const std::string& path : {out_, items_, queries_}) {
       if (!path.empty()) note("Saved {}\n", path);
     }
   }
 
  private:
-  void save_queries(const Recommender& model, const EventLog& log) const {
+  void add_queries(PendingFiles& files, const Recommender& model, const EventLog& log) const {
     Vectors all;
     for_each_group_of_users(log, model.info().time_unit, 1,
                             [&](std::int32_t /*first*/, std::span<const Ids> histories) {
@@ -80,7 +84,7 @@ class ExportCommand {
                               all.width = some.width;
                               all.values.insert(all.values.end(), some.values.begin(), some.values.end());
                             });
-    save_vectors(queries_, all, log.user_ids);
+    add_vectors(files, queries_, all, log.user_ids);
   }
 
   std::string model_path_, out_, items_, queries_, histories_;

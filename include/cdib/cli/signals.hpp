@@ -4,6 +4,8 @@
 #include <csignal>
 #include <mutex>
 
+#include "cdib/cli/caller.hpp"
+
 namespace cdib::detail::cli {
 
 /// Notes SIGINT, SIGTERM and SIGHUP while any lives. A second of the first two ends the program at once.
@@ -38,5 +40,12 @@ class SignalWatch {
   static inline std::mutex mutex_;
   static inline int watches_ = 0;
 };
+
+/// A closed log, or a checkpoint past the limit of a file's size, then fails as a write and doesn't cost the model.
+inline void survive_failed_writes() {
+  if (caller().is_program()) return;
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+}
 
 }  // namespace cdib::detail::cli

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <csignal>
+#include <cerrno>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -55,7 +55,7 @@ class TrainCommand {
   }
 
   void run() {
-    if (!caller().is_program()) std::signal(SIGPIPE, SIG_IGN);  // a closed log must not cost the model
+    survive_failed_writes();
     run_as_rank([this](const Rank& rank) {
       rank_ = rank;
       train();
@@ -89,26 +89,7 @@ class TrainCommand {
     if (options.from && !split_.chosen()) split_.name = "none";
     const Split split = split_.apply(std::move(data));
 
-    const bool held_out = !std::holds_alternative<NoSplit>(split.rule);
-    options.for_serving = (!out_.empty() || caller().is_program()) && !(everything && held_out);
-    const auto saved_at = last_change_of(options.checkpoint);
-    options.time_limit = time_left(everything && held_out ? 0.4 : 1);
-    const Trained model = watched_fit(backend, name, split, settings, options);
-    if (rank_.leads && refit_ && last_change_of(options.checkpoint) != saved_at) remove_refit_checkpoint(options);
-    if (rank_.cluster != nullptr) gathered(rank_.cluster, std::vector{0});  // so that no rank reads it meanwhile
-    if (everything && held_out) {
-      options.time_limit = time_left();
-      save(refitted(backend, model, *everything, options));
-      note("  The metrics are those of the first model, which had not seen their cases.\n");
-    } else {
-      save(model);
-      if (held_out && !out_.empty())
-        note("  It has not learned the newest events, which were held out; --refit adds them.\n");
-    }
-    if (rank_.leads && checkpoint_.empty() && !stop_file().empty() && !model.report().out_of_time &&
-        (resume_ || !options.checkpoint_only_on_stop)) {
-      for (const std::string& stale : {stop_file(), stop_file() + ".refit"}) std::filesystem::remove(stale);
-    }
+    const Trained model = fit_and_save(backend, name, split, everything, settings, options);
     if (const int added = model.items().size() - split.log->item_count(); added > 0 && !options.from)
       note("  The model also ranks {} items that have attributes and no training events.\n", added);
     if (const int others = split.item_vectors.ids().size() - model.items().size(); others > 0 && !out_.empty())
@@ -116,6 +97,42 @@ class TrainCommand {
     if (model.report().update) print_update(*model.report().update);
     if (std::ranges::max(gathered(rank_.cluster, std::vector{SignalWatch::received()})) != 0) exit_as_stopped();
     print(model, split);
+  }
+
+  /// Gives the model whose cases were held out. With `everything`, another that is trained on that is saved.
+  Trained fit_and_save(const Backend& backend, const std::string& name, const Split& split,
+                       const std::optional<Data>& everything, const Settings& settings, FitOptions options) {
+    std::optional<SignalWatch> until_saved;
+    if (!caller().is_program()) until_saved.emplace();
+    const bool held_out = !std::holds_alternative<NoSplit>(split.rule);
+    options.for_serving = (!out_.empty() || caller().is_program()) && !(everything && held_out);
+    const auto saved_at = last_change_of(options.checkpoint);
+    options.time_limit = time_left(everything && held_out ? 0.4 : 1);
+    Trained model = watched_fit(backend, name, split, settings, options);
+    out_of_time_ = model.report().out_of_time;
+    if (rank_.leads && refit_ && last_change_of(options.checkpoint) != saved_at) remove_refit_checkpoint(options);
+    if (rank_.cluster != nullptr) gathered(rank_.cluster, std::vector{0});  // so that no rank reads it meanwhile
+    if (everything && held_out) {
+      options.time_limit = time_left();
+      const Trained second = refitted(backend, model, *everything, options);
+      out_of_time_ = out_of_time_ || second.report().out_of_time;
+      save(second);
+      note("  The metrics are those of the first model, which had not seen their cases.\n");
+    } else {
+      save(model);
+      if (held_out && !out_.empty())
+        note("  It has not learned the newest events, which were held out; --refit adds them.\n");
+    }
+    if (!out_of_time_ && SignalWatch::received() == 0 && (resume_ || !options.checkpoint_only_on_stop))
+      remove_implicit_checkpoints();
+    return model;
+  }
+
+  /// Whether there were any.
+  bool remove_implicit_checkpoints() const {
+    if (!rank_.leads || !checkpoint_.empty() || stop_file().empty()) return false;
+    const bool had_first = std::filesystem::remove(stop_file());
+    return std::filesystem::remove(stop_file() + ".refit") || had_first;
   }
 
   /// That fraction of it, as a fit's limit.
@@ -217,7 +234,9 @@ class TrainCommand {
     if (!options.checkpoint.empty()) options.checkpoint += ".refit";
     options.for_serving = true;
     if (std::holds_alternative<AtTime>(first.info().split)) options.ranker_from = first;
-    options.on_warning = nullptr;  // they would be the first stage's again
+    options.on_warning = [&](const std::string& warning) {
+      if (std::ranges::count(first.report().warnings, warning) == 0) print_warning(warning);
+    };
     return watched_fit(backend, first.info().name, split_and_report(everything, NoSplit{}), settings,
                        std::move(options));
   }
@@ -225,7 +244,13 @@ class TrainCommand {
   void save(const Trained& model) const {
     caller().take(model);
     if (out_.empty() || !rank_.leads) return;
-    model.save(out_);
+    try {
+      model.save(out_);
+    } catch (const Error& error) {
+      const bool lacks_room = error.what() == cannot_write(out_, ENOSPC) || error.what() == cannot_write(out_, EDQUOT);
+      if (!lacks_room || !remove_implicit_checkpoints()) throw;
+      model.save(out_);
+    }
     note("Saved {}\n", out_);
   }
 
@@ -292,7 +317,7 @@ class TrainCommand {
                   {"best_epoch", report.best_epoch},
                   {"seconds", report.seconds},
                   {"ranker_seconds", report.ranker_seconds},
-                  {"out_of_time", report.out_of_time},
+                  {"out_of_time", out_of_time_},
                   {"targets_per_second", report.targets_per_second},
                   {"history", history}}},
                 {"update", to_json(report.update)},
@@ -303,6 +328,7 @@ class TrainCommand {
   std::string path_, out_, checkpoint_, from_, vectors_;
   bool refit_ = false;
   bool resume_ = false;
+  bool out_of_time_ = false;  // in either stage
   double time_limit_ = 0;
   Stopwatch clock_;
   Rank rank_;

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "cdib/core/error.hpp"
+#include "cdib/data/vocabulary.hpp"
 #include "cdib/io/float_matrix.hpp"
 #include "cdib/io/ids_path.hpp"
 #include "cdib/io/safetensors.hpp"
@@ -19,10 +20,9 @@
 
 namespace cdib::detail {
 
-/// Writes a row-major matrix in NumPy's format, version 1.0, whole or not at all. A file that belongs to it is
-/// replaced only once both are on the disk.
-inline void write_npy(const std::filesystem::path& path, std::span<const float> values, std::size_t rows,
-                      std::size_t cols, PendingFile* companion = nullptr) {
+/// A row-major matrix in NumPy's format, version 1.0.
+inline void add_npy(PendingFiles& files, const std::filesystem::path& path, std::span<const float> values,
+                    std::size_t rows, std::size_t cols) {
   if (rows * cols != values.size()) {
     throw Error(concat("cannot write ", path.string(), ": ", values.size(), " values are not ", rows, " x ", cols));
   }
@@ -33,12 +33,23 @@ inline void write_npy(const std::filesystem::path& path, std::span<const float> 
                        std::to_string(cols) + "), }";
   header.resize(header_size - 1, ' ');
 
-  PendingFile file(path);
-  file.write([&](std::ostream& out) {
+  files.add(path, [&](std::ostream& out) {
     out << magic << static_cast<char>(header_size) << '\0' << header << '\n';
     out.write(reinterpret_cast<const char*>(values.data()), static_cast<std::streamsize>(values.size_bytes()));
   });
-  companion != nullptr ? companion->commit_with(file) : file.commit();
+}
+
+/// NAME.npy and NAME.ids.txt.
+inline void add_vectors(PendingFiles& files, const std::filesystem::path& path, const Vectors& vectors,
+                        const Vocabulary& ids) {
+  for (std::int32_t i = 0; i < ids.size(); ++i) {
+    if (ids[i].find_first_of("\r\n") == std::string_view::npos) continue;
+    throw InputError(concat("cannot write ", path.string(), ": id number ", i + 1, " holds a line break"));
+  }
+  files.add(ids_path_of(path), [&](std::ostream& out) {
+    for (std::int32_t i = 0; i < ids.size(); ++i) out << ids[i] << '\n';
+  });
+  add_npy(files, path, vectors.values, ids.size(), vectors.width);
 }
 
 /// The text between a key of a header and the first of `ends` after it, without spaces, quotes or an opening bracket.

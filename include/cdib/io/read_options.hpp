@@ -63,7 +63,7 @@ struct ReadOptions {
   std::vector<std::string> target_types{};
   std::string basket{};           ///< A column of basket ids; "time", for a user's events of one time; or "none".
   bool quotes = true;             ///< If not, a quote is plain text, as in some files with tabs.
-  bool keep_stray_dates = false;  ///< If not, a few events that are years after all others are left out.
+  bool keep_stray_dates = false;  ///< If not, a few events in the future, far after all others, are left out.
   /// A model's `info().reading`. Its columns, and its conditions unless some are given here, apply where the log has
   /// them.
   std::shared_ptr<const ReadOptions> earlier{};

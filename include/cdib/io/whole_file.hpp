@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <cstddef>
+#include <deque>
 #include <filesystem>
 #include <functional>
 #include <ostream>
@@ -109,8 +110,8 @@ class PendingFile {
     if (folder.get() >= 0) ::fsync(folder.get());
   }
 
-  /// Replaces this file and then another. If that fails, this one is put back as it was.
-  void commit_with(PendingFile& other) {
+  /// Replaces this file, and then calls `commit_others`. If that fails, this one is put back as it was.
+  void commit_before(const std::function<void()>& commit_others) {
     const std::filesystem::path old = std::filesystem::path(temporary_).replace_extension(".old");
     std::error_code unwanted;
     std::filesystem::remove(old, unwanted);
@@ -118,7 +119,7 @@ class PendingFile {
     if (existed && ::link(target_.c_str(), old.c_str()) != 0) std::filesystem::copy_file(target_, old);
     try {
       commit();
-      other.commit();
+      commit_others();
     } catch (const Error&) {
       if (committed_ && (existed ? ::rename(old.c_str(), target_.c_str()) : ::unlink(target_.c_str())) != 0) throw;
       ::unlink(old.c_str());
@@ -166,6 +167,23 @@ class PendingFile {
   std::filesystem::path temporary_;
   Descriptor file_;
   bool committed_ = false;
+};
+
+/// Files that belong together. None is replaced until all are on the disk.
+class PendingFiles {
+ public:
+  void add(const std::filesystem::path& path, const std::function<void(std::ostream&)>& contents) {
+    files_.emplace_back(path).write(contents);
+  }
+
+  /// `last` may replace one more file, whole or not at all.
+  void commit(std::function<void()> last = [] {}) {
+    for (PendingFile& file : files_) last = [&file, later = std::move(last)] { file.commit_before(later); };
+    last();
+  }
+
+ private:
+  std::deque<PendingFile> files_;
 };
 
 /// Replaces the file at `path` by what `contents` writes. Whatever fails, readers find the old file or the new, whole.

@@ -12,7 +12,6 @@
 
 #if CDIB_DEFINES_ENGINE
 #include "cdib/io/npy.hpp"
-#include "cdib/io/whole_file.hpp"
 #endif
 
 namespace cdib {
@@ -23,15 +22,9 @@ CDIB_ENGINE void save_vectors(const std::filesystem::path& path, const Vectors& 
 #if CDIB_DEFINES_ENGINE
 
 CDIB_ENGINE void save_vectors(const std::filesystem::path& path, const Vectors& vectors, const Vocabulary& ids) {
-  for (std::int32_t i = 0; i < ids.size(); ++i) {
-    if (ids[i].find_first_of("\r\n") == std::string_view::npos) continue;
-    throw InputError(detail::concat("cannot write ", path.string(), ": id number ", i + 1, " holds a line break"));
-  }
-  detail::PendingFile ids_file(ids_path_of(path));
-  ids_file.write([&](std::ostream& out) {
-    for (std::int32_t i = 0; i < ids.size(); ++i) out << ids[i] << '\n';
-  });
-  detail::write_npy(path, vectors.values, ids.size(), vectors.width, &ids_file);
+  detail::PendingFiles files;
+  detail::add_vectors(files, path, vectors, ids);
+  files.commit();
 }
 
 #endif

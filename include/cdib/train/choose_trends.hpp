@@ -41,11 +41,11 @@ inline double recent_span(const Job& job) {
 
 /// Fills in the trends' half-life and weights where they are open: one after another, by NDCG@50 on the validation
 /// cases, which is steadier than at 10. With too few cases or too little time, or without `search`, each keeps its
-/// first guess. A given `trend_weight` of 0 turns an open `pair_weight` off too.
-inline void choose_trends(Settings& settings, const Job& job, const Scorers& scorers, bool search,
+/// first guess. A given `trend_weight` of 0 turns an open `pair_weight` off too. False if the search was cut.
+inline bool choose_trends(Settings& settings, const Job& job, const Scorers& scorers, bool search,
                           const Deadline& deadline, const Cluster* cluster) {
-  if (settings.trend_weight == 0 && settings.pair_weight.value_or(0) == 0) return;
-  if (settings.trend_weight && settings.trend_half_life && settings.pair_weight) return;
+  if (settings.trend_weight == 0 && settings.pair_weight.value_or(0) == 0) return true;
+  if (settings.trend_weight && settings.trend_half_life && settings.pair_weight) return true;
   const Settings given = settings;
   const double span = recent_span(job);
   settings.trend_weight = given.trend_weight.value_or(1);
@@ -54,7 +54,7 @@ inline void choose_trends(Settings& settings, const Job& job, const Scorers& sco
 
   constexpr std::size_t fewest_cases = 300, most_cases = 10'000, most_scores = 200'000'000;
   const std::size_t count = std::min({most_scores / job.catalogue->counts.size(), most_cases, job.valid.warm.size()});
-  if (!search || count < fewest_cases) return;
+  if (!search || count < fewest_cases) return true;
 
   const Cases cases = sample(job.valid, count);
   Replay replay(*cases.log, *job.catalogue, job.known_end, job.info.last_time);
@@ -87,10 +87,11 @@ inline void choose_trends(Settings& settings, const Job& job, const Scorers& sco
       replay.pair_weight = 0;  // nothing has shown that this log drifts
     }
   };
-  if (!deadline.completes(choose_all)) return;
+  if (!deadline.completes(choose_all)) return false;
   settings.pair_weight = replay.pair_weight;
   settings.trend_weight = replay.weight;
   settings.trend_half_life = replay.half_life;
+  return true;
 }
 
 /// Each item's decayed count at the end of training; none for a model that follows no trends.

@@ -65,7 +65,7 @@ class CountFit {
     TrainingReport report = frozen.report();
     report.warnings = job_.warnings;
     report.seconds = clock_.seconds();
-    report.stopped = options_.stop.stop_requested();
+    report.stopped = on_any_rank(options_.stop.stop_requested());
     report.out_of_time = out_of_time_;
     return {model, std::move(file), std::move(report)};
   }
@@ -84,11 +84,16 @@ class CountFit {
     if (options_.on_warning) options_.on_warning(warning);
   }
 
+  /// Each rank searches alone, and all must end at the same settings.
+  bool on_any_rank(bool holds) const {
+    return std::ranges::max(gathered(options_.cluster, std::vector{holds ? 1 : 0})) == 1;
+  }
+
   bool go_on() {
     if (options_.on_progress)
       options_.on_progress({trials_ + 1, 0, 0, 1, 0, clock_.seconds(), nullptr, &settings(), &job_.valid});
-    out_of_time_ = search_deadline_.has_passed();
-    return !out_of_time_ && !options_.stop.stop_requested();
+    out_of_time_ = on_any_rank(search_deadline_.has_passed());
+    return !out_of_time_ && !on_any_rank(options_.stop.stop_requested());
   }
 
   /// Leaves the settings at the best point.
@@ -102,9 +107,8 @@ class CountFit {
     const auto merit_at = [&](const CoordinateSearch::Point& point) {
       move_to(point);
       ++trials_;
-      double found = -1;  // for a trial that was interrupted
-      deadline_.completes([&] { found = merit(); });
-      return found;
+      double found = 0;
+      return deadline_.completes_on_each_rank([&] { found = merit(); }) ? found : -1;
     };
     move_to(CoordinateSearch(open, merit_at, [&] { return go_on(); }).run());
   }

@@ -139,6 +139,7 @@ inline Trained add_ranker(const Trained& network, const Introspection& model, co
   report.ranker_seconds = clock.seconds();
   report.seconds += report.ranker_seconds;
   if (report.stopped) warnings.clear();
+  if (!warnings.empty() && !options.stop.stop_requested()) report.out_of_time = true;
   for (const std::string& warning : warnings) {
     report.warnings.push_back(warning);
     if (options.on_warning) options.on_warning(warning);

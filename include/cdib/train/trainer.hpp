@@ -215,6 +215,12 @@ class Trainer {
                           report().best_epoch, seconds(), result, &settings(), &job_.valid});
   }
 
+  void warn(const std::string& warning) {
+    if (std::ranges::count(warnings_, warning) > 0) return;
+    warnings_.push_back(warning);
+    if (options_.on_warning) options_.on_warning(warning);
+  }
+
   void save() {
     if (!writes_checkpoint()) return;
     report().seconds = seconds();
@@ -223,10 +229,7 @@ class Trainer {
       checkpoint_.write(learner_, position_);
     } catch (const Error& error) {
       if (report().stopped) throw;  // it is all that such a run leaves
-      if (checkpoint_fault_.empty()) {
-        checkpoint_fault_ = concat(error.what(), "; training goes on without that checkpoint");
-        if (options_.on_warning) options_.on_warning(checkpoint_fault_);
-      }
+      warn(concat(error.what(), "; training goes on without that checkpoint"));
     }
     since_saved_ = {};
   }
@@ -238,8 +241,10 @@ class Trainer {
     TensorFile file = position_.best.tensors.empty() ? learner_.averaged_weights() : std::move(position_.best);
     learner_.complete(file);
     Scorers scorers = checked_scorers(file);
-    if (!job_.gets_live_state)
-      choose_trends(info.settings, job_, scorers, !report().stopped, deadline_, options_.cluster);
+    if (!can_validate_ && !report().stopped) warn("the time limit cut validation short, so an epoch went unscored");
+    if (!job_.gets_live_state &&
+        !choose_trends(info.settings, job_, scorers, !report().stopped, deadline_, options_.cluster))
+      warn("the search for the trends' settings was cut short, so they are first guesses");
     const auto model = std::make_shared<const ServedModel>(
         info, job_.catalogue, std::move(scorers),
         job_.gets_live_state ? std::vector<float>() : last_trends(job_, info.settings));
@@ -251,7 +256,7 @@ class Trainer {
       put_ids(file, user_ids_name, job_.events.log->user_ids);
     describe(file, *model, job_.served);
     report().warnings = job_.warnings;
-    if (!checkpoint_fault_.empty()) report().warnings.push_back(checkpoint_fault_);
+    report().warnings.insert(report().warnings.end(), warnings_.begin(), warnings_.end());
     if (options_.from) {
       report().update = {.replayed_targets = job_.replayed,
                          .valid_cases = std::ssize(job_.valid.warm),
@@ -272,7 +277,7 @@ class Trainer {
   Checkpoint checkpoint_;
   Position position_;
   std::optional<Ranks> start_ranks_;  // of an update
-  std::string checkpoint_fault_;
+  std::vector<std::string> warnings_;
   bool can_validate_ = true;
   int batches_ = 0;
   std::int64_t first_step_ = 0;  // of this call

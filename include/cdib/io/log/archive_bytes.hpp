@@ -17,6 +17,7 @@
 #include <string_view>
 #include <utility>
 
+#include "cdib/core/interruption.hpp"
 #include "cdib/io/log/byte_stream.hpp"
 #include "cdib/io/log/data_files.hpp"
 
@@ -42,6 +43,8 @@ class ArchiveBytes final : public ByteStream {
          {archive_read_support_filter_zstd, archive_read_support_filter_xz, archive_read_support_filter_bzip2,
           archive_read_support_format_zip, archive_read_support_format_tar, archive_read_support_format_raw})
       support(archive_.get());
+    // This also reads on to the end, and so to a checksum around the whole.
+    archive_read_set_format_option(archive_.get(), "tar", "read_concatenated_archives", "1");
     if (packed_->size() >= 0) archive_read_set_seek_callback(archive_.get(), seek_packed);
     check(archive_read_open(archive_.get(), this, nullptr, read_packed, nullptr));
   }
@@ -63,6 +66,9 @@ class ArchiveBytes final : public ByteStream {
       std::filesystem::path path = std::filesystem::path(name).lexically_normal().relative_path();
       if (path == "[Content_Types].xml" || path == "mimetype" || path.string().starts_with("xl/worksheets/"))
         fail("it is a spreadsheet; save the sheet as CSV");
+      if ((archive_entry_symlink(entry) != nullptr || archive_entry_hardlink(entry) != nullptr) &&
+          !is_no_data_member(path))
+        fail(concat("its member ", shown(path.string()), " is a link; unpack it"));
       if (archive_entry_filetype(entry) == AE_IFREG && !path.empty()) return path;
     }
   }
@@ -72,6 +78,13 @@ class ArchiveBytes final : public ByteStream {
     while ((member = next_member()) && is_no_data_member(*member)) {
     }
     return member;
+  }
+
+  /// Once all members have been seen: a tar has no index, so each of its `files` costs a pass.
+  void limit_passes(std::size_t files) const {
+    const bool is_tar = (archive_format(archive_.get()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
+    if (is_tar && files > 32 && static_cast<double>(files) * declared_ > 1e8)
+      fail(concat("as a tar, it would be unpacked anew for each of its ", files, " files; unpack it"));
   }
 
   /// Moves to that member, or else to the only one with data.
@@ -101,6 +114,7 @@ class ArchiveBytes final : public ByteStream {
   static la_ssize_t read_packed(archive* /*archive*/, void* data, const void** bytes) {
     auto& self = *static_cast<ArchiveBytes*>(data);
     try {
+      interruption_point(16, "blocks unpacked", self.blocks_++, 0);
       const std::string_view block = self.packed_->take();
       *bytes = block.data();
       self.packed_bytes_ += std::ssize(block);
@@ -157,6 +171,7 @@ class ArchiveBytes final : public ByteStream {
   std::unique_ptr<archive, int (*)(archive*)> archive_{archive_read_new(), archive_read_free};
   std::exception_ptr fault_;
   std::int64_t file_size_, packed_bytes_ = 0, members_ = 0;
+  std::size_t blocks_ = 0;
   double declared_ = 0, unpacked_ = 0;
   bool must_be_last_ = false, is_finished_ = false;
 };

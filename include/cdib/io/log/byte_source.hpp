@@ -70,6 +70,7 @@ inline std::vector<std::filesystem::path> members_below(const std::filesystem::p
       throw InputError(concat("can't read ", file.string(), ": it holds ", shown(one->string()), " twice"));
     members.push_back(std::move(below));
   }
+  if (archive) archive->limit_passes(members.size());
   return members;
 }
 

@@ -148,7 +148,7 @@ class LogReader {
       throw InputError(name + " has no times to make baskets of; name a column of basket ids instead");
     if (kind_.timed) warn_of_overlaps(rows_, files_, report_.warnings);
     basket_ids_.flush();
-    if (!options_.keep_stray_dates) leave_out_stray_dates(unit);
+    if (!options_.keep_stray_dates) handle_stray_dates(unit);
     give_baskets_one_time(rows_, basket_ids_.numbers);
     dropped_.follow_baskets(rows_, basket_ids_);
     return unit;
@@ -179,20 +179,26 @@ class LogReader {
     bool timed = false, named = false;
   };
 
-  void leave_out_stray_dates(TimeUnit unit) {
+  /// Only dates in the future are surely wrong, and are left out.
+  void handle_stray_dates(TimeUnit unit) {
     const std::optional<std::int64_t> end = end_before_stray_dates(rows_.times, unit);
     if (!end) return;
+    const auto late = std::ranges::count_if(rows_.times, [&](std::int64_t time) { return time > *end; });
     for (std::size_t row = 0; row < rows_.times.size(); ++row) {
-      if (rows_.times[row] > *end) stray_rows_.push_back(row);
+      if (rows_.times[row] > *end && is_in_the_future(rows_.times[row], unit)) stray_rows_.push_back(row);
     }
-    const bool has_place = rows_.times[latest_row_] > *end;  // not if the order of day and month has turned since
-    const std::size_t row = has_place ? latest_row_ : stray_rows_.front();
+    const std::size_t row = std::ranges::max_element(rows_.times) - rows_.times.begin();
+    const auto more = (stray_rows_.empty() ? late : std::ssize(stray_rows_)) - 1;
+    const std::string those = more > 0 ? concat("it and ", more, " more") : "it";
     report_.warnings.push_back(concat(
-        has_place ? latest_place_ + ": " : "", "the event of user ", shown(rows_.users.ids[rows_.users.numbers[row]]),
-        " on item ", shown(rows_.items.ids[rows_.items.numbers[row]]), " is dated ",
-        format_time(rows_.times[row], unit), ", though the log otherwise ends at ", format_time(*end, unit), ", so it ",
-        stray_rows_.size() > 1 ? concat("and ", stray_rows_.size() - 1, " more are") : "is",
-        " left out (--keep-stray-dates keeps such rows)"));
+        row == latest_row_ ? latest_place_ + ": " : "",  // not if the order of day and month has turned since
+        "the event of user ", shown(rows_.users.ids[rows_.users.numbers[row]]), " on item ",
+        shown(rows_.items.ids[rows_.items.numbers[row]]), " is dated ", format_time(rows_.times[row], unit),
+        ", though the log otherwise ends at ", format_time(*end, unit),
+        stray_rows_.empty()
+            ? concat("; if that is wrong, remove ", those, ", or a model will take that date for the present")
+            : concat(", so ", those, more > 0 ? " are" : " is", " left out (--keep-stray-dates keeps such rows)")));
+    if (stray_rows_.empty()) return;
     erase_rows(rows_, stray_rows_);
     erase_rows(basket_ids_.numbers, stray_rows_);
     report_.steps.push_back({"without stray dates", rows_.users.ids.size(), rows_.items.ids.size(),
@@ -236,7 +242,11 @@ class LogReader {
   void for_each_record(const Lines& lines, Records& records, Use use) {
     std::optional<std::int64_t> latest_line;
     for (Fields fields;;) {
-      interruption_point(1 << 16, "rows read", records_read_++, 0);
+      // A record may hold many events, or none.
+      if (const std::size_t work = records_read_++ + rows_.times.size(); work >= work_at_last_look_ + (1 << 17)) {
+        work_at_last_look_ = work;
+        interruption_point({"rows read", static_cast<std::int64_t>(records_read_)});
+      }
       try {
         if (!records.next(fields)) break;
         const std::size_t row = rows_.times.size();
@@ -337,7 +347,7 @@ class LogReader {
   std::vector<FileRows> files_;
   std::string user_name_, item_name_;  ///< In the first file.
   std::string place_of_doubt_, latest_place_;
-  std::size_t records_read_ = 0, latest_row_ = 0;
+  std::size_t records_read_ = 0, work_at_last_look_ = 0, latest_row_ = 0;
   std::vector<std::size_t> stray_rows_;
 };
 

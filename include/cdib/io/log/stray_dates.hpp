@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 #include <functional>
 #include <optional>
 #include <utility>
@@ -13,11 +14,11 @@
 // A few events far after all others would pass for a model's present, and an update would find nothing newer.
 namespace cdib::detail {
 
-/// The last time before such events. Their gap is at least a year, and either the others' span or 100 of their mean
-/// gaps.
+/// The last time before such events, which are at most a twentieth. Their gap is a month and five times the others'
+/// span, or else a year and either that span or 100 mean gaps.
 inline std::optional<std::int64_t> end_before_stray_dates(const std::vector<std::int64_t>& times, TimeUnit unit) {
   if (unit == TimeUnit::order || times.size() < 20) return std::nullopt;
-  const std::size_t few = std::max(std::min<std::size_t>(times.size() / 20, 5), times.size() / 1000);
+  const std::size_t few = std::max(std::min<std::size_t>(times.size() / 20, 1000), times.size() / 1000);
   std::vector<std::int64_t> latest(few + 1), earliest(few + 1);
   std::ranges::partial_sort_copy(times, earliest);
   // From the end, since most logs rise.
@@ -25,10 +26,16 @@ inline std::optional<std::int64_t> end_before_stray_dates(const std::vector<std:
   const auto years = [&](std::int64_t time) { return static_cast<double>(time) / ticks_per_day(unit) / 365; };
   const double fraction = std::min(1., 100 / static_cast<double>(times.size()));
   for (std::size_t count = few; count > 0; --count) {
-    const double end = years(latest[count]);
-    if (years(latest[count - 1]) - end >= std::max(1., fraction * (end - years(earliest.back())))) return latest[count];
+    const double end = years(latest[count]), span = end - years(earliest.back());
+    if (years(latest[count - 1]) - end >= std::min(std::max(1. / 12, 5 * span), std::max(1., fraction * span)))
+      return latest[count];
   }
   return std::nullopt;
+}
+
+/// By more than any time zone explains.
+inline bool is_in_the_future(std::int64_t time, TimeUnit unit) {
+  return static_cast<double>(time) / ticks_per_day(unit) > static_cast<double>(std::time(nullptr)) / 86'400 + 2;
 }
 
 /// `rows` rise. An empty column stays so.

@@ -90,7 +90,7 @@ class TimeColumn {
     if (unit_ == TimeUnit::order) return TimeUnit::order;
     if (!dates_ && !unit_) convert_day_numbers(warnings);
     if (!dates_ && !unit_ && scale_ == 1) convert_spelled_dates(warnings);
-    const TimeUnit whole = dates_ ? TimeUnit::seconds : unit_.value_or(unit_by_size(largest_));
+    const TimeUnit whole = dates_ ? TimeUnit::seconds : unit_.value_or(usual_unit());
     const std::size_t finest = static_cast<std::size_t>(whole) + refinements_;
     if (finest >= time_units.size()) throw InputError("the times mix units; convert them to one");
     const auto unit = static_cast<TimeUnit>(finest);
@@ -189,6 +189,15 @@ class TimeColumn {
           concat("times such as ", largest_, " look like ", std::string_view("YYYYMMDDhhmmss").substr(0, digits),
                  " but are read as Unix times; write them as 2024-03-01T09:30, or pass --time-unit order"));
     }
+  }
+
+  /// That of the largest number, unless under a twentieth are so large. Those are then stray dates.
+  TimeUnit usual_unit() const {
+    const TimeUnit coarsest = unit_by_size(smallest_), finest = unit_by_size(largest_);
+    if (coarsest == finest || smallest_ < 100'000'000) return finest;
+    const auto larger =
+        std::ranges::count_if(times_, [&](auto time) { return unit_by_size(time / scale_) != coarsest; });
+    return 20 * larger <= std::ssize(times_) ? coarsest : finest;
   }
 
   void warn_of_doubtful_unit(std::vector<std::string>& warnings) const {
