@@ -209,7 +209,7 @@ TEST_CASE("each of ease's columns is the ridge regression of an item on all othe
         doctest::Approx(weights[2][9] + weights[6][9]));
 
   const Trained limited = fit<Ease>(counted_shop(), {.own = {{"ease_items", 10}}});
-  CHECK(limited.report().warnings.back().starts_with("ease covers the 10 most popular of the"));
+  CHECK(limited.report().warnings.front().starts_with("ease covers the 10 most popular of the"));
   CHECK(std::ssize(limited.recommend({limited.items()[0]}, {.k = 99, .seen = Seen::keep})) == items);
 }
 

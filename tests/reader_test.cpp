@@ -289,7 +289,11 @@ TEST_CASE("what is no log, or is beyond the limits, is refused by name") {
            {"user,item\n", "holds no events"},
            {"PAR1\x15\x04\0"s, "read_parquet"},
            {"\xFF\xFEu\0s\0"s, "UTF-16"},
+#ifdef CDIB_WITH_LIBARCHIVE
+           {"PK\x03\x04", "cut short"},
+#else
            {"PK\x03\x04", "spreadsheet"},
+#endif
            {"a,b\nc,\0\n"s, "NUL bytes"},
            {R"([{"user":1,"item":2}])", "jq -c"},
            {"{\"user\":" + std::string(100, '['), "nested more than 64"},

@@ -81,7 +81,10 @@ train event-types.csv --type event_type --target apply --split none --model sasr
 holds out.json '.train.targets == 20'
 counts 15 "$(tail -n +2 session-gap.csv | cut -d, -f2 | sort -u | wc -l)" 45 session-gap.csv --session-gap 30m
 
-train candidates.d/events.csv --model sasrec --epochs 1 --no-trends --out scorer
+train candidates.d/events.csv --model popularity --out scorer
+warns "doesn't know 2 of the 9 items" recommend scorer --histories candidates.d/events.csv --candidates candidates.d/pairs.csv
+sed '2{p;s/,i[0-9]*/,i3/;p;s/,i3/,i4/}' candidates.d/events.csv >with-all-items.csv
+train with-all-items.csv --model sasrec --epochs 1 --no-trends --out scorer
 ask=("$cdib" recommend scorer --histories candidates.d/events.csv --seen keep -k 99)
 "${ask[@]}" --candidates candidates.d/pairs.csv | tail -n +2 | cut -d, -f1,3,4 >own.csv
 (($("${ask[@]}" | cut -d, -f1,3,4 | grep -cxFf own.csv) == 9 && $(wc -l <own.csv) == 9)) || fail "$(cat own.csv)"

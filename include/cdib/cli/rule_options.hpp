@@ -48,7 +48,13 @@ class RuleOptions {
     if (allow_path_) narrow(ids_in(*allow_path_, model, options));
     if (!only_.empty()) narrow(ids_meeting_conditions(table));
     if (candidates_path_ && !many_users) narrow(ids_in(*candidates_path_, model, options));
-    if (candidates_path_ && many_users) candidates_ = read_events(*candidates_path_, {.time = "none"});
+    if (candidates_path_ && many_users) {
+      const Vocabulary& items = candidates_.emplace(read_events(*candidates_path_, {.time = "none"})).item_ids;
+      std::int32_t unknown = 0;
+      for (std::int32_t item = 0; item < items.size(); ++item) unknown += knows(model, options, items[item]) ? 0 : 1;
+      if (unknown > 0)
+        note("warning: the model doesn't know {} of the {} items in {}\n", unknown, items.size(), *candidates_path_);
+    }
 
     if (allowed) options.allow = ItemSet(*allowed);
     if (deny_path_) options.deny = ItemSet(ids_in(*deny_path_, model, options));
@@ -100,13 +106,15 @@ class RuleOptions {
     return table.ids_where(conditions);
   }
 
+  static bool knows(const Recommender& model, const RecommendOptions& options, std::string_view id) {
+    return model.items().find(id) ||
+           (model.info().ranks_new_items() && options.trends && options.trends->count(id) > 0);
+  }
+
   static std::vector<std::string> ids_in(const std::string& path, const Recommender& model,
                                          const RecommendOptions& options) {
     std::vector<std::string> ids = read_ids(path);
-    const auto unknown = std::ranges::count_if(ids, [&](const std::string& id) {
-      return !model.items().find(id) &&
-             !(model.info().ranks_new_items() && options.trends && options.trends->count(id) > 0);
-    });
+    const auto unknown = std::ranges::count_if(ids, [&](const std::string& id) { return !knows(model, options, id); });
     if (ids.empty()) note("warning: {} holds no ids\n", path);
     // Unknown ids are normal, but a line with separators in it is a table's row, which would match nothing.
     if (unknown > 0 && unknown == std::ssize(ids) && ids.back().find_first_of(",;\t") != std::string::npos) {
