@@ -1,9 +1,11 @@
 // causes: prints a synthetic shop in which each event is caused by taste or by fashion.
-// causes MODEL...: for each `cdib` that was trained on it under a split by time, how well its mask tells the causes apart.
+// causes MODEL...: for each `cdib` that was trained on it under a split by time, how well its mask tells the causes
+// apart.
 #include <algorithm>
 #include <cdib/data/synthetic_shop.hpp>
 #include <cdib/methods/cdib.hpp>
 #include <cdib/train/fit.hpp>
+#include <cdib/train/job.hpp>
 #include <cstdint>
 #include <exception>
 #include <iostream>
@@ -48,7 +50,7 @@ void print_aucs(const cdib::Trained& model, const cdib::EventLog& whole) {
     }
   }
 
-  const cdib::TrainingEvents events = cdib::detail::first_job(split(whole, cdib::AtTime{}), model.info()).events;
+  const cdib::TrainingEvents events = cdib::detail::first_job(split(whole, model.info().split), model.info()).events;
   const cdib::EventLog& log = *events.log;
   if (log.item_ids != model.items()) throw cdib::InputError("the model was not trained on this shop, split by time");
   cdib::Settings settings = model.info().settings;

@@ -46,6 +46,11 @@ TEST_CASE("a comparison gives what fit and evaluate give, and trains only what i
   CHECK(cdib["parameters"]["serving"] == first["data"][0]["models"][1]["parameters"]["serving"]);
   CHECK(cdib["parameters"]["training"] > cdib["parameters"]["serving"]);
   CHECK(cdib["mask"]["users"][0]["kept"].size() == rig.options.settings.max_length);
+  const auto mean_popularity = [&](int user) {
+    return detail::mean_of(cdib["mask"]["users"][user]["popularity"].template get<std::vector<double>>());
+  };
+  CHECK(cdib["mask"]["users"][0]["group"] == "niche");
+  CHECK(mean_popularity(0) < mean_popularity(2));
   CHECK(cdib["views"]["original"] != cdib["views"]["generated"]);
 
   CHECK(rig.results() == first);

@@ -370,6 +370,29 @@ TEST_CASE("the synthetic shop's new items sell only from their launch on, and so
   CHECK_THROWS_AS(synthetic_shop({.new_items = -1}), InputError);
 }
 
+TEST_CASE("in a shop with causes, each fashion has a few ordinary items for half a month") {
+  const ShopSettings settings{.users = 1000, .items = 200, .fashion_items = 4};
+  const EventLog log = synthetic_shop(settings);
+  const std::vector<bool> is_fashion = caused_by_fashion(settings);
+  REQUIRE(std::ssize(is_fashion) == log.event_count());
+  std::map<std::int32_t, std::int64_t> period_of;
+  std::map<std::int64_t, int> items_in;
+  int fashions = 0, tastes_for_them = 0;
+  for (std::int32_t e = 0; e < log.event_count(); ++e) {
+    if (!is_fashion[e]) continue;
+    ++fashions;
+    const std::int64_t period = (log.times[e] - 1'704'067'200) / (366 * 86'400 / 24);
+    const auto [known, is_new] = period_of.emplace(log.items[e], period);
+    REQUIRE(known->second == period);
+    REQUIRE((items_in[period] += is_new ? 1 : 0) <= 4);
+  }
+  for (std::int32_t e = 0; e < log.event_count(); ++e)
+    tastes_for_them += !is_fashion[e] && period_of.contains(log.items[e]) ? 1 : 0;
+  CHECK((fashions > log.event_count() / 4 && fashions < log.event_count() / 2));
+  CHECK(tastes_for_them > log.event_count() / 5);
+  CHECK_THROWS_AS(synthetic_shop({.fashion_items = 401}), InputError);
+}
+
 TEST_CASE("the synthetic shop is the same everywhere, and has seasons and sequels") {
   const EventLog log = synthetic_shop();
   CHECK(fingerprint(log) == "edc0999a4e84d1b7");

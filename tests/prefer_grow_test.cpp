@@ -19,7 +19,7 @@ std::vector<float> as_floats(const std::vector<double>& values) { return {values
 
 /// The head's loss for one target that is kept with the probability 0.4. The table is the identity, so the query is s.
 FadingKernel::Loss closed_form(const std::vector<double>& shares, const std::vector<double>& scores, int clean, int x,
-                               bool from_even_ratios = false) {
+                               bool from_even_ratios = false, bool has_offset = false) {
   std::vector<float> query = as_floats(scores), gradient(5), identity(25);
   for (int i = 0; i < 25; i += 6) identity[i] = 1;
   const std::vector<float> pi = as_floats(shares);
@@ -35,7 +35,8 @@ FadingKernel::Loss closed_form(const std::vector<double>& shares, const std::vec
                                                      .targets = {{&clean, 1}, {&one, 1}},
                                                      .faded = {&x, 1},
                                                      .odds = tape.constant({&odds, 1, 1}),
-                                                     .rates = tape.constant({&one, 1, 1})};
+                                                     .rates = tape.constant({&one, 1, 1}),
+                                                     .has_offset = has_offset};
   losses.add("loss", 1, from_even_ratios ? entropy.from_even_ratios() : entropy);
   tape.backward();
   return {losses.sums().front().term.value, {gradient.begin(), gradient.end()}};
@@ -60,6 +61,32 @@ TEST_CASE("the closed form of the score entropy is the explicit sum") {
       }
     }
   }
+}
+
+TEST_CASE("the offset adds ln(pi_y / pi_x) to each score") {
+  const FadingExample example;
+  for (int clean = 0; clean < 4; ++clean) {
+    for (int x = 0; x < 5; ++x) {
+      std::vector<double> shifted = example.scores;
+      for (int y = 0; y < 5; ++y) shifted[y] += std::log(example.shares[y] / example.shares[x]);
+      const auto found = closed_form(example.shares, example.scores, clean, x, false, true);
+      const auto expected = FadingKernel(example.shares).score_entropy(0.4, clean, x, shifted);
+      CHECK(found.value == doctest::Approx(expected.value));
+      check_within(1e-5, found.gradient, expected.gradient);
+    }
+  }
+}
+
+TEST_CASE("a new model has the offset, and a run that goes on from one without it keeps to that") {
+  const auto offset_of = [](const Trained& model) { return model.info().settings.own.at("ratio_offset"); };
+  const Split monday = split(synthetic_shop({.users = 30, .items = 53}), AtTime{});
+  CHECK(offset_of(fit<PreferGrowHybrid>(monday, tiny())) == 1);
+
+  const TempDir folder;
+  const Trained old =
+      fit<PreferGrowHybrid>(monday, tiny({.own = {{"ratio_offset", 0}}}), {.checkpoint = folder / "run"});
+  CHECK(offset_of(fit<PreferGrowHybrid>(monday, tiny(), {.checkpoint = folder / "run", .resume = true})) == 0);
+  CHECK(offset_of(fit<PreferGrowHybrid>(split(*monday.log, NoSplit{}), tiny(), {.from = old})) == 0);
 }
 
 TEST_CASE("point-wise scores start from the ratios of a user who likes all items alike") {
@@ -106,7 +133,6 @@ struct StepBackRig {
   detail::Growth growth(const std::vector<double>& probabilities, double kept) {
     scores.clear();
     for (const double p : probabilities) scores.push_back(static_cast<float>(std::log(p / probabilities[x])));
-    scores[x] = 9;  // the head overwrites it
     return detail::growth_from(device, {scores.data(), 1, 5}, shares.data(), &x, -std::log(kept));
   }
 

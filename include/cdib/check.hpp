@@ -95,6 +95,7 @@ inline void check_gradients(const Introspection& model, const Settings& settings
     learner->clear_losses();
     return learner->gradients(plan.batch(0), 1);
   };
+  learner->hold_stopped_values();
   const TensorFile found = gradients();
   for (auto& named : weights.tensors) {
     require_gradient(named.first, named.second.bytes.edit<float>(), found.at(named.first).as<float>(), [&] {

@@ -88,21 +88,26 @@ void check_exponentials(Device& device, int rows, int items, int width, bool add
   auto sums = make.outcome(rows, 1);
   auto to_states = make.outcome(rows, width, adds);
   auto to_table = make.outcome(items, width, true);
+  const bool has_offsets = adds;
+  const auto offsets = make.floats(items, 1);
+  auto to_offsets = make.outcome(items, 1, true);
   for (int r = 0; r < rows; ++r) {
     for (int i = 0; i < items; ++i) {
-      double score = 0;
+      double score = has_offsets ? offsets[i] : 0;
       for (int c = 0; c < width; ++c) score += states(r, c) * table(i, c);
       const double term = i == skipped[r] ? 0 : std::exp(std::min(score, 60.0));
       sums.should(r, 0) += term;
+      if (has_offsets) to_offsets.should(i, 0) += weights[r] * term;
       for (int c = 0; c < width; ++c) {
         to_states.should(r, c) += weights[r] * term * table(i, c);
         to_table.should(i, c) += weights[r] * term * states(r, c);
       }
     }
   }
-  sum_exponentials(device, {states.view(), table.view(), skipped.data(), weights.data()}, sums.data(),
-                   {to_states.gradient(), to_table.data()});
+  sum_exponentials(device, {states.view(), table.view(), skipped.data(), weights.data(), offsets.data_if(has_offsets)},
+                   sums.data(), {to_states.gradient(), to_table.data(), to_offsets.data_if(has_offsets)});
   sums.check("sums");
+  to_offsets.check("offset gradient");
   to_states.check("state gradient");
   to_table.check("table gradient");
 }

@@ -3,7 +3,7 @@
 source "$(dirname "$0")/helpers.bash"
 shop 80 20 >shop.csv
 
-names=(cdib cdib-no-lm cdib-no-dg cdib-no-ib cdib-random sasrec popularity
+names=(cdib cdib-no-lm cdib-no-dg cdib-no-ib cdib-random cdib-control cdib-club sasrec popularity
   gru4rec caser ips s-dro dros diffuasr-cg diffuasr-cf cl4srec duorec dcrec
   prefergrow-{hybrid,adaptive,pointwise,pairwise} dreamrec preferdiff diffrec ddsr
   ncl-sr ncl-sr-random ncl-sr-nce coserec ec4srec bert4rec narm lrurec

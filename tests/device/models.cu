@@ -140,7 +140,7 @@ TEST_CASE("DiffuASR invents the host's items, with and without a recommender") {
 }
 
 TEST_CASE("ten steps of the published recipes match the host's") {
-  for (const char* recipe : {"released", "paper"}) {
+  for (const char* recipe : {"released", "paper", "gated"}) {
     INFO(std::string(recipe));
     check_training("cdib", small_settings(preset(recipe)));
   }

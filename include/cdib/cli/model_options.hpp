@@ -75,7 +75,7 @@ inline void ModelOptions::add_to(CLI::App& app) {
 
 inline void ModelOptions::add_settings_to(CLI::App& app) {
   app.add_option("--preset", preset_name, "The recipe; auto by default")
-      ->check(CLI::IsMember({"auto", "fast", "released", "paper"}));
+      ->check(CLI::IsMember({"auto", "gated", "fast", "released", "paper"}));
   app.add_option("--config", config, "Settings as a JSON object")->type_name("FILE")->check(not_empty());
   app.add_option("--set", assignments, "One setting; may be repeated")->type_name("KEY=VALUE")->allow_extra_args(false);
 

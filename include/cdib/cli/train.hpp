@@ -72,8 +72,8 @@ class TrainCommand {
     const std::string name = !model_.model.empty() ? model_.model
                              : options.from        ? options.from->info().name
                                                    : backend.methods.front().name;
-    const Settings given = model_.settings(inherited_settings(options.from));
-    const Settings settings = detail::completed(given, backend.method(name).anatomy.own_settings(given));
+    const Settings settings = model_.settings(inherited_settings(options.from));
+    detail::completed(settings, backend.method(name).anatomy.own_settings(settings));  // refuses them before reading
 
     Data data = read_in_time(options);
     data.describe_in(options);

@@ -95,7 +95,7 @@ inline Json views_json(const Record& record) {
   return planes.empty() ? Json() : Json{{"original", planes[0]}, {"generated", planes[1]}};
 }
 
-/// The mask's values over all shown positions, and along the three longest windows.
+/// The mask's values over all shown positions, and along three long windows, from the least popular items to the most.
 inline Json mask_json(const Study& study, const Record& record) {
   std::vector<std::size_t> first_rows{0};
   for (std::size_t w = 2; w < record.windows.size(); w += 3)
@@ -125,17 +125,24 @@ inline Json mask_json(const Study& study, const Record& record) {
   }
   json["correlation"] = correlation_of(kept, popularity);
 
-  const auto order =
-      ordered_by(static_cast<int>(first_rows.size()) - 1, [&](int w) { return -record.windows[3 * w + 2]; });
-  for (std::size_t i = 0; i < std::min<std::size_t>(3, order.size()); ++i) {
-    const std::int32_t* window = &record.windows[3 * order[i]];
+  const auto length_of = [&](int w) { return record.windows[3 * w + 2]; };
+  std::vector<int> longest = ordered_by(static_cast<int>(first_rows.size()) - 1, [&](int w) { return -length_of(w); });
+  longest.resize(std::min(longest.size(), std::max<std::size_t>(3, longest.size() / 4)));
+  std::ranges::stable_sort(longest, {}, [&](int w) {
+    return std::accumulate(&popularity[first_rows[w]], &popularity[first_rows[w]] + length_of(w), 0.0) / length_of(w);
+  });
+  constexpr std::array groups{"niche", "middling", "mainstream"};
+  for (std::size_t i = 0; i < groups.size() && !longest.empty(); ++i) {
+    const int w = longest[i * (longest.size() - 1) / 2];
+    const std::int32_t* window = &record.windows[3 * static_cast<std::size_t>(w)];
     Json& user = json["users"].emplace_back();
+    user["group"] = groups[i];
     user["user"] = study.log().user_ids[window[0]];
     for (std::int32_t at = 0; at < window[2]; ++at) {
       user["items"].push_back(study.log().item_ids[study.log().items[window[1] + at]]);
       user["titles"].push_back(study.title_of(study.log().items[window[1] + at]));
-      user["popularity"].push_back(popularity[first_rows[order[i]] + at]);
-      user["kept"].push_back(kept[first_rows[order[i]] + at]);
+      user["popularity"].push_back(popularity[first_rows[w] + at]);
+      user["kept"].push_back(kept[first_rows[w] + at]);
     }
   }
   return json;

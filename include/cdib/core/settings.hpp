@@ -31,7 +31,7 @@ enum class Order { distance, absolute };
 enum class UseOfVectors { added, alone, none };
 
 /// Whose form of CDIB's losses to use.
-enum class Equations { fast, released, paper };
+enum class Equations { fast, released, paper, gated };
 
 /// Everything about a model that isn't its type. The defaults are the `auto` preset; `for_each_setting` says what each
 /// field means. With designated initialisers, name the fields in this order.
@@ -93,7 +93,9 @@ constexpr auto names_of(Positions /*type*/) { return std::array<std::string_view
 constexpr auto names_of(Seen /*type*/) { return std::array<std::string_view, 3>{"auto", "keep", "exclude"}; }
 constexpr auto names_of(Order /*type*/) { return std::array<std::string_view, 2>{"distance", "absolute"}; }
 constexpr auto names_of(UseOfVectors /*type*/) { return std::array<std::string_view, 3>{"added", "alone", "none"}; }
-constexpr auto names_of(Equations /*type*/) { return std::array<std::string_view, 3>{"fast", "released", "paper"}; }
+constexpr auto names_of(Equations /*type*/) {
+  return std::array<std::string_view, 4>{"fast", "released", "paper", "gated"};
+}
 
 inline constexpr double shortest_half_life = 1e-4;  // in days
 
@@ -114,7 +116,8 @@ struct OwnSetting {
   std::string name;
   std::string meaning;
   double fallback = 0;
-  bool is_tuned = false;  // unless it is given, validation chooses it
+  bool is_tuned = false;            // unless it is given, validation chooses it
+  std::optional<double> earlier{};  // its value in an earlier release, where that differs
 };
 
 /// The one list of settings, which files, `--set`, `--config` and the checks all read.
@@ -261,9 +264,18 @@ inline std::string unknown_setting(std::string_view name) {
 }  // namespace detail
 
 /// The settings of a named recipe. `auto` is the best that we have and may improve between releases; `fast` is frozen;
-/// `released` is the code of CDIB's authors, and `paper` their printed equations.
+/// `released` is the code of CDIB's authors, and `paper` their printed equations. `gated` is `auto` with a mask that
+/// finds fashions, and may improve too.
 inline Settings preset(std::string_view name) {
   if (name == "auto") return {};
+  if (name == "gated") {
+    return {.equations = Equations::gated,
+            .alpha2 = 2,
+            .denoiser_width = 64,
+            .diffusion_steps = 4,
+            .first_noise = 0.1,
+            .last_noise = 0.9};
+  }
   if (name == "fast") return detail::settled({.negatives = 0, .trend_weight = 0}, {});
   Settings settings{.patience = 30,
                     .positions = Positions::last,
@@ -284,7 +296,8 @@ inline Settings preset(std::string_view name) {
     settings.last_noise = 0.6;
     settings.contrast = 1;
   } else {
-    throw InputError(detail::concat("unknown preset '", name, "'; the presets are auto, fast, released and paper"));
+    throw InputError(
+        detail::concat("unknown preset '", name, "'; the presets are auto, gated, fast, released and paper"));
   }
   return detail::settled(settings, {});
 }

@@ -29,7 +29,7 @@ class Diffusion {
       : equations_(builder),
         alpha1_(builder.read(&Settings::alpha1)),
         tokens_(builder),
-        denoiser_(builder / "denoiser"),
+        denoiser_(builder / "denoiser", equations_.architecture().replaces_items ? 0 : builder.dropout()),
         schedule_(builder.read(&Settings::diffusion_steps), builder.read(&Settings::first_noise),
                   builder.read(&Settings::last_noise)),
         signals_(builder.state("signals", schedule_.steps(), 1,
@@ -45,6 +45,8 @@ class Diffusion {
   std::array<View<Tensor>, 1> operator()(Step& step, const Mask& mask) const {
     const Tensor tokens = tokens_(step);
     const Tensor shares = mask(step, tokens);
+    if (equations_.architecture().replaces_items)
+      return {tokens_.view(step, nn::blend(tokens, other_items(step, tokens), shares))};
     const Tensor x0 = tokens * nn::per_row(shares);
     const Tensor times = denoiser_.time_biases(step);
     add_loss(step, x0, times);
@@ -53,6 +55,14 @@ class Diffusion {
   }
 
  private:
+  /// Only L_diff trains the denoiser. The view's losses would teach it to generate nothing that could mislead.
+  template <class Step, class Tensor>
+  Tensor other_items(Step& step, const Tensor& tokens) const {
+    const Tensor x0 = nn::stop_gradient(tokens), times = denoiser_.time_biases(step);
+    add_loss(step, x0, times);
+    return nn::stop_gradient(from_noise(x0, times));
+  }
+
   /// L_diff, which trains the denoiser at one step for each window.
   template <class Step, class Tensor>
   void add_loss(Step& step, const Tensor& x0, const Tensor& times) const {
@@ -85,7 +95,8 @@ class Diffusion {
     const int last = schedule_.steps() - 1;
     Tensor x = nn::mix(schedule_.signal(last), x0, schedule_.noise(last), nn::noise_like(x0));
     for (int t = last; t >= 0; --t) {
-      const auto [of_state, of_prediction] = schedule_.back_from_noise(t);
+      const auto [of_state, of_prediction] =
+          equations_.architecture().predicts_noise ? schedule_.back_from_noise(t) : schedule_.back_from_clean(t);
       x = nn::mix(of_state, x, of_prediction, denoiser_(x, nn::row(times, t)));
       if (t > 0) x = nn::mix(1, x, schedule_.deviation(t), nn::noise_like(x));
     }

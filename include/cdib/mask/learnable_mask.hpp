@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "cdib/mask/mask.hpp"
+#include "cdib/methods/cdib/burst_gate.hpp"
 #include "cdib/methods/cdib/equations.hpp"
 #include "cdib/nn/nn.hpp"
 
@@ -17,7 +18,8 @@ class LearnableMask {
 
   explicit LearnableMask(const nn::Builder& builder)
       : equations_(builder),
-        alpha1_(builder.read(&Settings::alpha1)),
+        loss_weight_(builder.read(&Settings::alpha1) *
+                     builder.setting("mask_weight", 1.0, {0, 1e9}, "weight of the mask's own loss, times alpha1")),
         users_(builder.user_table()),
         from_user_(builder / "gate" / "user", builder.width(), builder.width()),
         from_mean_(builder / "gate" / "mean", builder.width(), builder.width()),
@@ -25,11 +27,13 @@ class LearnableMask {
         out_(builder / "gate" / "out", builder.width(), 1) {
     if (equations_.architecture().has_mask_towers) towers_.emplace(builder, inner_dropout(builder));
     if (equations_.architecture().has_mask_target) target_ = static_cast<float>(builder.read(&Settings::mask_share));
+    if (equations_.architecture().replaces_items) gate_.emplace(builder / "bursts");
   }
 
   template <class Step, class Tensor>
   Tensor operator()(Step& step, Tensor tokens) const {
     const nn::Windows& windows = step.batch().windows;
+    if (gate_) tokens = nn::stop_gradient(tokens);
     const bool running = step.batch().outputs == nn::Outputs::every;
     Tensor means = running ? nn::running_means(tokens, windows) : nn::window_means(tokens, windows);
     Tensor users = nn::gather(step[users_], step.batch().users);
@@ -40,11 +44,13 @@ class LearnableMask {
     }
     const Tensor context = running ? from_mean_(means, nn::gather(from_user_(users), windows.window_of))
                                    : nn::gather(from_mean_(means, from_user_(users)), windows.window_of);
-    const Tensor mask = nn::sigmoid(out_(from_token_(tokens, context)));
+    const Tensor logits = out_(from_token_(tokens, context));
+    if (gate_) return (*gate_)(step, logits, loss_weight_);
+    const Tensor mask = nn::sigmoid(logits);
 
     // Without L_mask the mask would close, since an unchanged view is the easiest to predict from.
     const auto loss = equations_.apply([&](auto form) { return form.mask_loss(mask, step.batch(), target_); });
-    step.add_loss("mask", loss.weight * alpha1_, loss.value);
+    step.add_loss("mask", loss.weight * loss_weight_, loss.value);
     step.show("mask", mask);
     return mask;
   }
@@ -68,10 +74,11 @@ class LearnableMask {
   }
 
   detail::CdibEquations equations_;
-  double alpha1_;
+  double loss_weight_;
   float target_ = 0;
   nn::Weight users_;
   std::optional<Towers> towers_;
+  std::optional<detail::BurstGate> gate_;
   nn::Linear from_user_;
   nn::LinearPart from_mean_;
   nn::LinearPart from_token_;

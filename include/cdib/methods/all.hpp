@@ -38,7 +38,7 @@ namespace cdib {
 // clang-format off
 inline constexpr std::tuple variants{
     detail::listed<Cdib>, detail::listed<WithoutLM>, detail::listed<WithoutDG>,
-    detail::listed<WithoutIB>, detail::listed<RandomViews>,
+    detail::listed<WithoutIB>, detail::listed<RandomViews>, detail::listed<CdibControl>, detail::listed<CdibClub>,
     detail::listed<SasRec>,
     detail::listed<Popularity>,
     detail::listed<Gru4Rec>,

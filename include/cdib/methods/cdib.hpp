@@ -1,15 +1,17 @@
 #pragma once
 
-// CDIB: a learned mask, a diffusion generator and a conditional information bottleneck. Its formulas, in all three
+// CDIB: a learned mask, a diffusion generator and a conditional information bottleneck. Its formulas, in all four
 // forms, are in cdib/equations.hpp; docs/method.md describes it.
 
 #include "cdib/encoder/transformer.hpp"
 #include "cdib/generator/crop_mask_reorder.hpp"
 #include "cdib/generator/diffusion.hpp"
 #include "cdib/generator/gaussian.hpp"
+#include "cdib/generator/unchanged.hpp"
 #include "cdib/mask/full_mask.hpp"
 #include "cdib/mask/learnable_mask.hpp"
 #include "cdib/model/model.hpp"
+#include "cdib/objective/club.hpp"
 #include "cdib/objective/conditional_ib.hpp"
 #include "cdib/objective/info_nce.hpp"
 
@@ -20,6 +22,8 @@ using WithoutLM = Cdib::with_mask<FullMask>;
 using WithoutDG = Cdib::with_generator<Gaussian>;
 using WithoutIB = Cdib::with_objective<InfoNce>;
 using RandomViews = Cdib::with_mask<None>::with_generator<CropMaskReorder>;
+using CdibControl = Cdib::with_mask<None>::with_generator<Unchanged>;
+using CdibClub = Cdib::with_objective<Club>;
 
 template <>
 inline constexpr VariantNames published<Cdib>{
@@ -40,5 +44,13 @@ inline constexpr VariantNames published<WithoutIB>{
 template <>
 inline constexpr VariantNames published<RandomViews>{
     "cdib-random", "CDIB's bottleneck on views made by cropping, masking or reordering", "CDIB, random views"};
+
+template <>
+inline constexpr VariantNames published<CdibControl>{
+    "cdib-control", "CDIB's second view and user terms, without its mask and generator", "CDIB, control"};
+
+template <>
+inline constexpr VariantNames published<CdibClub>{
+    "cdib-club", "CDIB with CLUB, an upper bound on mutual information, in its bottleneck", "CDIB with CLUB"};
 
 }  // namespace cdib

@@ -65,8 +65,11 @@ class Step {
   const nn::Batch& batch() const { return context_.batch; }
   const Encoder& encoder() const { return backbone_.encoder; }
 
-  /// For a task that picks among the positions' targets, before any is predicted.
-  void weigh_targets(nn::RowWeights weights) { context_.batch.every.weights = weights; }
+  /// Gives the positions' targets other weights in the predictions that follow.
+  void weigh_targets(nn::RowWeights weights) {
+    context_.batch.every.weights = weights;
+    if (candidates_[0]) candidates_[0]->targets.weights = weights;
+  }
 
   /// The values of a weight.
   Tensor operator[](nn::Weight weight) const { return context_.tape[weight]; }

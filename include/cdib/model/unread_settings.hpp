@@ -42,7 +42,7 @@ inline std::vector<std::string> differing(const Settings& a, const Settings& b, 
 /// that differ from the nearest of the presets and of the `others` that the settings may be a copy of.
 inline std::vector<std::string> set_in_vain(const Settings& settings, const std::vector<std::string>& unread,
                                             std::vector<Settings> others = {}) {
-  for (const char* name : {"auto", "fast", "released", "paper"}) others.push_back(preset(name));
+  for (const char* name : {"auto", "gated", "fast", "released", "paper"}) others.push_back(preset(name));
   std::vector<std::string> fewest = unread;
   for (const Settings& origin : others) {
     if (std::vector<std::string> names = differing(settings, origin, unread); names.size() < fewest.size())

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -54,14 +55,15 @@ class Builder {
   int item_vector_width() const { return item_vector_width_; }
   bool has_item_vectors() const { return item_vector_width_ > 0; }
 
-  /// Declares a setting of the policy's own, and gives its value. An `int` default makes it a whole number.
+  /// Declares a setting of the policy's own, and gives its value. An `int` default makes it a whole number. Where a
+  /// default has changed, files without the setting get the `earlier` one, and runs that go on from a file keep its.
   template <class Number>
-  Number setting(const std::string& name, Number fallback, std::pair<double, double> range,
-                 const std::string& meaning) const {
+  Number setting(const std::string& name, Number fallback, std::pair<double, double> range, const std::string& meaning,
+                 std::optional<double> earlier = {}) const {
     static_assert(std::is_same_v<Number, int> || std::is_same_v<Number, double>, "cdib: a setting is int or double");
-    layout_->declare({name, meaning, static_cast<double>(fallback)});
+    layout_->declare({name, meaning, static_cast<double>(fallback), false, earlier});
     const auto given = settings_->own.find(name);
-    const double value = given != settings_->own.end() ? given->second : fallback;
+    const double value = given != settings_->own.end() ? given->second : earlier.value_or(fallback);
     detail::check_own(value, {name, meaning, range.first, range.second}, std::is_integral_v<Number>);
     return static_cast<Number>(value);
   }
@@ -69,9 +71,9 @@ class Builder {
   /// A setting that changes no step of training, so that a comparison tries its values on one trained model.
   template <class Number>
   Number ranking_setting(const std::string& name, Number fallback, std::pair<double, double> range,
-                         const std::string& meaning) const {
+                         const std::string& meaning, std::optional<double> earlier = {}) const {
     layout_->ranking_settings.insert(name);
-    return setting(name, fallback, range, meaning);
+    return setting(name, fallback, range, meaning, earlier);
   }
 
   /// The uniform draws of the sampled softmax, or 0 where every item is scored.

@@ -109,6 +109,8 @@ class GradientLearner final : public Learner {
     return file;
   }
 
+  void hold_stopped_values() override { tape_.hold_stopped_values(); }
+
   std::vector<Shown> shown(std::span<const Window> batch, std::int64_t number) override {
     std::vector<Shown> all;
     const Viewer viewer = [&](std::string_view name, ConstMatrix values) {

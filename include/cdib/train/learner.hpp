@@ -41,6 +41,9 @@ class Learner {
   /// The gradient of one batch's loss, by weight, without a step.
   virtual TensorFile gradients(std::span<const Window> /*batch*/, std::int64_t /*number*/) { return {}; }
 
+  /// From the next `gradients` on, `nn::stop_gradient` keeps its values, as finite differences need.
+  virtual void hold_stopped_values() {}
+
   /// What the policies show of one batch, in their order. A learner that was asked this must take no step afterwards.
   virtual std::vector<Shown> shown(std::span<const Window> /*batch*/, std::int64_t /*number*/) { return {}; }
 

@@ -147,6 +147,18 @@ inline Trained add_ranker(const Trained& network, const Introspection& model, co
   return {whole, std::move(file), std::move(report)};
 }
 
+/// Adds the defaults of the policies' own settings. One whose default has changed stays as the run's file has it.
+inline Settings with_own_defaults(Settings settings, const Introspection& model, const FitOptions& options) {
+  const std::vector<OwnSetting> declared = model.own_settings(settings);
+  const bool resumes = options.resume && std::filesystem::exists(options.checkpoint);
+  for (const OwnSetting& own : declared) {
+    if (!own.earlier || !(resumes || options.from)) continue;
+    auto before = (resumes ? model_info_in(options.checkpoint) : options.from->info()).settings.own;
+    settings.own.insert(*before.emplace(own.name, *own.earlier).first);
+  }
+  return completed(settings, declared);
+}
+
 /// A model, and whether it is yet to get a ranker.
 struct FirstStage {
   Trained model;
@@ -160,7 +172,7 @@ inline FirstStage fit_without_ranker(const Introspection& model, std::string_vie
   ModelInfo info{.name = std::string(name),
                  .encoder = std::string(model.served.encoder),
                  .head = std::string(model.served.head),
-                 .settings = completed(settings, model.own_settings(settings)),
+                 .settings = with_own_defaults(settings, model, options),
                  .row_filter = options.row_filter,
                  .policies = model.policies,
                  .reading = options.reading,

@@ -63,7 +63,7 @@ inline void add_mask_figures(Page& page, const Json& data, const Json& model) {
   std::vector<Chart> charts;
   for (const Json& user : entry(mask, "/users")) {
     charts.push_back({.name = concat("mask-user-", charts.size() + 1),
-                      .caption = "User " + text(user, "/user") + '.',
+                      .caption = concat("A ", text(user, "/group"), " user, ", text(user, "/user"), '.'),
                       .x_label = "position",
                       .series = {series_along("popularity", 5, Mark::bars, user["popularity"]),
                                  series_along("1 − M", 1, Mark::line, user["kept"])},

@@ -10,8 +10,8 @@ namespace cdib::detail {
 /// There are few steps, so the time's part of Up is computed once for each, and then serves as Up's bias.
 class Denoiser {
  public:
-  explicit Denoiser(const nn::Builder& builder)
-      : Denoiser(builder, builder.width(), builder.read(&Settings::denoiser_width)) {}
+  Denoiser(const nn::Builder& builder, float dropout)
+      : Denoiser(builder, builder.width(), builder.read(&Settings::denoiser_width), dropout) {}
 
   /// A row for each step.
   template <class Step>
@@ -26,13 +26,13 @@ class Denoiser {
   }
 
  private:
-  Denoiser(const nn::Builder& builder, int width, int hidden)
+  Denoiser(const nn::Builder& builder, int width, int hidden, float dropout)
       : time_codes_(builder.state("time_codes", builder.read(&Settings::diffusion_steps), width, time_code(width / 2))),
         time_(builder / "time", width, width),
         up_time_(builder / "up_time", width, hidden),
         up_(builder / "up", width, hidden, nn::gelu()),
         down_(builder / "down", hidden, width),
-        dropout_(builder.dropout()) {}
+        dropout_(dropout) {}
 
   nn::Weight time_codes_;
   nn::Linear time_;

@@ -4,7 +4,7 @@
 
 #include "cdib/nn/nn.hpp"
 
-// The three forms of CDIB, of which the setting `equations` picks one. Whatever differs between them is here.
+// The four forms of CDIB, of which the setting `equations` picks one. Whatever differs between them is here.
 //
 //   H    = LN(E[history] + P)                     the history, normalised
 //   M    = sigmoid(MLP(H | mean of H | e_u))       how far each position may change
@@ -22,6 +22,7 @@ struct CdibArchitecture {
   bool repeats_input_stage;  // the view gets position embeddings and the input norm again
   bool learns_variance;      // of the Gaussian in L_con
   double popularity_power;   // L_con's target is an item's fraction of all targets, to this power
+  bool replaces_items = false;  // a hard gate, which also reads bursts, swaps whole items for generated ones
 };
 
 /// The weights of NCE(h, e_u), CE(h~) and NCE(h, h~), and the value past which the last has no gradient.
@@ -164,6 +165,18 @@ struct FastEquations : ReleasedEquations {
   }
 };
 
+/// Ours too. M is the probability that a burst of popularity caused an event, which burst_gate.hpp learns. The view
+/// replaces such an item by one that is generated from noise, and need not predict it.
+///   view = G regenerate(H) + (1 - G) H,   G ~ Bernoulli(M)
+struct GatedEquations : FastEquations {
+  static constexpr CdibArchitecture architecture = [] {
+    CdibArchitecture ours = FastEquations::architecture;
+    ours.has_dropout = ours.has_mask_towers = ours.has_mask_target = false;
+    ours.replaces_items = true;
+    return ours;
+  }();
+};
+
 /// The form that a model's settings choose.
 class CdibEquations {
  public:
@@ -175,6 +188,7 @@ class CdibEquations {
     switch (chosen_) {
       case Equations::paper: return use(PaperEquations{});
       case Equations::released: return use(ReleasedEquations{});
+      case Equations::gated: return use(GatedEquations{});
       default: return use(FastEquations{});
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 
 #include "cdib/backend/host/device.hpp"
 #include "cdib/core/compiled.hpp"
@@ -66,14 +67,17 @@ class ExponentialsTeam {
       multiply(table, items, columns, into(tile, block));
       for (int i = 0; i < items; ++i) {
         float* scores = tile + i * block;
+        const float offset = op_.offset(first + i);
         CDIB_SIMD
         for (int lane = 0; lane < live; ++lane) {
-          const float term = ExponentialsOp::term(scores[lane], skipped[lane] == first + i);
+          const float term = ExponentialsOp::term(scores[lane] + offset, skipped[lane] == first + i);
           totals[lane] += term;
           scores[lane] = weights[lane] * term;
         }
       }
       multiply(derivatives, items, rows, into(to_.table, width_, true).from(first, 0));
+      for (int i = 0; i < items && to_.offsets != nullptr; ++i)
+        to_.offsets[first + i] += std::reduce(tile + i * block, tile + i * block + count);
       multiply(derivatives.transposed(), count, pack_if_needed(table, items, width_, packed_items_.of(member)),
                into(state_sums, width_, true));
     }

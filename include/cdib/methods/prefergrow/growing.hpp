@@ -10,11 +10,20 @@
 // where a is the probability of being kept between the two times.
 namespace cdib::detail {
 
+/// A state's ratio to itself is 1.
 struct ZeroOwnScore {
   Matrix scores;
   const int* states;
 
   CDIB_SHARED void operator()(int r, int /*c*/) const { scores(r, states[r]) = 0; }
+};
+
+/// The offset ln(pi_y / pi_x), but for a term that all of a row's scores share.
+struct AddOffset {
+  Matrix scores;
+  const float* shares;
+
+  CDIB_SHARED void operator()(int r, int y) const { scores(r, y) += math::log(shares[y]); }
 };
 
 /// The formulas are the same for any multiple of r, so the largest is made 1.
@@ -46,7 +55,6 @@ template <class Device>
 Growth growth_from(Device& device, Matrix scores, const float* shares, const int* states, double fall) {
   auto* tops = device.template take<float>(scores.rows);
   auto* totals = device.template take<float>(scores.rows);
-  for_each(device, scores.rows, 1, ZeroOwnScore{scores, states});
   max_rows(device, scores.rows, scores.cols, ElementOf{scores}, PutRow{{tops}});
   sum_rows(device, scores.rows, scores.cols, TakeRatio{scores, tops}, PutRow{{totals}});
   return {scores, totals, shares, states, static_cast<float>(-std::expm1(-fall)), static_cast<float>(std::expm1(fall))};

@@ -52,10 +52,14 @@ class PreferenceRatios {
         reaches_items_(reaches_items) {
     if (has_mask) mask_ = builder.weight("mask", 1, builder.width());
     if (!reaches_items) return;
+    has_offset_ =
+        builder.setting("ratio_offset", 1, {0, 1},
+                        "1: scores start from the known ln(pi_y / pi_x); 0: the first release's head", 0) == 1;
     steps_ = builder.ranking_setting("reverse_steps", 0, {0, 1e4},
                                      "reverse diffusion steps at ranking, before the final prediction");
-    by_q_ = builder.ranking_setting("rank_by_q", 1, {0, 1},
-                                    "1: rank by the reverse transition q, which favours the chain's last state") == 1;
+    by_q_ =
+        builder.ranking_setting("rank_by_q", 0, {0, 1},
+                                "1: rank by the reverse transition q, which favours the chain's last state", 1) == 1;
     if (steps_ == 0) by_q_ = false;  // the state is then drawn without regard to the user
   }
 
@@ -75,7 +79,8 @@ class PreferenceRatios {
     const Tensor table = mask_ ? nn::stack(items, tape[*mask_]) : items;
     const Tensor some_users = linear_.with_dropouts(users);
     const Tensor queries = linear_(nn::gather(table, x), some_users, nn::gather(clocks(users, times), time_of));
-    const ScoreEntropy<Tape> entropy{queries, table, shares, targets, x, tape.constant(odds), tape.constant(rates)};
+    const ScoreEntropy<Tape> entropy{queries,    table, shares, targets, x, tape.constant(odds), tape.constant(rates),
+                                     has_offset_};
     return reaches_items_ ? entropy : entropy.from_even_ratios();
   }
 
@@ -100,6 +105,10 @@ class PreferenceRatios {
           linear_(nn::tabulated(pass, users.rows, users.cols, VectorOfState{table, mask, x}), users, nn::row(clock, i));
       all_dots(device, ScoringOp{queries.view(), pass.item_index(), table.rows, {}}, scores);
       if (mask_) sum_rows(device, users.rows, users.cols, TimesRow{queries.view(), mask}, PutLastColumn{scores});
+      // Pinned to 0, a chain's last state would lose its place among the other items.
+      const bool ranks_own_state = has_offset_ && i == steps_ && !by_q_;
+      if (!ranks_own_state) for_each(device, scores.rows, 1, ZeroOwnScore{scores, x});
+      if (has_offset_) for_each(device, scores.rows, scores.cols, AddOffset{scores, shares.data});
       return growth_from(device, scores, shares.data, x, times.sigma(i) - to_sigma);
     };
     for (int i = 0; i < steps_; ++i) {
@@ -124,7 +133,7 @@ class PreferenceRatios {
   bool reaches_items_;
   std::optional<nn::Weight> mask_;
   int steps_ = 0;
-  bool by_q_ = false;
+  bool has_offset_ = false, by_q_ = false;
 };
 
 }  // namespace cdib::detail

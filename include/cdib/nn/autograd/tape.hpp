@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <iterator>
 #include <new>
+#include <optional>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -46,6 +47,7 @@ class Tape {
     spare_.clear();
     touches_.clear();
     sites_ = 0;
+    stops_ = 0;
     overrides_ = {};
   }
 
@@ -62,6 +64,17 @@ class Tape {
   Indices operator[](nn::Lookup lookup) const { return lookups_[lookup.number]; }
 
   Tensor constant(ConstMatrix values) { return {this, values.data, values.rows, values.cols}; }
+
+  /// For finite differences: each later pass's `stop_gradient`s give the values that they have in the next.
+  void hold_stopped_values() { held_.emplace(); }
+
+  Tensor stop_gradient(const Tensor& x) {
+    if (!held_) return constant(x.view());
+    if (stops_ == held_->size()) held_->push_back(copy_from(device_, x.data, x.view().size()));
+    const Matrix values = take_matrix(device_, x.rows, x.cols);
+    device_.upload((*held_)[stops_++].data(), values.size(), values.data);
+    return constant(values);
+  }
 
   /// Sites are numbered in the order of the calls. C++ leaves the order of a function's arguments open, so an
   /// expression should draw at most once.
@@ -182,6 +195,8 @@ class Tape {
   const std::uint64_t* step_key_;
   std::uint32_t sites_ = 0;
   std::span<const int> overrides_;
+  std::optional<std::vector<std::vector<float>>> held_;
+  std::size_t stops_ = 0;
   std::vector<Node> nodes_;
   std::vector<Matrix> spare_;
   std::vector<Touch> touches_;

@@ -65,6 +65,14 @@ class Linear {
     return affine(x, (*x.pass)[weight_], (*x.pass)[bias_], activation_);
   }
 
+  /// The same, with no gradient for the weights.
+  template <class Tape>
+  Tensor<Tape> frozen(const Tensor<Tape>& x) const {
+    Tape& tape = *x.pass;
+    const Tensor<Tape> weight = tape.stop_gradient(tape[weight_]);
+    return affine(x, weight, tape.stop_gradient(tape[bias_]), activation_);
+  }
+
  private:
   friend class Attention;
 

@@ -70,6 +70,12 @@ Tensor<Pass> detached(const Tensor<Pass>& x) {
   return x.pass->constant(x.view());
 }
 
+/// The same in training, for a value that depends on weights. `check_variant` then holds it fixed as well.
+template <class Tape>
+Tensor<Tape> stop_gradient(const Tensor<Tape>& x) {
+  return x.pass->stop_gradient(x);
+}
+
 }  // namespace cdib::nn
 
 namespace cdib::nn {
