@@ -6,6 +6,7 @@
 #include <numeric>
 #include <vector>
 
+#include "cdib/eval/variance.hpp"
 #include "support/models.hpp"
 
 namespace cdib::test {

@@ -54,7 +54,7 @@ inline std::int64_t convert_time(std::int64_t time, TimeUnit from, TimeUnit to) 
     throw InputError(concat("times in ", name_of(from == TimeUnit::order ? to : from),
                             " can't be compared with a log that has only an order"));
   }
-  if (from > to) {
+  if (ticks_per_second(from) > ticks_per_second(to)) {
     const std::int64_t factor = ticks_per_second(from) / ticks_per_second(to);
     return time / factor - (time % factor < 0 ? 1 : 0);
   }
