@@ -7,6 +7,7 @@ find_dependency(Threads)
 find_package(OpenMP QUIET COMPONENTS CXX)
 find_package(ZLIB QUIET)
 find_package(LibArchive QUIET)
+include("${CMAKE_CURRENT_LIST_DIR}/utf8proc.cmake")
 
 # cdib::mpi is for projects that call find_package(MPI) themselves.
 

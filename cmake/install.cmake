@@ -13,8 +13,8 @@ endif()
 
 install(EXPORT cdib NAMESPACE cdib:: FILE cdib-targets.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(cdib-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
-install(FILES cmake/cdib-config.cmake cmake/compiled.cmake ${PROJECT_BINARY_DIR}/cdib-config-version.cmake
-  DESTINATION ${package_dir})
+install(FILES cmake/cdib-config.cmake cmake/compiled.cmake cmake/utf8proc.cmake
+  ${PROJECT_BINARY_DIR}/cdib-config-version.cmake DESTINATION ${package_dir})
 install(DIRECTORY cmake/compiled DESTINATION ${package_dir})
 
 if(PROJECT_IS_TOP_LEVEL)

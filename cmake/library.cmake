@@ -1,6 +1,6 @@
 # The targets that users link.
 #   cdib::serve    the headers, Eigen and nlohmann-json: enough to load a model and recommend, with no OpenMP runtime
-#   cdib::cdib     adds OpenMP and the log readers' libraries
+#   cdib::cdib     adds OpenMP, and the libraries of the log readers and the text encoder
 #   cdib::native   adds -march=native
 #   cdib::cuda     adds cuBLAS, for files that nvcc compiles: see cuda.cmake
 
@@ -46,6 +46,11 @@ cdib_link_if_found(LibArchive::LibArchive)
 target_compile_definitions(cdib_cdib INTERFACE
   $<BUILD_INTERFACE:$<$<BOOL:${LibArchive_FOUND}>:CDIB_WITH_LIBARCHIVE>>
   $<INSTALL_INTERFACE:$<$<TARGET_EXISTS:LibArchive::LibArchive>:CDIB_WITH_LIBARCHIVE>>)
+include(${CMAKE_CURRENT_LIST_DIR}/utf8proc.cmake)
+cdib_link_if_found(cdib::utf8proc)
+if(NOT TARGET cdib::utf8proc)
+  message(STATUS "cdib will refuse text models, since utf8proc is not found (libutf8proc-dev on Debian)")
+endif()
 # OpenMP's runtime synchronises in ways that ThreadSanitizer cannot see.
 if(CDIB_OPENMP AND NOT CDIB_SANITIZE MATCHES thread)
   find_package(OpenMP COMPONENTS CXX)

@@ -5,6 +5,7 @@
 #include "cdib/io/settings_text.hpp"
 #include "cdib/methods/all.hpp"  // for the kernels that a method has of its own
 #include "cdib/serve.hpp"
+#include "cdib/text.hpp"
 #include "cdib/train/fit.hpp"
 
 // A project that reads no logs need not have the readers' packages.
@@ -24,6 +25,7 @@ template Scorers scorers_of<SasRec>(const TensorFile&, const Settings&, const st
 template std::vector<Servable> with_defaults<Host>(std::vector<Servable>);
 template std::unique_ptr<Learner> make_learner<Host::Device>(ModelSpec<Host::Device>, const TrainingEvents&,
                                                              const Settings&, const Cluster*);
+template std::unique_ptr<Embedder> make_embedder<Host::Device>(const TextConfig&, const TensorFile&);
 
 }  // namespace cdib::detail
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(sys.argv[1])
 LAYERS = ["core", "data", "backend", "nn", "encoder", "mask", "generator", "objective", "head", "model"]
-LAYERS += ["io", "live", "serve", "eval", "train", "methods", "compare", "service", "cli"]
+LAYERS += ["io", "text", "live", "serve", "eval", "train", "methods", "compare", "service", "cli"]
 POLICIES = LAYERS[4:9]
 BACKEND_ONLY = re.compile(r"Eigen|pragma omp|omp_|thrust|cublas")
 

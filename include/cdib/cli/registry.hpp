@@ -4,6 +4,7 @@
 #include <tuple>
 #include <vector>
 
+#include "cdib/text/embedder.hpp"
 #include "cdib/train/method.hpp"
 
 // cdib::cli and cdib::compiled define CDIB_COMPILED_COMMAND, and hold the functions that have this mark.
@@ -20,6 +21,7 @@ struct Registry {
   std::vector<Method> methods;
   std::vector<Servable> types;  // that a model file may have
   void (*claim_processor)(const Cluster&);
+  EmbedderMaker make_embedder;
   KernelBuild kernels{};
 };
 
@@ -27,7 +29,7 @@ template <class... Models>
 Registry registry_of() {
   using Device = typename std::tuple_element_t<0, std::tuple<Models...>>::Backend::Device;
   Registry registry{
-      {method_of<Models>()...}, servables<Host, typename ServedPart<Models>::Type...>(), &Device::Link::claim};
+      {method_of<Models>()...}, servables<Host, typename ServedPart<Models>::Type...>(), &Device::Link::claim, &make_embedder<Device>};
   if constexpr (std::same_as<Device, Host::Device>) {
     Device device({.threads = 1});
     registry.kernels = kernel_build(device);

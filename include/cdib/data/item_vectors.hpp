@@ -15,6 +15,7 @@
 
 #include "cdib/core/error.hpp"
 #include "cdib/core/math.hpp"
+#include "cdib/data/item_text.hpp"
 #include "cdib/data/vocabulary.hpp"
 
 namespace cdib {
@@ -35,8 +36,8 @@ class ItemVectors {
 
   /// `ids` is any range of strings, in the order of the vectors. Messages call them `source`.
   template <class Range>
-  ItemVectors(const Range& ids, Vectors vectors, std::string source = "the item vectors") {
-    const auto made = std::make_shared<Shared>(Shared{{}, std::move(vectors), std::move(source)});
+  ItemVectors(const Range& ids, Vectors vectors, std::string source = "the item vectors", ItemText text = {}) {
+    const auto made = std::make_shared<Shared>(Shared{{}, std::move(vectors), std::move(source), std::move(text)});
     for (const auto& id : ids) add_id(*made, id);
     check(*made);
     shared_ = made;
@@ -45,6 +46,7 @@ class ItemVectors {
   int width() const { return shared_->vectors.width; }
   const Vocabulary& ids() const { return shared_->ids; }
   const std::string& source() const { return shared_->source; }
+  const ItemText& text() const { return shared_->text; }  ///< If `encode_items` made them.
 
   /// Empty for an id without one.
   std::span<const float> find(std::string_view id) const {
@@ -77,6 +79,7 @@ class ItemVectors {
     Vocabulary ids;
     Vectors vectors;
     std::string source;
+    ItemText text;
   };
 
   static void add_id(Shared& all, std::string_view id) {

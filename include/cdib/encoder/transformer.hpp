@@ -25,7 +25,7 @@ class Transformer {
 
   template <class Tensor>
   Tensor operator()(const Tensor& x, const nn::Windows& windows, nn::Outputs outputs) const {
-    return layers(input_norm_(with_positions(x, windows)), windows, outputs);
+    return layers(inputs(x, windows), windows, outputs);
   }
 
   template <class Tensor>
@@ -42,6 +42,17 @@ class Transformer {
     if (builder.read(&Settings::order) == Order::absolute)
       positions_ = builder.weight("positions", mask.longest, builder.width());
     for (int i = 0; i < builder.read(&Settings::layers); ++i) layers_.emplace_back(builder / std::to_string(i), mask);
+  }
+
+  /// What the first layer reads.
+  template <class Tensor>
+  Tensor inputs(const Tensor& x, const nn::Windows& windows) const {
+    return input_norm_(with_positions(x, windows));
+  }
+
+  template <class Tensor>
+  Tensor layer(int number, const Tensor& x, const nn::Windows& windows) const {
+    return layers_[number](x, windows, nn::Outputs::every);
   }
 
  private:

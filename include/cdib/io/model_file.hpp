@@ -44,6 +44,8 @@ inline nlohmann::json to_json(const ModelInfo& info) {
       {"time_unit", name_of(info.time_unit)},
       {"last_time", info.last_time},
       {"item_vectors", {{"width", info.vector_width}, {"fingerprint", info.vector_fingerprint}}},
+      {"item_text",
+       {{"columns", info.item_text.columns}, {"prefix", info.item_text.prefix}, {"encoder", info.item_text.encoder}}},
       {"attributes",
        {{"columns", info.attribute_columns}, {"text", info.text_columns}, {"fingerprint", info.attribute_fingerprint}}},
       {"updated_after", info.updated_after ? nlohmann::json(*info.updated_after) : nlohmann::json()}};
@@ -83,6 +85,11 @@ inline ModelInfo model_info_from_json(const nlohmann::json& json) {
   if (json.contains("item_vectors")) {
     info.vector_width = integer_at<int>(json["item_vectors"], "width");
     info.vector_fingerprint = json["item_vectors"].at("fingerprint").get<std::string>();
+  }
+  if (json.contains("item_text")) {
+    const nlohmann::json& text = json["item_text"];
+    info.item_text = {text.at("columns").get<std::vector<std::string>>(), text.at("prefix").get<std::string>(),
+                      text.at("encoder").get<std::string>()};
   }
   if (json.contains("attributes")) {
     info.attribute_columns = json["attributes"].at("columns").get<std::vector<std::string>>();

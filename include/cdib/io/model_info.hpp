@@ -8,6 +8,7 @@
 
 #include "cdib/core/settings.hpp"
 #include "cdib/data/filters.hpp"
+#include "cdib/data/item_text.hpp"
 #include "cdib/data/split_rule.hpp"
 #include "cdib/data/time_unit.hpp"
 #include "cdib/io/read_options.hpp"
@@ -48,6 +49,8 @@ struct ModelInfo {
 
   std::shared_ptr<const ReadOptions> reading{};  ///< As `FitOptions` gave them; for `ReadOptions::earlier`.
   double session_gap = 0;
+
+  ItemText item_text{};  ///< What its item vectors were made of, if a `TextEncoder` made them.
 
   bool has_attributes() const { return !attribute_columns.empty() || !text_columns.empty(); }
   bool excludes(Seen seen) const { return seen == Seen::automatic ? excludes_seen : seen == Seen::exclude; }

@@ -109,6 +109,7 @@ CDIB_ENGINE std::shared_ptr<const ServedModel> with_items(const ServedModel& mod
   if (table != nullptr && !model.catalogue->attributes)
     throw InputError("only a model that was trained with attributes can take new items by those");
   if (!model.scorers.remake) throw InputError("a model with an item source of its own can't take new items");
+  if (vectors != nullptr) require_same_text(vectors->text(), model.info.item_text, vectors->source());
   if (vectors != nullptr && vectors->width() != width) {
     throw InputError(
         concat(vectors->source(), ": the width is ", vectors->width(), ", but the model was trained with ", width));

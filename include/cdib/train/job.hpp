@@ -87,6 +87,7 @@ inline Job job_for(const Split& data, ModelInfo info, std::optional<std::int64_t
   if (job.info.vector_width > 0) {
     job.events.vectors = normalised(data.item_vectors.of(log.item_ids));
     job.info.vector_fingerprint = fingerprint_of(job.events.vectors);
+    job.info.item_text = data.item_vectors.text();
   }
   job.known_end = ends_before_test(data);
   job.info.fingerprint = data.fingerprint;
@@ -139,6 +140,7 @@ inline void require_same_architecture(const ModelInfo& wanted, const ModelInfo& 
 
 inline Job update_job(const Split& data, const ModelInfo& info, const Trained& previous) {
   const TensorFile& file = file_of(previous);
+  require_same_text(data.item_vectors.text(), previous.info().item_text, "cannot go on from " + file.source);
   require_same_architecture(info, previous.info(), file.source);
   if (data.log->time_unit == TimeUnit::order || previous.info().time_unit == TimeUnit::order) {
     throw InputError(
@@ -158,6 +160,7 @@ inline Job update_job(const Split& data, const ModelInfo& info, const Trained& p
                             format_time(known_until, data.log->time_unit),
                             ", and no later training event follows another of its user's"));
   }
+  if (job.info.item_text.encoder.empty()) job.info.item_text = previous.info().item_text;
   Crc32 origin;
   for (const auto& named : file.tensors) origin.add(named.second.bytes);
   job.origin = origin.value();

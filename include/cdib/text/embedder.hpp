@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "cdib/backend/compiled.hpp"
+#include "cdib/model/tensor_file.hpp"
+#include "cdib/text/network.hpp"
+
+namespace cdib::detail {
+
+/// A text network with its weights, on some backend. One caller uses it at a time.
+class Embedder {
+ public:
+  virtual ~Embedder() = default;
+
+  /// The tokens that a batch should have.
+  virtual int batch_rows() const = 0;
+
+  /// Writes a vector for each text. `before_layer` may throw.
+  virtual void embed(const TokenBatch& batch, int threads, const std::function<void()>& before_layer, float* out) = 0;
+};
+
+template <class Device>
+class EmbedderOn final : public Embedder {
+ public:
+  /// The weights have the network's names and shapes.
+  EmbedderOn(const TextConfig& config, const TensorFile& weights)
+      : settings_(config.settings()), network_({layout_, settings_, 0, 0}, config) {
+    for (const WeightLayout::Entry& entry : layout_.entries())
+      weights_.push_back(owners_.emplace_back(place_on<float>(device_, weights.at(entry.name).bytes)).get());
+  }
+
+  int batch_rows() const override { return Device::inference_rows; }
+
+  void embed(const TokenBatch& batch, int threads, const std::function<void()>& before_layer, float* out) override {
+    device_.use_threads(threads);
+    device_.recycle();
+    Inference<Device> pass(device_, weights_.data(), nullptr);
+    const Windows windows = batch.windows_on(device_);
+    const auto x = network_.embedded(pass, batch.tokens_on(device_), windows);
+    // Each layer's result replaces x, so that all layers work in the memory of one.
+    const Gradient in_place{const_cast<float*>(x.data)};
+    for (int i = 0; i < settings_.layers; ++i) {
+      before_layer();
+      device_.briefly([&] { copy_rows(device_, network_.layer(i, x, windows).view(), in_place); });
+    }
+    const ConstMatrix vectors = network_.pooled(x, windows).view();
+    device_.download(vectors.data, vectors.size(), out);
+  }
+
+ private:
+  Device device_;
+  Settings settings_;
+  WeightLayout layout_;
+  TextNetwork network_;
+  std::vector<std::shared_ptr<const float>> owners_;
+  std::vector<const float*> weights_;
+};
+
+template <class Device>
+std::unique_ptr<Embedder> make_embedder(const TextConfig& config, const TensorFile& weights) {
+  return std::make_unique<EmbedderOn<Device>>(config, weights);
+}
+
+#if !CDIB_DEFINES_ENGINE && !defined(__CUDACC__)
+extern template std::unique_ptr<Embedder> make_embedder<Host::Device>(const TextConfig&, const TensorFile&);
+#endif
+
+using EmbedderMaker = std::unique_ptr<Embedder> (*)(const TextConfig&, const TensorFile&);
+
+}  // namespace cdib::detail
