@@ -248,6 +248,35 @@ TEST_CASE("the diffusion heads rank as on the host") {
   }
 }
 
+TEST_CASE("texts get the host's vectors") {
+  for (const Pooling pooling : {Pooling::mean, Pooling::cls}) {
+    const TextConfig config{19, 12, 2, 3, 21, 37, pooling, pooling == Pooling::cls};
+    const Settings settings = config.settings();
+    WeightLayout layout;
+    const TextNetwork network({layout, settings, 0, 0}, config);
+    TensorFile weights;
+    for (const WeightLayout::Entry& entry : layout.entries()) {
+      std::vector<float> values(entry.weight.size());
+      for (int i = 0; i < std::ssize(values); ++i) values[i] = 0.5F * RandomRow(1, entry.weight.number).normal(i);
+      weights.tensors[entry.name] = StoredTensor::of<float>(values, {entry.weight.rows, entry.weight.cols});
+    }
+    TokenBatch batch;
+    for (const int length : {2, 37, 5}) {
+      std::vector<int> tokens(length);
+      for (int i = 0; i < length; ++i) tokens[i] = RandomRow(2, length).below(i, config.vocabulary);
+      batch.add(tokens);
+    }
+    const auto vectors = [&](const std::unique_ptr<Embedder>& embedder) {
+      std::vector<float> values(batch.texts() * config.width);
+      embedder->embed(
+          batch, 1, [] {}, values.data());
+      return values;
+    };
+    check_close("vectors", vectors(make_embedder<Cuda::Device>(config, weights)),
+                vectors(host_embedder(config, weights)));
+  }
+}
+
 TEST_CASE("several threads may recommend at once") {
   const std::filesystem::path path = "for_threads.safetensors";
   fit_on_host(small_shop(), small_settings()).save(path);

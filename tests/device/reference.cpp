@@ -15,6 +15,10 @@ TrainingEvents augment_on_host(const TrainingEvents& events, const Settings& set
 
 Trained fit_on_host(const Split& data, const Settings& settings) { return fit<Cdib>(data, settings); }
 
+std::unique_ptr<Embedder> host_embedder(const TextConfig& config, const TensorFile& weights) {
+  return make_embedder<Host::Device>(config, weights);
+}
+
 Recommender load_on_host(const std::filesystem::path& path) { return Recommender::load(path); }
 
 }  // namespace cdib::detail::testing

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string_view>
 
+#include "cdib/text/embedder.hpp"
 #include "cdib/train.hpp"
 
 // What the host backend makes of the same work. It is compiled apart, since nvcc must not see Eigen.
@@ -28,6 +29,7 @@ std::unique_ptr<Learner> host_learner(std::string_view name, const TrainingEvent
                                       const Cluster* cluster = nullptr);
 TrainingEvents augment_on_host(const TrainingEvents& events, const Settings& settings, const TensorFile* guide);
 Trained fit_on_host(const Split& data, const Settings& settings);
+std::unique_ptr<Embedder> host_embedder(const TextConfig& config, const TensorFile& weights);
 Recommender load_on_host(const std::filesystem::path& path);
 
 inline Split small_shop() {

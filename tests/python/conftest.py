@@ -1,6 +1,7 @@
 import os
 import random
 import subprocess
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -15,6 +16,7 @@ SMALL = {
     "max_length": 10,
     "batch": 200,
 }
+TEXT_MODEL = Path(__file__).parents[1] / "fixtures" / "text-model"
 START = 1_700_000_000
 
 

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 import cdib
-from conftest import SMALL, START, command
+from conftest import TEXT_MODEL, SMALL, START, command
 
 ROOT = Path(__file__).parents[2]
 LATER = START + 86400 * 14
@@ -87,6 +87,15 @@ def test_an_item_frame_gives_attributes_and_rules(shop, items):
     assert Counter(item % 4 for item, _ in model.recommend([101], at_most={"brand": 2}, deny=[999])) == dict.fromkeys(
         range(4), 2
     )
+
+
+def test_a_text_model_brings_new_items_that_survive_pickling(shop, items):
+    table = pd.concat([items, pd.DataFrame({"sku": [999], "brand": ["green tea"], "stock": ["no"]})])
+    model = cdib.fit(shop, model="sasrec", items=table, text="brand", text_model=TEXT_MODEL, **SMALL)
+    assert model.recommend([101], only={"stock": "no"}) == []
+    model.use_items(table, text_model=TEXT_MODEL)
+    for one in (model, pickle.loads(pickle.dumps(model))):
+        assert [item for item, _ in one.recommend([101], only={"stock": "no"})] == [999]
 
 
 def test_live_events_bring_new_items_and_survive_pickling(model, model_file, shop, tmp_path):

@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from conftest import COMMAND, START, command, train
+from conftest import TEXT_MODEL, COMMAND, START, command, train
 from server import Server, answer_on, eventually
 
 LATER = START + 86400 * 14
@@ -177,6 +177,25 @@ def test_a_replaced_item_table_changes_the_stock(model_file, items, tmp_path):
         replace(table, b"sku,brand\n1,a\n1,b\n")
         eventually(lambda: server.metric("failed_reloads_total") == 1)
         assert brands() == {"b1": 10}
+
+
+def test_a_text_model_places_the_items_of_a_replaced_table(shop_csv, items, tmp_path):
+    table = tmp_path / "items.csv"
+    items.to_csv(table, index=False)
+    reading = ["--items", table, "--text-model", TEXT_MODEL]
+    model = train(shop_csv, tmp_path / "model", "--model=sasrec", "--text=brand", *reading)
+    replace(table, table.read_bytes() + b"900,green tea,yes\n")
+    with Server(model, *reading) as server:
+
+        def scores():
+            hits = server.post("/score", history=[101], candidates=[900, 901, 902])["items"]
+            return [hit["score"] for hit in hits]
+
+        first, *unknown = scores()
+        assert first is not None and unknown == [None, None]
+        replace(table, table.read_bytes() + b"901,teapot,yes\n902,green tea,yes\n")
+        eventually(lambda: None not in scores())
+        assert scores()[0] == scores()[2] == first != scores()[1]
 
 
 def test_swaps_fail_no_request_and_kills_lose_no_event(model_file, shop_csv, tmp_path):

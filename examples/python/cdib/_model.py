@@ -138,11 +138,12 @@ class Model:
         call = Call(progress)
         self._core.catch_up(call.arguments("inspect", [call.read(data)], options), call)
 
-    def use_items(self, items: Data, *, items_id: str = "") -> None:
-        """Takes an item table for the rules `only` and `at_most`. A model with attributes also gains its new items."""
-        call, items = Call(False), lasting(items)
-        self._core = self._core.with_table(call.name_of(items, "the item frame"), items_id, call)
-        self._items = {"items": items, "items_id": items_id or None}
+    def use_items(self, items: Data, *, items_id: str = "", text_model: PathName | None = None) -> None:
+        """Takes an item table for the rules `only` and `at_most`. A model also gains its new items if it has
+        attributes, or is given the `text_model` that it was trained with."""
+        call, items = Call(None if text_model else False), lasting(items)
+        self._core = self._core.with_table(call.name_of(items, "the item frame"), items_id, text_model or "", call)
+        self._items = {"items": items, "items_id": items_id or None, "text_model": text_model}
 
     def update(self, data: Data, *, progress: bool | None = None, **options: Any) -> "Model":
         """A new model that has also learned a log's later events. Give it the whole log."""
@@ -178,7 +179,7 @@ class Model:
                 self._core = self._core.with_trends(Path(folder, "trends"))
         if self._items:
             try:
-                self.use_items(self._items["items"], items_id=self._items["items_id"] or "")
+                self.use_items(**self._items | {"items_id": self._items["items_id"] or ""})
             except InputError as error:
                 warn(f"the model has lost its item table: {error}")
 
@@ -232,7 +233,8 @@ def train(data: Data, progress: bool | None, options: dict[str, Any], previous: 
     if call.data is not None and roles is not None:
         model._item_type = call.data.id_type(roles[1])
     if options.get("items") is not None:
-        model.use_items(options["items"], items_id=options.get("items_id") or "")
+        text_model = previous._items.get("text_model") if previous else None
+        model.use_items(options["items"], items_id=options.get("items_id") or "", text_model=text_model)
     return model
 
 

@@ -18,14 +18,16 @@ namespace service = detail::service;
 /// A model with its live state and its item table. It knows nothing of Python, and any thread may call it.
 class LoadedModel {
  public:
-  explicit LoadedModel(Trained model) : LoadedModel(model, {}, std::make_shared<LiveTerms>(model)) {}
+  explicit LoadedModel(Trained model) : LoadedModel(model, model, {}, std::make_shared<LiveTerms>(model)) {}
 
   const Trained& trained() const { return trained_; }
 
-  /// These share the rest with this one.
-  LoadedModel with_table(const ItemMetadata& table) const { return {trained_, table, responder_->live}; }
+  /// These share the rest with this one. `served` is the trained model, perhaps with further items.
+  LoadedModel with_table(const ItemMetadata& table, const Recommender& served) const {
+    return {trained_, served, table, responder_->live};
+  }
   LoadedModel with_trends(const std::filesystem::path& path) const {
-    return {trained_, responder_->table, std::make_shared<LiveTerms>(Trends::load(path))};
+    return {trained_, responder_->model, responder_->table, std::make_shared<LiveTerms>(Trends::load(path))};
   }
 
   /// False if it has had no live event, and needs none.
@@ -65,8 +67,9 @@ class LoadedModel {
  private:
   using LiveTerms = service::LiveTerms;
 
-  LoadedModel(const Trained& model, const ItemMetadata& table, std::shared_ptr<LiveTerms> live)
-      : trained_(model), responder_(std::make_shared<const service::Responder>(model, table, std::move(live))) {}
+  LoadedModel(Trained model, const Recommender& served, const ItemMetadata& table, std::shared_ptr<LiveTerms> live)
+      : trained_(std::move(model)),
+        responder_(std::make_shared<const service::Responder>(served, table, std::move(live))) {}
 
   Trends& trends() const {
     Trends& fed = responder_->live->to_feed();

@@ -112,9 +112,15 @@ void define_model(nb::module_& module) {
       .def("description",
            [](const LoadedModel& self) { return detail::file_of(self.trained()).metadata.at("description"); })
       .def("with_table",
-           [](const LoadedModel& self, const Path& path, const std::string& id_column, nb::handle call) {
+           [](const LoadedModel& self, const Path& path, const std::string& id_column, const Path& text_model,
+              nb::handle call) {
              std::optional<LoadedModel> result;
-             PythonCaller(call).run([&] { result = self.with_table(cli::read_items(path.string(), id_column)); });
+             PythonCaller(call).run([&] {
+               const ItemMetadata table = cli::read_items(path.string(), id_column);
+               const Recommender& model = self.trained();
+               result = self.with_table(
+                   table, text_model.empty() ? model : cli::with_encoded_items(model, table, text_model.string()));
+             });
              return result;
            })
       .def("catch_up",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -105,6 +106,7 @@ class CompareCommand {
     add_list("--names", names_, "A,B,...", "What the report calls the data sets")->delimiter(',');
     add_list("--item-vectors", vectors_, "NAME.npy", "A vector for each item; once for each data set, in their order");
     items_.add_to_training(command, tables_, "An item table; once for each data set, in their order");
+    items_.add_text_model_to_training(command);
     command.add_option("--show", title_, "Its column that names items in the report")
         ->type_name("COLUMN")
         ->needs("--items");
@@ -132,6 +134,7 @@ class CompareCommand {
 
     const std::vector<std::string> names = data_names();
     std::vector<DataSet> data;
+    std::optional<ItemEncoder> encoder = items_.load_encoder(backend_named(model_.backend));
     for (std::size_t i = 0; i < paths_.size(); ++i) {
       if (!tables_.empty()) items_.path = tables_[i];
       ItemAttributes items = items_.load();
@@ -139,9 +142,14 @@ class CompareCommand {
       one.describe_in(options_.fit);
       if (paths_.size() > 1) options_.fit.reading = nullptr;  // each has columns of its own
       if (!vectors_.empty()) one.item_vectors = load_item_vectors(vectors_[i]);
+      items.adds_items = false;
+      if (encoder)
+        one.item_vectors = encoder->vectors_to_learn({.items = items}, one.log, items_.text, items_.text_prefix,
+                                                     options_.settings.threads);
       const std::vector<std::string> warnings = one.warnings;
       data.push_back({names[i], split_.apply(std::move(one)), std::move(items), title_, warnings});
     }
+    encoder.reset();
     const Comparison comparison = watched_compare(model_.backend, models_, data, options_);
     results_.json ? caller().result(comparison.json) : fmt::print("{}", comparison.summary);
     caller().take_summary(comparison.summary);

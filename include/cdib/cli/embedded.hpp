@@ -22,4 +22,8 @@ CDIB_COMMAND std::map<std::string, bool> options_of(const std::string& subcomman
 CDIB_COMMAND EventLog read_data(std::vector<std::string> arguments, const Recommender& model, bool as_histories);
 CDIB_COMMAND ItemMetadata read_items(const std::string& path, const std::string& id_column);
 
+/// As under --items and --text-model.
+CDIB_COMMAND Recommender with_encoded_items(const Recommender& model, const ItemMetadata& table,
+                                            const std::string& text_model);
+
 }  // namespace cdib::detail::cli

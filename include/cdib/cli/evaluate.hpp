@@ -62,11 +62,10 @@ class EvaluateCommand {
     const Backend backend = backend_named(backend_);
     if (options_.cluster != nullptr) backend.claim_processor(*options_.cluster);
     const ItemMetadata table = items_.load().table;
-    const Recommender model = items_.with_new_items(backend.load(model_path_), table);
+    const Recommender model = items_.with_new_items(backend.load(model_path_), table, backend, options_.threads);
     const ModelInfo& info = model.info();
     auto other = other_path_.empty() ? std::nullopt : std::optional(backend.load(other_path_));
-    if (other && (items_.new_vectors.empty() || other->info().vector_width > 0))
-      other = items_.with_new_items(*other, table);
+    if (other && items_.suit(other->info())) other = items_.with_new_items(*other, table, backend, options_.threads);
     Data data = load_as_in_training(model);
     const std::string log_key = other ? fingerprint(data.log) : "";
     auto [kind, cases] = choose_cases(info, std::move(data));

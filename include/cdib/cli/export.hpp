@@ -51,7 +51,9 @@ class ExportCommand {
       require_output(name, path, taken);
       taken.push_back(path);
     }
-    const Trained model = table_.with_new_items(backend_named("host").load_whole(model_path_), table_.load().table);
+    const Backend backend = backend_named("host");
+    const Trained model =
+        table_.with_new_items(backend.load_whole(model_path_), table_.load().table, backend, threads_);
     // What `train` reads under the same flag may have taken hours to make.
     if (model.info().vector_width > 0 && std::filesystem::exists(items_) &&
         read_item_vectors(items_).width() != model.info().settings.width) {

@@ -47,6 +47,9 @@ inline void describe_model(const std::string& path, bool json) {
   list("targets", fmt::format("{}", fmt::join(info.target_types, ", ")));
   list("attributes", fmt::format("{}", fmt::join(info.attribute_columns, ", ")));
   list("text", fmt::format("{}", fmt::join(info.text_columns, ", ")));
+  if (const ItemText& text = info.item_text; !text.encoder.empty())
+    row("encoded text",
+        fmt::format("{} after '{}', by the encoder {}", fmt::join(text.columns, ", "), text.prefix, text.encoder));
   row("seen items", info.excludes_seen ? "excluded" : "kept");
   row("live terms", info.has_ranker         ? "a learned ranker"
                     : info.has_live_rule    ? "a fixed rule"

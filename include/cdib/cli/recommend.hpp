@@ -58,7 +58,8 @@ class RecommendCommand {
   void run() {
     const ItemMetadata table = items_.load().table;
     const HitPrinter printer(table, show_);
-    const Recommender model = items_.with_new_items(backend_named(backend_).load(model_path_), table);
+    const Backend backend = backend_named(backend_);
+    const Recommender model = items_.with_new_items(backend.load(model_path_), table, backend, options_.threads);
     warn_of_missing_rows(model, table);
     if (recent_path_ && !no_trends_) {
       options_.trends = trends_for(

@@ -28,8 +28,10 @@ struct Registry {
 template <class... Models>
 Registry registry_of() {
   using Device = typename std::tuple_element_t<0, std::tuple<Models...>>::Backend::Device;
-  Registry registry{
-      {method_of<Models>()...}, servables<Host, typename ServedPart<Models>::Type...>(), &Device::Link::claim, &make_embedder<Device>};
+  Registry registry{{method_of<Models>()...},
+                    servables<Host, typename ServedPart<Models>::Type...>(),
+                    &Device::Link::claim,
+                    &make_embedder<Device>};
   if constexpr (std::same_as<Device, Host::Device>) {
     Device device({.threads = 1});
     registry.kernels = kernel_build(device);

@@ -105,6 +105,11 @@ CDIB_COMMAND ItemMetadata read_items(const std::string& path, const std::string&
   return ItemOptions{path, id_column}.load().table;
 }
 
+CDIB_COMMAND Recommender with_encoded_items(const Recommender& model, const ItemMetadata& table,
+                                            const std::string& text_model) {
+  return with_items_of(model, table, ItemEncoder(text_model, backend_named("host")).vectors_of_new(model, table, 0));
+}
+
 inline int parse_and_run(int argc, char** argv) {
   CLI::App app("Next-item recommendation that holds up when popularity shifts");
   if (argc > 0) app.name(std::filesystem::path(argv[0]).filename().string());

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <utility>
 
@@ -38,6 +39,7 @@ class ServeCommand {
     add_duration_option(command, "--keep", options_.keep, "Delete events at this age, as 90d; by default never");
     items_.add_table_to(command, items_.path,
                         "An item table, for titles, rules and new items; a replaced file is picked up");
+    items_.add_text_model_to(command);
     add_number("--max-history", options_.limits.history, 1, 100'000, "The most events of a history");
     add_number("--max-connections", limits_.connections, 1, 1'000'000, "The most open connections");
     add_duration_option(command, "--idle-timeout", limits_.idle_seconds,
@@ -59,6 +61,13 @@ class ServeCommand {
     options_.items_path = items_.path;
     options_.load_model = [this, backend = backend_named("host")] { return backend.load(options_.model_path); };
     options_.load_items = [this] { return items_.load().table; };
+    std::optional<ItemEncoder> encoder = items_.load_encoder(backend_named("host"));
+    if (encoder) {
+      options_.with_new_items = [&](const Recommender& model, const ItemMetadata& table, const std::stop_token& stop) {
+        const int threads = stop.stop_possible() ? 1 : threads_;  // once it runs, requests need the cores
+        return with_items_of(model, table, encoder->vectors_of_new(model, table, threads, stop));
+      };
+    }
     options_.note = [](const std::string& line) { note("{}\n", line); };
     std::optional<service::EventStore> store;
     service::Deployment deployment(options_);  // first, so that a wrong model leaves no store behind

@@ -48,6 +48,7 @@ class TrainCommand {
         ->type_name("NAME.npy")
         ->check(not_empty());
     items_.add_to_training(command, items_.path);
+    items_.add_text_model_to_training(command);
     add_time_limit_option(command, time_limit_);
     results_.add_to(command);
     split_.add_to(command);
@@ -75,7 +76,7 @@ class TrainCommand {
     const Settings settings = model_.settings(inherited_settings(options.from));
     detail::completed(settings, backend.method(name).anatomy.own_settings(settings));  // refuses them before reading
 
-    Data data = read_in_time(options);
+    Data data = read_in_time(options, backend, settings.threads);
     data.describe_in(options);
     if (options.from) {
       data.compare_filters(options.from->info());
@@ -83,7 +84,6 @@ class TrainCommand {
     }
     if (resume_ && !data.log.baskets && std::filesystem::exists(options.checkpoint))
       data.log.baskets = checkpoint_info(options.checkpoint).baskets;
-    data.item_vectors = load_item_vectors(vectors_);
     const std::optional<Data> everything = refit_ ? std::optional(data) : std::nullopt;
     // An update is there to learn the newest events, which any other split would hold out.
     if (options.from && !split_.chosen()) split_.name = "none";
@@ -93,7 +93,8 @@ class TrainCommand {
     if (const int added = model.items().size() - split.log->item_count(); added > 0 && !options.from)
       note("  The model also ranks {} items that have attributes and no training events.\n", added);
     if (const int others = split.item_vectors.ids().size() - model.items().size(); others > 0 && !out_.empty())
-      note("  {} more items have a vector; recommend and export add them with --new-items.\n", others);
+      note("  {} more items have a vector; recommend and export add them with {}.\n", others,
+           vectors_.empty() ? "--items and --text-model" : "--new-items");
     if (model.report().update) print_update(*model.report().update);
     if (std::ranges::max(gathered(rank_.cluster, std::vector{SignalWatch::received()})) != 0) exit_as_stopped();
     print(model, split);
@@ -142,15 +143,19 @@ class TrainCommand {
 
   bool is_overdue() const { return time_limit_ > 0 && clock_.seconds() > time_limit_ + 1.5; }
 
-  Data read_in_time(FitOptions& options) const {
+  Data read_in_time(FitOptions& options, const Backend& backend, int threads) const {
     const InterruptionScope scope([&](const Activity& activity) {
       if (is_overdue())
         throw Error(
             concat("the time limit passed with ", activity.done, ' ', activity.what, ", so nothing was trained"));
     });
     options.items = items_.load_to_learn(options.from && options.from->info().has_attributes());
-    return options.from ? data_.load_for(options.from->info(), options.from->items(), path_, Purpose::training)
-                        : data_.load(path_);
+    std::optional<ItemEncoder> encoder = items_.load_encoder(backend);  // before a long log is read
+    Data data = options.from ? data_.load_for(options.from->info(), options.from->items(), path_, Purpose::training)
+                             : data_.load(path_);
+    data.item_vectors = encoder ? encoder->vectors_to_learn(options, data.log, items_.text, items_.text_prefix, threads)
+                                : load_item_vectors(vectors_);
+    return data;
   }
 
   /// Without cases if the time runs out. The model is saved by now.

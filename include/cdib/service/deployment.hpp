@@ -23,6 +23,8 @@ struct DeploymentOptions {
   std::string model_path{}, items_path{};
   std::function<Recommender()> load_model{};
   std::function<ItemMetadata()> load_items{};
+  /// Optional: the model with the table's further items, where those take long to place. It throws on a stop.
+  std::function<Recommender(const Recommender&, const ItemMetadata&, const std::stop_token&)> with_new_items{};
   std::function<void(const std::string&)> note{};
   RequestLimits limits{.history = 1000, .k = 1000, .list = 10'000};
   double keep = 0;  // events, for so many seconds; 0: for ever
@@ -38,7 +40,9 @@ class Deployment {
         model_file_(options_.model_path),
         items_file_(options_.items_path),
         model_(options_.load_model()),
-        table_(options_.load_items()) {}
+        table_(options_.load_items()) {
+    with_new_items(model_, table_, {});  // to refuse a model that can't take them before there is a store
+  }
 
   void start(EventStore& store) {
     store_ = &store;
@@ -83,6 +87,10 @@ class Deployment {
   }
 
  private:
+  Recommender with_new_items(const Recommender& model, const ItemMetadata& table, const std::stop_token& stop) const {
+    return options_.with_new_items ? options_.with_new_items(model, table, stop) : model;
+  }
+
   void publish(std::shared_ptr<const Responder> next) {
     const std::lock_guard lock(current_mutex_);
     current_.swap(next);
@@ -90,7 +98,8 @@ class Deployment {
 
   /// The old model answers until the new one has learned of the events since its training.
   void take_model(const Recommender& model, const std::stop_token& stop) {
-    const auto next = std::make_shared<const Responder>(model, table_, std::make_shared<LiveTerms>(model), limits());
+    const auto next = std::make_shared<const Responder>(with_new_items(model, table_, stop), table_,
+                                                        std::make_shared<LiveTerms>(model), limits());
     EventFeed feed(*store_, model.info(), limits().history);
     feed.clear_backlog(*next, stop);
     if (stop.stop_requested()) return;
@@ -102,8 +111,8 @@ class Deployment {
     publish(next);
   }
 
-  void take_table(const ItemMetadata& table) {
-    publish(std::make_shared<const Responder>(model_, table, current()->live, limits()));
+  void take_table(const ItemMetadata& table, const std::stop_token& stop) {
+    publish(std::make_shared<const Responder>(with_new_items(model_, table, stop), table, current()->live, limits()));
     table_ = table;
   }
 
@@ -140,7 +149,7 @@ class Deployment {
     std::condition_variable_any pause;
     for (int round = 1;
          !pause.wait_for(lock, stop, std::chrono::milliseconds(100), [&] { return stop.stop_requested(); }); ++round) {
-      if (items_file_.has_changed()) reload(options_.items_path, [&] { take_table(options_.load_items()); });
+      if (items_file_.has_changed()) reload(options_.items_path, [&] { take_table(options_.load_items(), stop); });
       if (model_file_.has_changed()) reload(options_.model_path, [&] { take_model(options_.load_model(), stop); });
       try {
         if (round % 10 == 0) forget(stop);

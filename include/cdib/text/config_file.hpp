@@ -43,7 +43,9 @@ class ConfigFile {
 
   const nlohmann::json& json() const { return json_; }
   bool has(const char* key) const { return json_.contains(key) && !json_[key].is_null(); }
-  ConfigFile part(const char* key) const { return {source_, has(key) ? json_[key] : nlohmann::json::object()}; }
+  ConfigFile part(const char* key) const {
+    return {concat(source_, ", in ", key), has(key) ? json_[key] : nlohmann::json::object()};
+  }
   ConfigFile part(const nlohmann::json& json) const { return {source_, json}; }
 
   template <class... Parts>
@@ -75,7 +77,6 @@ class ConfigFile {
 
  private:
   [[noreturn]] void refuse_value(const char* key, const std::string& why) const {
-
     refuse(key, " is ", json_[key].dump(-1, ' ', true).substr(0, 60), ", ", why);
   }
 

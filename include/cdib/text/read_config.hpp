@@ -54,7 +54,8 @@ inline TextModelSpec read_modules(const std::filesystem::path& folder) {
 
 inline TextModelSpec read_text_config(const std::filesystem::path& folder) {
   if (std::error_code absent; !std::filesystem::is_directory(folder, absent))
-    throw InputError(concat("the text model ", folder.string(), " is no folder; download the model, and name its folder"));
+    throw InputError(
+        concat("the text model ", folder.string(), " is no folder; download the model, and name its folder"));
   TextModelSpec spec = read_modules(folder);
   const ConfigFile file = ConfigFile::read(spec.folder / "config.json");
   file.require("model_type", "bert");

@@ -39,6 +39,9 @@ inline WordPiece read_tokenizer_json(const ConfigFile& file, int size) {
   model.require("type", "WordPiece");
   model.require("continuing_subword_prefix", WordPiece::continuation);
   model.require("max_input_chars_per_word", WordPiece::longest_word);
+  for (const char* step : {"normalizer", "pre_tokenizer"}) {
+    if (!file.has(step)) file.refuse(step, " is missing, but cdib supports only BERT's");
+  }
   normaliser.require("type", "BertNormalizer");
   normaliser.require("clean_text", true);
   file.part("pre_tokenizer").require("type", "BertPreTokenizer");
@@ -51,7 +54,8 @@ inline WordPiece read_tokenizer_json(const ConfigFile& file, int size) {
   if (!vocabulary.json().is_object() || vocabulary.json().empty()) file.refuse("it has no WordPiece vocabulary");
   for (const auto& entry : vocabulary.json().items()) {
     if (!entry.value().is_number_unsigned() || entry.value() >= size)
-      file.refuse("the id of the token ", shown(entry.key()), " must be below vocab_size in config.json, ", size);
+      file.refuse("the id of the token ", shown(entry.key()),
+                  " must be a whole number below vocab_size in config.json, ", size);
     tokenizer.add(entry.key(), entry.value().get<int>());
   }
   for (const nlohmann::json& entry : added.json()) {
@@ -87,7 +91,8 @@ inline WordPiece read_tokenizer(const TextModelSpec& spec) {
     const bool is_object = config.has(key) && config.json()[key].is_object();
     const std::string token = is_object ? config.part(key).text("content") : config.text(key, usual);
     const std::optional<int> id = token.empty() ? std::nullopt : tokenizer.find(token);
-    if (!id && is_needed) throw InputError(concat((has_json ? json : plain).string(), " lacks the token ", shown(token)));
+    if (!id && is_needed)
+      throw InputError(concat((has_json ? json : plain).string(), " lacks the token ", shown(token)));
     if (id) add_once(tokenizer.special, token);
     return id.value_or(0);
   };

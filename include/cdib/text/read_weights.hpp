@@ -24,7 +24,8 @@ class BertWeightReader {
   BertWeightReader(const TextModelSpec& spec, Crc32& checksum) : spec_(spec), checksum_(checksum) {
     const std::filesystem::path path = spec.folder / "model.safetensors";
     if (!is_listed(path)) {
-      throw InputError(concat(spec.folder.string(), " has no model.safetensors; weights in another format, or in shards, ",
+      throw InputError(concat(spec.folder.string(),
+                              " has no model.safetensors; weights in another format, or in shards, ",
                               "must be saved as that one file"));
     }
     theirs_ = read_tensor_file(path, {.require_checksum = false});

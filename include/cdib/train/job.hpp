@@ -140,7 +140,10 @@ inline void require_same_architecture(const ModelInfo& wanted, const ModelInfo& 
 
 inline Job update_job(const Split& data, const ModelInfo& info, const Trained& previous) {
   const TensorFile& file = file_of(previous);
-  require_same_text(data.item_vectors.text(), previous.info().item_text, "cannot go on from " + file.source);
+  const std::string refusal = "cannot go on from " + file.source;
+  if (data.item_vectors.width() == 0 && !previous.info().item_text.encoder.empty())
+    throw InputError(refusal + ": it was trained with a text encoder, so give --items and --text-model");
+  require_same_text(data.item_vectors.text(), previous.info().item_text, refusal);
   require_same_architecture(info, previous.info(), file.source);
   if (data.log->time_unit == TimeUnit::order || previous.info().time_unit == TimeUnit::order) {
     throw InputError(
