@@ -18,7 +18,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 OTHER_SCRIPTS = [
-    "Crème brûlée à l'œillet, ÉCLAT № 5 für Größe, İstanbul'da ışık, Tiếng Việt, Łódź, ΟΔΟΣ, Ёлка",
+    "Crème brûlée à l'œillet, ÉCLAT № 5 für Größe, İstanbul'da \u0131ş\u0131k, Tiếng Việt, Łódź, ΟΔΟΣ, Ёлка",
     "資生堂 アネッサ パーフェクトUVミルク 60ml、日焼け止め。美白保湿面膜 한국 화장품 세트",
     "مرطب للبشرة كَرِيم, קֶרֶם, क्रीम, ครีมกันแดด, 💄✨ €9.99 ½ oz™ a\u00adb\u200bc\u00a0d [SEP] e",
 ]

@@ -20,7 +20,8 @@ refuses 2 "would overwrite text.npy" export narrow --item-vectors text.npy
 refuses 2 "would overwrite" train shop.csv --item-vectors text.npy --out text.ids.txt
 
 recipe() {
-  CDIB=$cdib "$(dirname "$0")/../../bench/ncl-sr" "$1" shop shop.csv text.npy ncl --epochs 1 "${small[@]}" >/dev/null
+  CDIB=$cdib "$(dirname "$0")/../../bench/ncl-sr" "$1" shop shop.csv ncl --item-vectors text.npy \
+    --epochs 1 "${small[@]}" >/dev/null
 }
 recipe crossings
 holds ncl/shop/crossings/results.json '[.data[0].models[] | select(.preservation) | .model] == ["ncl-sr", "ncl-sr-nce"]'

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 import cdib
-from conftest import TEXT_MODEL, SMALL, START, command
+from conftest import SMALL, START, TEXT_MODEL, command
 
 ROOT = Path(__file__).parents[2]
 LATER = START + 86400 * 14

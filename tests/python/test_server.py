@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from conftest import TEXT_MODEL, COMMAND, START, command, train
+from conftest import COMMAND, START, TEXT_MODEL, command, train
 from server import Server, answer_on, eventually
 
 LATER = START + 86400 * 14
