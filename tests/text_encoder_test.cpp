@@ -75,7 +75,7 @@ TEST_CASE("vectors are those of transformers, however the weights are saved") {
   for (const char* file : {"model.safetensors", "half.safetensors", "bfloat.safetensors"}) {
     bert.write("model.safetensors", contents_of(bert / file));
     CHECK(are_within(1e-5F, bert.load().encode(bert.texts).values, bert.expected["means"]));
-    CHECK(bert.load().fingerprint() == "PINNED");  // saved models hold it, so no release may change it
+    CHECK(bert.load().fingerprint() == "4025165624");  // saved models hold it, so no release may change it
   }
   const std::string before = bert.load().fingerprint();
   for (const char* config : {R"({"pooling_mode_cls_token": true})", R"({"pooling_mode": "cls"})"}) {

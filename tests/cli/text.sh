@@ -48,6 +48,8 @@ refuses 2 "another text encoder" train tuesday.csv --from monday --items items.c
 refuses 2 "the prefix 'a: '" train tuesday.csv --from monday "${reading[@]}" --text-prefix 'b: '
 refuses 2 "give --items and --text-model" train tuesday.csv --from monday
 refuses 2 "needs --text" train monday.csv "${training[@]}"
+sed 's/,Crème[^,]*,/,,/' items.csv >blank.csv
+refuses 2 "blank.csv has no text for the item" train monday.csv --items blank.csv --text title --text-model "$bert"
 refuses 2 "is no folder" train monday.csv --items items.csv --text title --text-model intfloat/e5-small-v2
 "$cdib" train monday.csv --model popularity --out plain
 refuses 2 "trained with --text-model" recommend plain --history i1 "${reading[@]}"

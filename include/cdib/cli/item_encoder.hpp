@@ -34,7 +34,7 @@ class ItemEncoder {
 
     Vocabulary items = log.item_ids;
     for (std::int32_t i = 0; fit.from && i < fit.from->items().size(); ++i) items.add(fit.from->items()[i]);
-    require_rows(table, items);
+    require_texts(table, items, text);
     if (fit.items.adds_items && (!fit.items.columns.empty() || earlier.has_attributes())) {
       for (std::int32_t row = 0; row < table.ids().size(); ++row) items.add(table.ids()[row]);
     }
@@ -50,23 +50,38 @@ class ItemEncoder {
     Vocabulary items;
     for (std::int32_t row = 0; row < table.ids().size(); ++row) {
       const std::string_view id = table.ids()[row];
-      const auto is_filled = [&](const std::string& column) { return !trimmed(table.at(id, column)).empty(); };
-      if (!model.items().find(id) && std::ranges::any_of(text.columns, is_filled)) items.add(id);
+      if (!model.items().find(id) && has_text(table, id, text)) items.add(id);
     }
     return encoded(table, items, text, threads, stop);
   }
 
  private:
-  /// Some may lack theirs, with a warning.
-  static void require_rows(const ItemMetadata& table, const Vocabulary& items) {
-    std::vector<std::int32_t> missing;
+  static bool has_text(const ItemMetadata& table, std::string_view id, const ItemText& text) {
+    return std::ranges::any_of(text.columns,
+                               [&](const std::string& column) { return !trimmed(table.at(id, column)).empty(); });
+  }
+
+  /// Some may lack their row or their text, with a warning.
+  static void require_texts(const ItemMetadata& table, const Vocabulary& items, const ItemText& text) {
+    std::vector<std::int32_t> missing, blank;
     for (std::int32_t item = 0; item < items.size(); ++item) {
-      if (!table.ids().find(items[item])) missing.push_back(item);
+      if (!table.ids().find(items[item])) {
+        missing.push_back(item);
+      } else if (!has_text(table, items[item], text)) {
+        blank.push_back(item);
+      }
     }
-    if (missing.empty()) return;
-    const std::string fact = describe_missing_rows(table.rows(), items, missing);
-    if (std::ssize(missing) == items.size()) throw InputError(fact);
-    note("warning: {}; they get vectors of zeros\n", fact);
+    const auto report = [](const std::string& fact, bool is_fatal) {
+      if (is_fatal) throw InputError(fact);
+      note("warning: {}; they get vectors of zeros\n", fact);
+    };
+    if (!missing.empty())
+      report(describe_missing_rows(table.rows(), items, missing), std::ssize(missing) == items.size());
+    if (!blank.empty()) {
+      report(concat(table.rows().source, " has no text for the item ", shown(items[blank[0]]), " (", blank.size(),
+                    " of the ", items.size(), " have none)"),
+             std::ssize(missing) + std::ssize(blank) == items.size());
+    }
   }
 
   ItemVectors encoded(const ItemMetadata& table, const Vocabulary& items, const ItemText& text, int threads,
