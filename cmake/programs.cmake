@@ -89,6 +89,8 @@ function(cdib_add_benchmarks)
     if(CDIB_BUILD_TESTS)
       # The tests need only see that it builds. The one to time is then built when it is named.
       set_target_properties(cdib_bench_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+    endif()
+    if(CDIB_BUILD_TESTS AND NOT name STREQUAL encode) # that has no template of its own, so clang-tidy's parse is enough
       cdib_add_program(cdib_unoptimised_${name} tests/bench/${name}
         SOURCES ${source} LINK cdib::compiled benchmark::benchmark)
       target_compile_options(cdib_unoptimised_${name} PRIVATE -O0)
