@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.utils.mkldnn import to_mkldnn
 from transformers import AutoModel, AutoTokenizer
 
 OTHER_SCRIPTS = [
@@ -30,6 +31,13 @@ class Peer:
     def __init__(self, folder: Path) -> None:
         self.tokenizer, self.model = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder)
         self.longest = json.loads((folder / "sentence_bert_config.json").read_text())["max_seq_length"]
+
+    def use_onednn(self) -> None:
+        """For the linear layers. By default they go through MKL, which is slower on AMD's processors."""
+        for parent in list(self.model.modules()):
+            for name, child in list(parent.named_children()):
+                if isinstance(child, torch.nn.Linear):
+                    setattr(parent, name, to_mkldnn(child))
 
     def tokens(self, texts: list[str]) -> list[list[int]]:
         return self.tokenizer(texts, truncation=True, max_length=self.longest).input_ids
@@ -61,9 +69,12 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=32, help="PyTorch's")
     parser.add_argument("--every", type=int, default=40, help="a round takes one batch in this many")
     parser.add_argument("--rounds", type=int, default=5, help="each has other batches")
+    parser.add_argument("--onednn", action="store_true", help="convert PyTorch's linear layers to oneDNN")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     peer, program, folder, size = Peer(arguments.folder), arguments.program, arguments.folder, arguments.batch
+    if arguments.onednn:
+        peer.use_onednn()
 
     rows = arguments.table.read_text(encoding="utf-8").strip("\n").split("\n")[1:]
     titles = [arguments.prefix + row.split("\t")[1] for row in rows]
