@@ -311,6 +311,25 @@ TEST_CASE("with both weights at 0, NCL-SR trains as SASRec does") {
   CHECK_FALSE(is_plain(0.5));
 }
 
+template <class Crossing>
+std::vector<float> items_after_training(double weight, bool warms_up) {
+  Settings settings = tiny({.own = {{"uniformity", weight}, {"alignment", weight}}});
+  if (warms_up) settings.own["warm_up"] = 0;
+  return floats_of(detail::file_of(fit<Crossing>(tiny_shop(), settings)), "items");
+}
+
+TEST_CASE("NCL-SR's losses train the model through each baseline's views") {
+  std::set<std::vector<float>> tables;
+  const auto is_new = [&](const auto& train, bool warms_up) {
+    tables.insert(train(0, warms_up));
+    return tables.insert(train(0.5, warms_up)).second;
+  };
+  CHECK(is_new(items_after_training<NclSr>, true));
+  CHECK(is_new(items_after_training<NclSrCorrelated>, false));
+  CHECK(is_new(items_after_training<NclSrSameTarget>, false));
+  CHECK(is_new(items_after_training<NclSrExplained>, true));
+}
+
 TEST_CASE("Hoeffding's radius halves with four times the views, and a tie is never certified") {
   using detail::hoeffding_radius;
   using detail::is_certified;

@@ -3,7 +3,10 @@
 // NCL-SR, which docs/ncl-sr.md describes.
 
 #include "cdib/encoder/transformer.hpp"
+#include "cdib/generator/correlated_items.hpp"
 #include "cdib/generator/crop_mask_reorder.hpp"
+#include "cdib/generator/explained_views.hpp"
+#include "cdib/generator/same_target.hpp"
 #include "cdib/generator/synonyms.hpp"
 #include "cdib/model/model.hpp"
 #include "cdib/objective/matrix_cross_entropy.hpp"
@@ -14,6 +17,11 @@ namespace cdib {
 using NclSr = Model<Transformer, None, Synonyms, MatrixCrossEntropy>;
 using NclSrRandom = NclSr::with_generator<CropMaskReorderPair>;
 using NclSrNce = NclSr::with_objective<ViewContrast>;
+
+// NCL-SR's losses on the other baselines' views. The command doesn't have these.
+using NclSrCorrelated = NclSr::with_generator<CorrelatedItems>;
+using NclSrSameTarget = NclSr::with_generator<SameTarget>;
+using NclSrExplained = NclSr::with_generator<ExplainedViews>;  // of whose views it ties the first two
 
 template <>
 inline constexpr VariantNames published<NclSr>{
