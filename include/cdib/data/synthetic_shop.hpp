@@ -144,12 +144,12 @@ class Shop {
 };
 
 inline const ShopSettings& checked(const ShopSettings& settings) {
-  const bool sensible = settings.users >= 1 && settings.items >= Shop::aisle_count &&
-                        settings.mean_events >= 2 && settings.mean_events <= 1e6;
+  const bool sensible = settings.users >= 1 && settings.items >= Shop::aisle_count && settings.mean_events >= 2 &&
+                        settings.mean_events <= 1e6;
   if (!sensible) {
     throw InputError(concat("a synthetic shop needs a user, ", Shop::aisle_count,
-                                    " items and a mean of 2 to 1000000 events a user, but was given ", settings.users,
-                                    ", ", settings.items, " and ", settings.mean_events));
+                            " items and a mean of 2 to 1000000 events a user, but was given ", settings.users, ", ",
+                            settings.items, " and ", settings.mean_events));
   }
   if (settings.new_items < 0 || settings.new_items > std::numeric_limits<std::int32_t>::max() - settings.items)
     throw InputError(concat("a synthetic shop can't have ", settings.new_items, " new items"));
