@@ -48,9 +48,10 @@ inline void put_ids(TensorFile& file, const std::string& name, const Vocabulary&
 inline Vocabulary ids_in(const TensorFile& file, const std::string& name) {
   const auto bytes = list_in<std::uint8_t>(file, name + ".text");
   const std::string text(bytes.begin(), bytes.end());
+  const auto ends = list_in<std::int64_t>(file, name + ".ends");
   Vocabulary ids;
   std::int64_t begin = 0;
-  for (const std::int64_t end : list_in<std::int64_t>(file, name + ".ends")) {
+  for (const std::int64_t end : ends) {
     const std::int32_t number = ids.size();
     if (end <= begin || end > std::ssize(text) ||
         ids.add(std::string_view(text).substr(begin, end - begin)) != number) {

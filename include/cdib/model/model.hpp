@@ -151,7 +151,7 @@ struct VariantNames {
 
 /// A method's header specialises it for each of its variants, on the host.
 template <class M>
-inline constexpr VariantNames published{};
+inline constexpr VariantNames published = VariantNames();  // braces crash GCC 16
 
 template <>
 inline constexpr VariantNames published<Popularity>{"popularity", "the most frequent items, for every user alike",

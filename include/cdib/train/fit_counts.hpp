@@ -134,9 +134,11 @@ class CountFit {
     counted_with_ = wanted;
   }
 
-  /// The first count is finished whatever the deadline, since there is no model without it.
   Trained fit_frozen() {
-    count();
+    if (!deadline_.completes_on_each_rank([&] { count(); })) {
+      throw Error(concat(options_.stop.stop_requested() ? "the stop came" : "the time limit passed", " before ",
+                         job_.info.name, " had counted the log once, so there is no model"));
+    }
     std::tie(best_, best_with_) = std::tie(counted_, counted_with_);
     if (job_.valid.warm.size() >= fewest_cases) {
       const Cases cases = sample(job_.valid, affordable_cases());
