@@ -147,6 +147,8 @@ TEST_CASE("a run is found under the name that the first release gave it") {
   rig.options.build = "second";
   rig.options.reuse_other_builds = true;
   CHECK(rig.results()["runs"][0]["build"] == "first");
+  CHECK(detail::comparing::as_in_the_first_release(method_of<Cdib>(), {}).own ==
+        decltype(Settings::own){{"push_limit", 20}});
 }
 
 TEST_CASE("an interrupted comparison goes on from its last step to the same results") {

@@ -69,9 +69,9 @@ class ExportCommand {
                   filter_and_report(data_.load_for(model.info(), model.items(), histories_, Purpose::histories)));
     }
     if (!items_.empty()) add_vectors(files, items_, model.item_vectors(), model.items());
-    files.commit([&] {
-      if (!out_.empty()) model.save_for_serving(out_);
-    });
+    if (!out_.empty())
+      files.add(out_, [&](std::ostream& out) { put_tensor_file(out, out_, without_training_part(file_of(model))); });
+    files.commit();
     for (const std::string& path : {out_, items_, queries_}) {
       if (!path.empty()) note("Saved {}\n", path);
     }

@@ -111,7 +111,9 @@ class TrainCommand {
     options.time_limit = time_left(everything && held_out ? 0.4 : 1);
     Trained model = watched_fit(backend, name, split, settings, options);
     out_of_time_ = model.report().out_of_time;
-    if (rank_.leads && refit_ && last_change_of(options.checkpoint) != saved_at) remove_refit_checkpoint(options);
+    const bool has_written = last_change_of(options.checkpoint) != saved_at;
+    owns_checkpoints_ = has_written || resume_ || !options.checkpoint_only_on_stop;
+    if (rank_.leads && refit_ && has_written) remove_refit_checkpoint(options);
     if (rank_.cluster != nullptr) gathered(rank_.cluster, std::vector{0});  // so that no rank reads it meanwhile
     if (everything && held_out) {
       options.time_limit = time_left();
@@ -124,14 +126,13 @@ class TrainCommand {
       if (held_out && !out_.empty())
         note("  It has not learned the newest events, which were held out; --refit adds them.\n");
     }
-    if (!out_of_time_ && SignalWatch::received() == 0 && (resume_ || !options.checkpoint_only_on_stop))
-      remove_implicit_checkpoints();
+    if (!out_of_time_ && SignalWatch::received() == 0) remove_implicit_checkpoints();
     return model;
   }
 
   /// Whether there were any.
   bool remove_implicit_checkpoints() const {
-    if (!rank_.leads || !checkpoint_.empty() || stop_file().empty()) return false;
+    if (!rank_.leads || !owns_checkpoints_ || !checkpoint_.empty() || stop_file().empty()) return false;
     const bool had_first = std::filesystem::remove(stop_file());
     return std::filesystem::remove(stop_file() + ".refit") || had_first;
   }
@@ -254,6 +255,7 @@ class TrainCommand {
     } catch (const Error& error) {
       const bool lacks_room = error.what() == cannot_write(out_, ENOSPC) || error.what() == cannot_write(out_, EDQUOT);
       if (!lacks_room || !remove_implicit_checkpoints()) throw;
+      note("warning: {} is removed, to make room for the model\n", stop_file());
       model.save(out_);
     }
     note("Saved {}\n", out_);
@@ -333,7 +335,8 @@ class TrainCommand {
   std::string path_, out_, checkpoint_, from_, vectors_;
   bool refit_ = false;
   bool resume_ = false;
-  bool out_of_time_ = false;  // in either stage
+  bool owns_checkpoints_ = false;  // they are not those of another run that was stopped
+  bool out_of_time_ = false;       // in either stage
   double time_limit_ = 0;
   Stopwatch clock_;
   Rank rank_;

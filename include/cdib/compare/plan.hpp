@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -73,6 +74,9 @@ inline Settings as_in_the_first_release(const Method& method, const Settings& gi
         !method.anatomy.has_second_view && among(one.key(), {"alpha1", "alpha2", "beta", "mask_share", "contrast"});
     if (method.anatomy.learns && !was_reset) assign_setting(settings, one.key(), all.at(one.key()));
   }
+  // It lacked these, and behaved as they do at these values.
+  const std::map<std::string, double> later{{"mask_weight", 1}, {"ratio_offset", 0}};
+  std::erase_if(settings.own, [&](const auto& own) { return std::ranges::count(later, own) > 0; });
   return settings;
 }
 

@@ -109,23 +109,26 @@ inline std::string tensor_header_text(const TensorFile& file, const std::filesys
   return text;
 }
 
-/// Writes `file` whole or not at all. Equal contents give equal bytes.
-inline void write_tensor_file(const std::filesystem::path& path, const TensorFile& file) {
+/// Equal contents give equal bytes. `path` is for messages.
+inline void put_tensor_file(std::ostream& out, const std::filesystem::path& path, const TensorFile& file) {
   const auto order = storage_order(file);
   std::string header = tensor_header_text(file, path);
   FileChecksum checksum(header);
   for (const NamedTensor* named : order) checksum.add(named->second.bytes);
   header.replace(FileChecksum::prefix.size(), FileChecksum::digit_count, checksum.digits());
 
-  write_whole(path, [&](std::ostream& out) {
-    const auto put = [&](const void* data, std::size_t size) {
-      out.write(static_cast<const char*>(data), static_cast<std::streamsize>(size));
-    };
-    const std::uint64_t length = header.size();
-    put(&length, sizeof length);
-    put(header.data(), header.size());
-    for (const NamedTensor* named : order) put(named->second.bytes.data(), named->second.bytes.size());
-  });
+  const auto put = [&](const void* data, std::size_t size) {
+    out.write(static_cast<const char*>(data), static_cast<std::streamsize>(size));
+  };
+  const std::uint64_t length = header.size();
+  put(&length, sizeof length);
+  put(header.data(), header.size());
+  for (const NamedTensor* named : order) put(named->second.bytes.data(), named->second.bytes.size());
+}
+
+/// Writes `file` whole or not at all.
+inline void write_tensor_file(const std::filesystem::path& path, const TensorFile& file) {
+  write_whole(path, [&](std::ostream& out) { put_tensor_file(out, path, file); });
 }
 
 /// A stream of known size, so that what a file claims can be checked before anything is allocated for it.

@@ -120,7 +120,7 @@ class PendingFile {
     try {
       commit();
       commit_others();
-    } catch (const Error&) {
+    } catch (...) {
       if (committed_ && (existed ? ::rename(old.c_str(), target_.c_str()) : ::unlink(target_.c_str())) != 0) throw;
       ::unlink(old.c_str());
       throw;
@@ -176,10 +176,10 @@ class PendingFiles {
     files_.emplace_back(path).write(contents);
   }
 
-  /// `last` may replace one more file, whole or not at all.
-  void commit(std::function<void()> last = [] {}) {
-    for (PendingFile& file : files_) last = [&file, later = std::move(last)] { file.commit_before(later); };
-    last();
+  void commit() {
+    std::function<void()> all = [] {};
+    for (PendingFile& file : files_) all = [&file, others = std::move(all)] { file.commit_before(others); };
+    all();
   }
 
  private:

@@ -199,6 +199,8 @@ class LogReader {
             ? concat("; if that is wrong, remove ", those, ", or a model will take that date for the present")
             : concat(", so ", those, more > 0 ? " are" : " is", " left out (--keep-stray-dates keeps such rows)")));
     if (stray_rows_.empty()) return;
+    if (const auto kept = late - std::ssize(stray_rows_); kept > 0)
+      report_.warnings.push_back(concat("events that are also late but in the past, and so are kept: ", kept));
     erase_rows(rows_, stray_rows_);
     erase_rows(basket_ids_.numbers, stray_rows_);
     report_.steps.push_back({"without stray dates", rows_.users.ids.size(), rows_.items.ids.size(),

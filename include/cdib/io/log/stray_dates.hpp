@@ -14,11 +14,15 @@
 // A few events far after all others would pass for a model's present, and an update would find nothing newer.
 namespace cdib::detail {
 
-/// The last time before such events, which are at most a twentieth. Their gap is a month and five times the others'
+inline std::size_t most_stray_dates(std::size_t events) {
+  return std::max(std::min<std::size_t>(events / 20, 1000), events / 1000);
+}
+
+/// The last time before such events. Their gap is a month and five times the others'
 /// span, or else a year and either that span or 100 mean gaps.
 inline std::optional<std::int64_t> end_before_stray_dates(const std::vector<std::int64_t>& times, TimeUnit unit) {
   if (unit == TimeUnit::order || times.size() < 20) return std::nullopt;
-  const std::size_t few = std::max(std::min<std::size_t>(times.size() / 20, 1000), times.size() / 1000);
+  const std::size_t few = most_stray_dates(times.size());
   std::vector<std::int64_t> latest(few + 1), earliest(few + 1);
   std::ranges::partial_sort_copy(times, earliest);
   // From the end, since most logs rise.

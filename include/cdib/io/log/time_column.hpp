@@ -14,6 +14,7 @@
 #include "cdib/data/time_unit.hpp"
 #include "cdib/io/log/calendar.hpp"
 #include "cdib/io/log/decimal.hpp"
+#include "cdib/io/log/stray_dates.hpp"
 #include "cdib/io/log/text.hpp"
 #include "cdib/io/read_options.hpp"
 #include "cdib/io/table.hpp"
@@ -191,13 +192,13 @@ class TimeColumn {
     }
   }
 
-  /// That of the largest number, unless under a twentieth are so large. Those are then stray dates.
+  /// That of the largest number, unless so few are that large that they are stray dates.
   TimeUnit usual_unit() const {
     const TimeUnit coarsest = unit_by_size(smallest_), finest = unit_by_size(largest_);
     if (coarsest == finest || smallest_ < 100'000'000) return finest;
     const auto larger =
         std::ranges::count_if(times_, [&](auto time) { return unit_by_size(time / scale_) != coarsest; });
-    return 20 * larger <= std::ssize(times_) ? coarsest : finest;
+    return std::cmp_less_equal(larger, most_stray_dates(times_.size())) ? coarsest : finest;
   }
 
   void warn_of_doubtful_unit(std::vector<std::string>& warnings) const {
