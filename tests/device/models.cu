@@ -139,6 +139,13 @@ TEST_CASE("DiffuASR invents the host's items, with and without a recommender") {
   }
 }
 
+TEST_CASE("DiffuASR's U-Net invents the host's items") {
+  const TrainingEvents events = shop_events();
+  const Settings settings = small_settings({.own = {{"invented_items", 2}, {"inventor_epochs", 2}, {"u_net", 1}}});
+  CHECK(Augmentation<Transformer, Cuda::Device>(events, settings, nullptr).run({}).log->items ==
+        augment_on_host(events, settings, nullptr).log->items);
+}
+
 TEST_CASE("ten steps of the published recipes match the host's") {
   for (const char* recipe : {"released", "paper", "gated"}) {
     INFO(std::string(recipe));

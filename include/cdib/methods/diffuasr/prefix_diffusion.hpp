@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <variant>
 
+#include "cdib/methods/diffuasr/u_net.hpp"
 #include "cdib/nn/batch.hpp"
 #include "cdib/nn/layers/noise_schedule.hpp"
 #include "cdib/nn/nn.hpp"
@@ -15,6 +17,7 @@ struct Invention {
   int items;
   float guidance;
   int epochs;
+  bool has_u_net;
 
   explicit Invention(const nn::Builder& builder)
       : items(std::min<int>(builder.setting("invented_items", 10, {1, 100},
@@ -23,7 +26,8 @@ struct Invention {
         guidance(
             static_cast<float>(builder.setting("guidance", 1.0, {0, 1e3}, "strength of the guidance by the history"))),
         epochs(builder.setting("inventor_epochs", 3000, {1, 1e6},
-                               "the most epochs for the generator of those items, and for its guide")) {}
+                               "the most epochs for the generator of those items, and for its guide")),
+        has_u_net(builder.setting("u_net", 0, {0, 1}, "1: that generator is the authors' U-Net, and no MLP") != 0) {}
 };
 
 /// Each window's first items; a shorter one repeats its last.
@@ -61,8 +65,30 @@ struct LogSigmoid {
   CDIB_SHARED auto operator()(auto x) const { return -nn::softplus(-x); }
 };
 
+/// A quicker denoiser than the U-Net.
+class ResidualMlp {
+ public:
+  ResidualMlp(const nn::Builder& builder, int items, int width, int time_width, int hidden)
+      : time_(builder / "time", time_width, 32, hidden),
+        condition_(builder / "condition", width, 32, hidden),
+        block_(builder / "block", hidden, hidden, hidden),
+        up_(builder / "up", items * width, hidden, nn::gelu()),
+        down_(builder / "down", hidden, items * width) {}
+
+  template <class Tensor>
+  Tensor operator()(const Tensor& x, const Tensor& time_codes, const Tensor& condition, bool /*is_training*/) const {
+    const Tensor hidden = up_(x, time_(time_codes) + condition_(condition));
+    return x + down_(hidden + block_(hidden));
+  }
+
+ private:
+  nn::Mlp time_, condition_, block_;
+  nn::LinearPart up_;
+  nn::Linear down_;
+};
+
 /// DiffuASR's generator: a diffusion over the vectors of a history's first items, given the sum of the later ones. A
-/// residual MLP stands in for the authors' U-Net. A batch's window, with its last target, is a whole history.
+/// batch's window, with its last target, is a whole history.
 template <class Encoder>
 class PrefixDiffusion {
  public:
@@ -87,7 +113,7 @@ class PrefixDiffusion {
     const Tensor eps = nn::noise_like(x0);
     const Tensor x = nn::map(Noised{}, x0, eps, nn::per_row(nn::gather(tape[signals_], t)),
                              nn::per_row(nn::gather(tape[noises_], t)));
-    const Tensor errors = nn::squared_difference(guess(x, t, later_items(items, batch, invention_.items)), eps);
+    const Tensor errors = nn::squared_difference(guess(x, t, later_items(items, batch, invention_.items), true), eps);
     return 1 / static_cast<float>(x0.cols) * nn::mean(nn::row_sums(errors), batch.window_weights);
   }
 
@@ -126,12 +152,11 @@ class PrefixDiffusion {
 
   /// Without a recommender:  (1 + gamma) f(x, t, c) - gamma f(x, t, c0)
   template <class Tensor>
-  Tensor guess(const Tensor& x, nn::Indices t, const Tensor& history) const {
+  Tensor guess(const Tensor& x, nn::Indices t, const Tensor& history, bool is_training = false) const {
     auto& pass = *x.pass;
-    const Tensor times = time_(nn::gather(pass[time_codes_], t));
+    const Tensor codes = nn::gather(pass[time_codes_], t);
     const auto given = [&](const Tensor& condition) {
-      const Tensor hidden = up_(x, times + condition_(condition));
-      return x + down_(hidden + block_(hidden));
+      return std::visit([&](const auto& denoiser) { return denoiser(x, codes, condition, is_training); }, denoiser_);
     };
     const Tensor conditioned = given(history);
     if (recommender_) return conditioned;
@@ -140,6 +165,8 @@ class PrefixDiffusion {
   }
 
  private:
+  using Denoiser = std::variant<ResidualMlp, UNet>;
+
   static constexpr int steps = 1000;
   static constexpr int sinusoids = 8;
 
@@ -154,11 +181,8 @@ class PrefixDiffusion {
         signals_(own.state("signals", steps, 1, nn::given_by([s = schedule_](int t, int) { return s.signal(t); }))),
         noises_(own.state("noises", steps, 1, nn::given_by([s = schedule_](int t, int) { return s.noise(t); }))),
         time_codes_(own.state("time_codes", steps, sinusoids, time_code(sinusoids / 2))),
-        time_(own / "time", sinusoids, 32, hidden),
-        condition_(own / "condition", width, 32, hidden),
-        block_(own / "block", hidden, hidden, hidden),
-        up_(own / "up", invention_.items * width, hidden, nn::gelu()),
-        down_(own / "down", hidden, invention_.items * width) {
+        denoiser_(invention_.has_u_net ? Denoiser(UNet(own, invention_.items, width, sinusoids))
+                                       : ResidualMlp(own, invention_.items, width, sinusoids, hidden)) {
     if (table_scale) recommender_.emplace(model / "encoder");
   }
 
@@ -191,9 +215,7 @@ class PrefixDiffusion {
   float scale_;
   NoiseSchedule schedule_;
   nn::Weight items_, no_history_, signals_, noises_, time_codes_;
-  nn::Mlp time_, condition_, block_;
-  nn::LinearPart up_;
-  nn::Linear down_;
+  Denoiser denoiser_;
   std::optional<Encoder> recommender_;
 };
 

@@ -10,10 +10,6 @@
 
 namespace cdib::detail {
 
-struct Silu {
-  CDIB_SHARED auto operator()(auto x) const { return x * nn::sigmoid(x); }
-};
-
 struct StartAt {
   int state;
   int* states;
@@ -125,7 +121,7 @@ class PreferenceRatios {
   template <class Tensor>
   Tensor clocks(const Tensor& users, FadingTimes times) const {
     const Tensor codes = nn::tabulated(*users.pass, times.steps + 1, users.cols, FadingTimeCode{times, users.cols / 2});
-    return nn::map(Silu{}, time_(codes));
+    return nn::map(formula::Silu{}, time_(codes));
   }
 
   GuidedLinear linear_;

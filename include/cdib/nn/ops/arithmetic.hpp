@@ -45,6 +45,10 @@ struct Tanh {
   CDIB_SHARED auto operator()(auto x) const { return nn::tanh(x); }
 };
 
+struct Silu {
+  CDIB_SHARED auto operator()(auto x) const { return x * nn::sigmoid(x); }
+};
+
 struct Relu {
   CDIB_SHARED auto operator()(auto x) const { return nn::relu(x); }
 };
