@@ -81,7 +81,8 @@ void check_training(std::string_view name, const Settings& settings, const Train
       // These gradients are what is left of sums that all but cancel, so their size says nothing of their rounding.
       const bool cancels = what.ends_with("fading.of_mask") ||
                            (what.starts_with("gradient.training.objective.predictor") && what.ends_with("bias"));
-      const double noise = what.starts_with("squares.") ? 1e-16 : cancels ? 3e-7 : 1e-8;
+      // So is CLUB's bound, a difference of log-likelihoods that are each about as large as the width.
+      const double noise = what.starts_with("squares.") ? 1e-16 : what == "loss.club" ? 3e-6 : cancels ? 3e-7 : 1e-8;
       check_close(concat(name, ", step ", i + 1, ", ", what), steps[i].at(what), values, noise);
     }
   }
