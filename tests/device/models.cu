@@ -140,11 +140,15 @@ TEST_CASE("DiffuASR invents the host's items, with and without a recommender") {
   }
 }
 
-TEST_CASE("DiffuASR's U-Net invents the host's items") {
+TEST_CASE("DiffuASR's U-Net has the host's gradients") {
   const TrainingEvents events = shop_events();
-  const Settings settings = small_settings({.own = {{"invented_items", 2}, {"inventor_epochs", 2}, {"u_net", 1}}});
-  CHECK(Augmentation<Transformer, Cuda::Device>(events, settings, nullptr).run({}).log->items ==
-        augment_on_host(events, settings, nullptr).log->items);
+  Settings settings = small_settings({.positions = Positions::last, .own = {{"invented_items", 2}, {"u_net", 1}}});
+  settings.width = 90;  // so that no group norm is over only two values, which magnifies rounding
+  const TensorFile gradients = generator_gradients<Cuda::Device>(events, settings);
+  for (const auto& [name, expected] : generator_gradients_on_host(events, settings).tensors) {
+    const std::span<const float> ours = gradients.at(name).as<float>(), theirs = expected.as<float>();
+    check_close(name, std::vector(ours.begin(), ours.end()), std::vector(theirs.begin(), theirs.end()));
+  }
 }
 
 TEST_CASE("ten steps of the published recipes match the host's") {

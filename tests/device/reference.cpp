@@ -13,6 +13,10 @@ TrainingEvents augment_on_host(const TrainingEvents& events, const Settings& set
   return Augmentation<Transformer, Host::Device>(events, settings, guide).run({});
 }
 
+TensorFile generator_gradients_on_host(const TrainingEvents& events, const Settings& settings) {
+  return generator_gradients<Host::Device>(events, settings);
+}
+
 Trained fit_on_host(const Split& data, const Settings& settings) { return fit<Cdib>(data, settings); }
 
 std::unique_ptr<Embedder> host_embedder(const TextConfig& config, const TensorFile& weights) {

@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <memory>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "cdib/text/embedder.hpp"
 #include "cdib/train.hpp"
@@ -25,6 +27,23 @@ std::unique_ptr<Learner> learner_on(std::string_view name, const TrainingEvents&
   return learner;
 }
 
+/// Of DiffuASR's generator, on the first three histories.
+template <class Device>
+TensorFile generator_gradients(const TrainingEvents& events, const Settings& settings) {
+  ModelSpec<Device> spec{};
+  const PrefixDiffusion<Transformer> model(nn::Builder(spec.layout, settings, events.log->item_count(), 0), {});
+  spec.add_losses = [&](const StepContext<Device>& context) {
+    context.losses.add("noise", 1, model.loss(context.tape, context.batch));
+  };
+  std::vector<Window> windows;
+  for (const int user : {0, 1, 2}) {
+    const int first = events.log->offsets[user];
+    windows.push_back({user, first, events.end[user] - first - 1, 1});
+  }
+  return GradientLearner<Device>(std::move(spec), events, settings).gradients(windows, 1);
+}
+
+TensorFile generator_gradients_on_host(const TrainingEvents& events, const Settings& settings);
 std::unique_ptr<Learner> host_learner(std::string_view name, const TrainingEvents& events, const Settings& settings,
                                       const Cluster* cluster = nullptr);
 TrainingEvents augment_on_host(const TrainingEvents& events, const Settings& settings, const TensorFile* guide);
