@@ -200,7 +200,7 @@ def test_a_text_model_places_the_items_of_a_replaced_table(shop_csv, items, tmp_
 
 def test_swaps_fail_no_request_and_kills_lose_no_event(model_file, shop_csv, tmp_path):
     models = [train(shop_csv, tmp_path / "other", "--model=gru4rec", "--seed=2").read_bytes(), model_file.read_bytes()]
-    live, store = shutil.copy(model_file, tmp_path / "live"), tmp_path / "events.db"
+    live = shutil.copy(model_file, tmp_path / "live")
     numbers, acknowledged = itertools.count(), []
 
     def load(server, is_killed):
@@ -215,7 +215,8 @@ def test_swaps_fail_no_request_and_kills_lose_no_event(model_file, shop_csv, tmp
             acknowledged.append(str(number))
 
     for turn in range(ROUNDS):
-        is_killed = []
+        # A swap replays the store while the clients fill it, so with a single store each round would take longer.
+        is_killed, store = [], tmp_path / f"events-{turn // 4}.db"
         with ThreadPoolExecutor() as pool, Server(live, "--store", store) as server:
             clients = [pool.submit(load, server, is_killed) for _ in range(3)]
             replace(live, models[0][:-9])
@@ -227,7 +228,7 @@ def test_swaps_fail_no_request_and_kills_lose_no_event(model_file, shop_csv, tmp
         for client in clients:
             client.result()
     assert acknowledged
-    assert set(acknowledged) <= set(stored(store, "id"))
+    assert set(acknowledged) <= {number for store in tmp_path.glob("*.db") for number in stored(store, "id")}
 
 
 def test_a_swap_gives_the_state_of_a_restart(model_file, shop_csv, tmp_path):
