@@ -90,7 +90,8 @@ function(cdib_add_benchmarks)
       # The tests need only see that it builds. The one to time is then built when it is named.
       set_target_properties(cdib_bench_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
     endif()
-    if(CDIB_BUILD_TESTS AND NOT name STREQUAL encode) # that has no template of its own, so clang-tidy's parse is enough
+    # The unit tests build all that these two instantiate, so clang-tidy's parse is enough.
+    if(CDIB_BUILD_TESTS AND NOT name MATCHES "^(encode|step)$")
       cdib_add_program(cdib_unoptimised_${name} tests/bench/${name}
         SOURCES ${source} LINK cdib::compiled benchmark::benchmark)
       target_compile_options(cdib_unoptimised_${name} PRIVATE -O0)

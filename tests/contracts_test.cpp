@@ -243,7 +243,7 @@ TEST_CASE("no variant's gradient depends on a setting that it is said to ignore"
   const auto others = nlohmann::json::parse(R"({"repeat_bias": false, "dropout": 0.1, "lookahead": 0.4, "layers": 1,
     "heads": 3, "feed_forward": 7, "order": "absolute", "smoothing": 0.4, "equations": "paper", "alpha1": 3,
     "alpha2": 3, "beta": 3, "mask_share": 0.7, "denoiser_width": 5, "diffusion_steps": 3, "first_noise": 0.1,
-    "last_noise": 0.3, "contrast": 3})");
+    "last_noise": 0.3, "contrast": 3, "gradient_samples": 4, "mask_towers": 0})");
   const TrainingEvents events = training_events(tiny_shop());
   const std::vector<detail::Window> batch{{0, 0, 3, 1}, {1, events.log->offsets[1], 2, 1}};
   for_each_learned_variant([&]<class Model>(const Variant<Model>& variant) {

@@ -330,6 +330,17 @@ TEST_CASE("NCL-SR's losses train the model through each baseline's views") {
   CHECK(is_new(items_after_training<NclSrExplained>, true));
 }
 
+TEST_CASE("DuoRec with synonyms trains on other views than either alone") {
+  const auto contrast = [&]<class Model>(const Model& /*model*/) {
+    Settings settings = tiny_for<NclSr>();
+    if (std::is_same_v<Model, DuoRec>) settings.own.clear();
+    return fit<Model>(tiny_shop(), settings, {.for_serving = false}).report().epochs.back().losses.back();
+  };
+  const LossTerm both = contrast(SynonymsWithDuoRec{});
+  CHECK(
+      (both.name == "view_nce" && both.value != contrast(NclSrNce{}).value && both.value != contrast(DuoRec{}).value));
+}
+
 TEST_CASE("Hoeffding's radius halves with four times the views, and a tie is never certified") {
   using detail::hoeffding_radius;
   using detail::is_certified;

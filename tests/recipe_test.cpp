@@ -126,6 +126,40 @@ TEST_CASE("the learning rate falls by the epoch to a tenth, for whole weights an
   }
 }
 
+TEST_CASE("annealing lowers the rate linearly, and training ends at the first epoch after it that is no better") {
+  const Settings settings{.learning_rate = 0.01, .anneal_epochs = 8};
+  CHECK(detail::adam_rates(settings, 900, 2).learning_rate == doctest::Approx(0.0075));
+  CHECK(detail::adam_rates(settings, 900, 9).learning_rate == doctest::Approx(0.001));
+
+  // No epoch is better than the first, and each has more than 50 steps.
+  Settings still =
+      tiny({.patience = 9, .learning_rate = 1e-12, .item_decay = 0, .anneal_epochs = 3, .trend_weight = 0});
+  still.epochs.reset();
+  still.batch = 9;
+  CHECK(fit<SasRec>(tiny_shop(), still).report().epochs.size() == 3);
+  CHECK(fit<SasRec>(split(*tiny_shop().log, NoSplit{}), still).report().epochs.size() == 3);
+}
+
+TEST_CASE("other encoders and large catalogues have rules too") {
+  const auto planned = [](const detail::Introspection& model) {
+    return detail::plan_job(tiny_shop(), {.encoder = "any"}, {}, model.recipe).info.settings;
+  };
+  CHECK(planned(detail::introspection_of<Gru4Rec>()) == planned(detail::introspection_of<SasRec>()));
+  const Settings large = detail::tuned_recipe({200'000, 2e6}, 1300);
+  CHECK((large.width == 64 && large.anneal_epochs == 10 && large.gradient_samples > 0 && large.negatives > 0));
+}
+
+TEST_CASE("a resumed run keeps what the rules of its start chose") {
+  const TempDir folder;
+  const Settings first = tiny({.negatives = 7, .rate_decay = 0.16, .anneal_epochs = 0, .mask_towers = 1});
+  Settings begun = first;
+  begun.epochs = 1;
+  fit<Cdib>(tiny_shop(), begun, {.checkpoint = folder / "run"});
+  fit<Cdib>(tiny_shop(), tiny(), {.checkpoint = folder / "run", .resume = true}).save(folder / "resumed");
+  fit<Cdib>(tiny_shop(), first).save(folder / "whole");
+  CHECK(contents_of(folder / "resumed") == contents_of(folder / "whole"));
+}
+
 TEST_CASE("item vectors, and no other weights, shrink at the given rate, whether they learn whole or by rows") {
   const TrainingEvents events = training_events(tiny_shop());
   for (const int negatives : {0, 5}) {

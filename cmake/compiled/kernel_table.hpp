@@ -7,7 +7,7 @@
 #define CDIB_FOR_EACH_KERNEL(X)                                                                                   \
   X(kernel_build) X(adam) X(attention) X(attention_backward) X(folded_attention) X(cross_entropy) X(gru)          \
   X(gru_backward) X(linear) X(linear_backward) X(norm) X(norm_backward) X(index_items) X(quantise_items)          \
-  X(bound_dots) X(all_dots) X(score_pairs) X(rank_targets) X(top_items) X(sum_exponentials)
+  X(bound_dots) X(all_dots) X(score_pairs) X(rank_targets) X(top_items) X(sum_exponentials) X(estimate_cross_entropy)
 // clang-format on
 
 namespace cdib::detail::host::inline CDIB_HOST_BUILD {

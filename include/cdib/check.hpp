@@ -71,6 +71,7 @@ inline Settings shrunk(Settings settings) {
   settings.threads = 1;
   settings.batch = settings.positions == Positions::all ? 24 : 4;
   settings.dropout = 0.2;
+  settings.gradient_samples = 0;
   settings.width = 12;
   settings.heads = 2;
   settings.feed_forward = 20;

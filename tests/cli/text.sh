@@ -41,6 +41,13 @@ holds hits.json 'any(.items[]; .id == "twin")'
 "$cdib" compare monday.csv --models sasrec --seeds 1 --epochs 1 "${small[@]}" "${reading[@]}" --text title --out report
 holds report/results.json '[.. | .item_vector_width? | values] == [12]'
 
+"$cdib" compare monday.csv --models ncl-sr-e5,e5 --seeds 1 --epochs 2 --set warm_up=1 --set last_targets=1 --no-trends \
+  "${reading[@]}" --text title --out tuned
+holds tuned/results.json '[.runs[].status] == ["finished", "finished"]'
+"$cdib" recommend tuned/runs/ncl-sr-e5*/*.model "${asking[@]}" >hits.json
+holds hits.json '.items | length > 50'
+refuses 2 "needs --items, --text and --text-model" train monday.csv --model e5
+
 cp -R "$bert" other
 jq '.do_lower_case = false' "$bert/tokenizer_config.json" >other/tokenizer_config.json
 refuses 2 "another text encoder" recommend monday --history i1 --items items.csv --text-model other

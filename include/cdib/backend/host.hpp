@@ -15,6 +15,7 @@
 #include "cdib/backend/host/adam.hpp"
 #include "cdib/backend/host/attention.hpp"
 #include "cdib/backend/host/cross_entropy.hpp"
+#include "cdib/backend/host/estimated_cross_entropy.hpp"
 #include "cdib/backend/host/folded_attention.hpp"
 #include "cdib/backend/host/gru.hpp"
 #include "cdib/backend/host/kernel_build.hpp"
@@ -31,6 +32,7 @@ void attention(Device&, const AttentionOp&, Matrix);
 void attention_backward(Device&, const AttentionOp&, ConstMatrix, const AttentionGradients&);
 void folded_attention(Device&, const AttentionOp&, ConstMatrix, const float*, Matrix);
 void cross_entropy(Device&, const CrossEntropyOp&, float*, const CrossEntropyGradients&);
+void estimate_cross_entropy(Device&, const CrossEntropyOp&, GradientSamples, float*, const CrossEntropyGradients&);
 void gru(Device&, const GruOp&, Matrix);
 void gru_backward(Device&, const GruOp&, ConstMatrix, Matrix, Matrix);
 void linear(Device&, const LinearOp&, Matrix, float*);

@@ -156,6 +156,15 @@ struct CrossEntropyGradients {
   float* seen_bias = nullptr;  // added to; optional
 };
 
+/// estimate_cross_entropy(device, op, GradientSamples, float* losses, CrossEntropyGradients) is optional. It is
+/// `cross_entropy` by rounded scores, with the softmax's part of each row's gradient estimated from `count` draws.
+struct GradientSamples {
+  static constexpr int most = 1024;
+
+  int count = 0;  // none: the exact gradient
+  Draws draws{};
+};
+
 /// A number for each item, at each of some moments.
 struct ItemTerms {
   const float* values = nullptr;  // optional

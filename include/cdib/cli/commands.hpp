@@ -47,6 +47,11 @@ inline CLI::Option* add_time_limit_option(CLI::App& app, double& seconds) {
                              "End within this time, as 90, 15m or 2h, and keep the best so far");
 }
 
+inline CLI::Option* add_validation_flag(CLI::App& app, bool& trains_on_it) {
+  return app.add_flag("--train-on-validation", trains_on_it,
+                      "Choose the epochs on validation, train again with its events too, and then test");
+}
+
 inline void add_seen_option(CLI::App& app, Seen& seen) {
   const auto choose = [&seen](const std::string& name) {
     seen = name == "auto" ? Seen::automatic : name == "keep" ? Seen::keep : Seen::exclude;

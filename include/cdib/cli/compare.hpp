@@ -116,6 +116,7 @@ class CompareCommand {
     command.add_flag("--reuse-other-builds", options_.reuse_other_builds, "Also take the runs of another build");
     command.add_flag("--no-training", no_training_, "Report on the runs that have finished");
     add_time_limit_option(command, options_.fit.time_limit);
+    add_validation_flag(command, options_.fit.train_on_validation);
     model_.add_settings_to(command);
     results_.add_to(command);
     split_.add_to(command);

@@ -63,6 +63,9 @@ class ExportCommand {
                       items_));
     }
 
+    if (!queries_.empty() && model.info().has_transitions())
+      note("warning: the vectors give the network's scores, without the second stage that recommend adds to them\n");
+
     PendingFiles files;
     if (!queries_.empty()) {
       add_queries(files, model,

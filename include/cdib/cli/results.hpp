@@ -164,6 +164,8 @@ inline nlohmann::json protocol_json(std::string_view cases, const ModelInfo& mod
           {"negatives", model.encoder.empty() ? 0 : model.settings.negatives.value_or(0)},
           {"trends", test.with_trends},
           {"ranker", test.with_trends && model.has_ranker},
+          {"transitions", model.has_transitions()},
+          {"trained_on_validation", model.trained_on_validation},
           {"text", test.protocol}};
 }
 

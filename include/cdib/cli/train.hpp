@@ -36,6 +36,7 @@ class TrainCommand {
     CLI::Option* refit =
         command.add_flag("--refit", refit_, "Then train again on all events, for the epochs that validation chose");
     if (!caller().is_program()) refit->needs("--out");
+    add_validation_flag(command, trains_on_validation_)->excludes(refit);
     command.add_option("--checkpoint", checkpoint_, "Save the run here after each epoch and each minute")
         ->type_name("FILE")
         ->check(not_empty());
@@ -193,8 +194,11 @@ class TrainCommand {
     if (rank_.leads)
       require_output("--out", out_, {path_, checkpoint_, model_.config, items_.path, vectors_, ids_of(vectors_)});
 
-    FitOptions options{
-        .checkpoint = checkpoint_, .resume = resume_, .cluster = rank_.cluster, .on_warning = print_warning};
+    FitOptions options{.checkpoint = checkpoint_,
+                       .resume = resume_,
+                       .cluster = rank_.cluster,
+                       .on_warning = print_warning,
+                       .train_on_validation = trains_on_validation_};
     if (checkpoint_.empty() && !stop_file().empty()) {
       options.checkpoint = stop_file();
       // A stop during the refit must not lose the first stage, and mpirun leaves a second to stop in.
@@ -205,7 +209,7 @@ class TrainCommand {
     if (rank_.leads)
       require_output("the checkpoint", checkpoint,
                      {path_, from_, model_.config, items_.path, vectors_, ids_of(vectors_)});
-    if (rank_.leads && refit_)
+    if (rank_.leads && (refit_ || trains_on_validation_))
       require_output("the refit's checkpoint", checkpoint + ".refit", {path_, from_, model_.config, out_});
     const bool goes_on = resume_ && std::filesystem::exists(checkpoint);
     if (resume_) note("{} {}\n", goes_on ? "Resuming from" : "Starting afresh: there is no", checkpoint);
@@ -233,13 +237,13 @@ class TrainCommand {
   }
 
   static Trained refitted(const Backend& backend, const Trained& first, const Data& everything, FitOptions options) {
-    Settings settings = first.info().settings;
-    settings.epochs = std::max(first.info().epochs, 1);
+    const Settings settings = settings_to_refit(first);
     const bool learns = !first.info().encoder.empty();
     note("Training again on all events{}\n", learns ? fmt::format(", for {} epochs", *settings.epochs) : "");
     if (!options.checkpoint.empty()) options.checkpoint += ".refit";
     options.for_serving = true;
-    if (std::holds_alternative<AtTime>(first.info().split)) options.ranker_from = first;
+    if (std::holds_alternative<AtTime>(first.info().split) || first.info().has_transitions())
+      options.ranker_from = first;
     options.on_warning = [&](const std::string& warning) {
       if (std::ranges::count(first.report().warnings, warning) == 0) print_warning(warning);
     };
@@ -294,7 +298,7 @@ class TrainCommand {
     const ModelInfo& info = model.info();
     const TrainingReport& report = model.report();
     const Metrics test = score(model, split, split.test, "test");
-    const Metrics valid = score(model, split, split.valid, "validation");
+    const Metrics valid = report.validation ? *report.validation : score(model, split, split.valid, "validation");
     warn_of_unreachable(test, info.excludes_seen);
     if (!results_.json) {
       if (!report.epochs.empty()) {
@@ -333,7 +337,7 @@ class TrainCommand {
   }
 
   std::string path_, out_, checkpoint_, from_, vectors_;
-  bool refit_ = false;
+  bool refit_ = false, trains_on_validation_ = false;
   bool resume_ = false;
   bool owns_checkpoints_ = false;  // they are not those of another run that was stopped
   bool out_of_time_ = false;       // in either stage

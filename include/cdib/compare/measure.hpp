@@ -123,7 +123,9 @@ inline Record measured(const Study& study, const Method& method, const Trained& 
   Record record;
   Json& facts = record.facts;
   for (const CaseSet source : {CaseSet::valid, CaseSet::test, CaseSet::inside}) {
-    const Metrics metrics = evaluate(model, study.cases_of(source), {.threads = threads, .trends = trends});
+    const Metrics metrics = source == CaseSet::valid && model.report().validation
+                                ? *model.report().validation
+                                : evaluate(model, study.cases_of(source), {.threads = threads, .trends = trends});
     const std::vector<int> ranks = metrics.all().ranks;
     record.ranks.insert(record.ranks.end(), ranks.begin(), ranks.end());
     if (source != CaseSet::test) continue;
@@ -140,7 +142,8 @@ inline Record measured(const Study& study, const Method& method, const Trained& 
       const Queries queries(study.log(), study.crowds[crowd]);
       record.shown[crowd_name(crowd)] = scorer.query_vectors(queries.request(false, threads));
     }
-    if (method.anatomy.has_second_view) add_shown(record, study, method, model);
+    if (method.anatomy.has_second_view && method.anatomy.recipe.text_recipe == nullptr)
+      add_shown(record, study, method, model);
   }
 
   const TrainingReport& report = model.report();

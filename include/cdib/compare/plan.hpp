@@ -75,6 +75,9 @@ inline Settings as_in_the_first_release(const Method& method, const Settings& gi
     if (method.anatomy.learns && !was_reset) assign_setting(settings, one.key(), all.at(one.key()));
   }
   // It lacked these, and behaved as they do at these values.
+  for (auto added :
+       {&Settings::anneal_epochs, &Settings::gradient_samples, &Settings::transition_window, &Settings::mask_towers})
+    settings.*added = +(settings.*added);
   const std::map<std::string, double> later{{"mask_weight", 1}, {"ratio_offset", 0}};
   std::erase_if(settings.own, [&](const auto& own) { return std::ranges::count(later, own) > 0; });
   return settings;
@@ -187,6 +190,7 @@ inline std::vector<Run> planned_runs(const CompareOptions& options) {
         if (for_training.pair_weight == 0) for_training = with_open_trend_weights(for_training);
         Run& run = runs.emplace_back(Run{method.name, point, settings_for(method, settings)});
         if (const Settings reset = settings_for(method, for_training); reset != run.settings) run.trained_as = reset;
+        if (options.fit.train_on_validation) run.trained_as.reset();  // each needs its own first model's metrics
         run.first_release = {as_in_the_first_release(method, settings), as_in_the_first_release(method, for_training)};
       }
     }

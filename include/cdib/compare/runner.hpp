@@ -86,6 +86,7 @@ class Runner {
     Json identity{{"data", data}, {"model", run.model}, {"settings", distinctive_settings(run.settings)}};
     if (options_.fit.time_limit > 0) identity["time_limit"] = options_.fit.time_limit;
     if (options_.fit.time_limit > 0 && options_.jobs > 1) identity["jobs"] = options_.jobs;
+    if (options_.fit.train_on_validation) identity["train_on_validation"] = true;
     if (!method_for(run).revision.empty()) identity["revision"] = method_for(run).revision;
     if (run.trained_as) identity["trained_as"] = distinctive_settings(*run.trained_as);
     return identity;

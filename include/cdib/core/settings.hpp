@@ -54,6 +54,9 @@ struct Settings {
   Auto<double> lookback = Auto<double>::open(0);
   Auto<double> item_decay = Auto<double>::open(0);
   Auto<double> rate_decay = Auto<double>::open(0);
+  Auto<int> anneal_epochs = Auto<int>::open(0);
+  Auto<int> gradient_samples = Auto<int>::open(0);
+  Auto<int> transition_window = Auto<int>::open(0);
   std::optional<double> trend_weight{};
   std::optional<double> trend_half_life{};
   std::optional<double> pair_weight{};
@@ -73,6 +76,7 @@ struct Settings {
   Auto<double> alpha2 = Auto<double>::open(1);
   double beta = 1000;
   double mask_share = 0.2;
+  Auto<int> mask_towers = Auto<int>::open(1);
   Auto<int> denoiser_width = Auto<int>::open(128);
   Auto<int> diffusion_steps = Auto<int>::open(5);
   double first_noise = 1e-5;
@@ -130,7 +134,9 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
   };
   constexpr ReadBy ranking = ReadBy::ranking, training = ReadBy::training, policies = ReadBy::policies;
   constexpr bool shapes = true;
-  field(s.epochs, {"epochs", "the most epochs; null: 300, without validation 30, and 3 for an update", 1}, training);
+  field(s.epochs,
+        {"epochs", "the most epochs; null: 300, without validation 30 or anneal_epochs, and 3 for an update", 1},
+        training);
   field(s.patience, {"patience", "stop after this many epochs without a better validation NDCG@10", 1}, training);
   field(s.seed, {"seed", "random seed of the initial weights, the batches and dropout", 0, 0x1p62}, ranking);
   field(s.threads, {"threads", "number of threads on the host; 0: all", 0, 1024}, ranking);
@@ -158,6 +164,16 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
         training);
   field(s.item_decay, {"item_decay", "decoupled weight decay of the item vectors, per epoch", 0, 10}, policies);
   field(s.rate_decay, {"rate_decay", "exponential decay of learning_rate per epoch, down to a tenth", 0, 10}, training);
+  field(s.anneal_epochs,
+        {"anneal_epochs", "epochs in which learning_rate falls linearly to a tenth, and patience to 1; 0: none"},
+        training);
+  field(s.gradient_samples,
+        {"gradient_samples", "on the host, draws from each softmax that stand for its gradient; 0: exact", 0, 1024},
+        policies);
+  field(
+      s.transition_window,
+      {"transition_window", "without times, how far apart two items count as a transition; 0: no second stage", 0, 100},
+      training);
   field(s.trend_weight,
         {"trend_weight", "weight of recent popularity, in place of the live ranker; 0: no live terms", 0, 100},
         ranking);
@@ -185,6 +201,8 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
   field(s.beta, {"beta", "weight of the view's prediction against its distance from the original", 1e-9, 1e9},
         policies);
   field(s.mask_share, {"mask_share", "target of the mask's mean, under equations=fast", 0, 1}, policies);
+  field(s.mask_towers, {"mask_towers", "1: each input of the mask first passes an MLP of its own", 0, 1}, policies,
+        shapes);
   field(s.denoiser_width, {"denoiser_width", "hidden dimension of the diffusion generator", 1, 16384}, policies,
         shapes);
   field(s.diffusion_steps, {"diffusion_steps", "number of steps in the diffusion chain", 2, 1000}, policies);

@@ -50,6 +50,12 @@ inline Shard shard_of(std::span<const Window> batch, int rank, int ranks) {
   return {batch.subspan(first, count), static_cast<double>(my_targets) / static_cast<double>(targets)};
 }
 
+/// Rates of decay are given for an epoch, so that they mean the same on a small log and on a large one.
+inline double steps_an_epoch(double targets, int batch) {
+  constexpr double fewest = 50;  // or weight decay would undo each step on a tiny log
+  return std::max(targets / batch, fewest);
+}
+
 /// One epoch's batches. They follow from the settings and the epoch's number, so a checkpoint needs only a position.
 class EpochPlan {
  public:

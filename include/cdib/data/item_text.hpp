@@ -1,9 +1,12 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "cdib/core/error.hpp"
+#include "cdib/data/vocabulary.hpp"
 
 namespace cdib {
 
@@ -15,6 +18,11 @@ struct ItemText {
 };
 
 namespace detail {
+
+struct TokenizedItems;
+
+/// Reads the text model again, so that only a fit that fine-tunes it holds its weights.
+using ItemTokenizer = std::function<std::shared_ptr<const TokenizedItems>(const Vocabulary& items)>;
 
 /// `source` has the encoder `given`. Of an empty fingerprint nothing is known.
 inline void require_same_encoder(const std::string& given, const std::string& trained, const std::string& source) {

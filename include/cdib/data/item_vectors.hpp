@@ -36,8 +36,10 @@ class ItemVectors {
 
   /// `ids` is any range of strings, in the order of the vectors. Messages call them `source`.
   template <class Range>
-  ItemVectors(const Range& ids, Vectors vectors, std::string source = "the item vectors", ItemText text = {}) {
-    const auto made = std::make_shared<Shared>(Shared{{}, std::move(vectors), std::move(source), std::move(text)});
+  ItemVectors(const Range& ids, Vectors vectors, std::string source = "the item vectors", ItemText text = {},
+              detail::ItemTokenizer tokenizer = {}) {
+    const auto made = std::make_shared<Shared>(
+        Shared{{}, std::move(vectors), std::move(source), std::move(text), std::move(tokenizer)});
     for (const auto& id : ids) add_id(*made, id);
     check(*made);
     shared_ = made;
@@ -74,12 +76,18 @@ class ItemVectors {
                                     ids().size() > 0 ? detail::concat("; the first id is '", ids()[0], "'") : ""));
   }
 
+  /// For the library alone. Null unless `encode_items` made them.
+  std::shared_ptr<const detail::TokenizedItems> tokenized(const Vocabulary& items) const {
+    return shared_->tokenizer ? shared_->tokenizer(items) : nullptr;
+  }
+
  private:
   struct Shared {
     Vocabulary ids;
     Vectors vectors;
     std::string source;
     ItemText text;
+    detail::ItemTokenizer tokenizer;
   };
 
   static void add_id(Shared& all, std::string_view id) {

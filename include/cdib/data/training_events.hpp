@@ -22,6 +22,7 @@ struct TrainingEvents {
   int invented = 0;   ///< How many of each user's first events are made up. They are never targets, and never seen.
   Vectors vectors{};  ///< Those given for the items, by number and of unit length; or none, of width 0.
   std::shared_ptr<const detail::Attributes> attributes{};
+  std::shared_ptr<const detail::TokenizedItems> text{};  ///< Only for a model that fine-tunes a text model.
 
   std::int64_t targets() const {
     std::int64_t total = 0;

@@ -62,7 +62,6 @@ struct NextItem {
 /// Besides hooks, it may have:
 ///   Task                                 what it is trained on in place of `NextItem`, such as `Cloze`
 ///   reads_all_items                      true if a step reads the whole item table, which then can't learn by rows
-///   has_tuned_recipe                     true if the `auto` preset's tuned rules suit it
 template <class E, class Tensor>
 concept EncoderPolicy = std::constructible_from<E, nn::Builder> &&
     requires(const E encoder, Tensor x, nn::Windows windows, nn::Outputs outputs) {

@@ -27,7 +27,6 @@ class GraphFusion : public Transformer {
   using Declared = Declaration<GraphFusion, Hook::refine>;
   static constexpr std::string_view name = "graph-fusion";
   static constexpr bool reads_all_items = true;
-  static constexpr bool has_tuned_recipe = false;
 
   explicit GraphFusion(const nn::Builder& builder)
       : Transformer(builder),

@@ -19,7 +19,6 @@ class Transformer {
   using Declared = Declaration<Transformer>;
   static constexpr std::string_view name = "transformer";
   static constexpr bool causal = true;
-  static constexpr bool has_tuned_recipe = true;
 
   explicit Transformer(const nn::Builder& builder) : Transformer(builder, {builder.read(&Settings::max_length)}) {}
 

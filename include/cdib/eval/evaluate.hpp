@@ -60,6 +60,8 @@ CDIB_ENGINE Metrics evaluate(const Recommender& model, const Cases& cases, const
       detail::concat(cases.protocol, "; all ", model.items().size(), ranker ? " items and those met since" : " items",
                      " ranked; seen items ", exclude_seen ? "excluded" : "kept",
                      model.info().has_repeat_bias() ? "; with a repeat bias" : "; no repeat bias");
+  if (model.info().has_transitions()) metrics.protocol += "; with a second stage over the training events' transitions";
+  if (model.info().trained_on_validation) metrics.protocol += "; trained again with the validation events";
   if (ranker) metrics.protocol += detail::describe_ranker(model.info(), known);
   if (replay)
     metrics.protocol +=

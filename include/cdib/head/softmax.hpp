@@ -17,7 +17,10 @@ class Softmax {
   static constexpr bool has_repeat_bias = true;
   static constexpr bool gives_logits = true;
 
-  explicit Softmax(const nn::Builder& builder) : terms_(builder), lookahead_(builder.read(&Settings::lookahead)) {}
+  explicit Softmax(const nn::Builder& builder)
+      : terms_(builder),
+        lookahead_(builder.read(&Settings::lookahead)),
+        gradient_samples_(builder.read(&Settings::gradient_samples)) {}
 
   template <class Pass>
   nn::Logits<Pass> logits(const Histories<Pass>& histories) const {
@@ -31,12 +34,14 @@ class Softmax {
     const double ahead = next_rows_are_targets && outputs == nn::Outputs::every ? lookahead_ : 0;
     return {terms_.added_to<Pass>({.states = states, .table = vectors, .item_bias = corrections}),
             targets,
-            {static_cast<float>(ahead), step.batch().windows}};
+            {static_cast<float>(ahead), step.batch().windows},
+            gradient_samples_};
   }
 
  private:
   nn::ScoreTerms terms_;
   double lookahead_;
+  int gradient_samples_;
 };
 
 }  // namespace cdib

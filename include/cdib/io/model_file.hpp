@@ -33,6 +33,7 @@ inline nlohmann::json to_json(const ModelInfo& info) {
       {"epochs", info.epochs},
       {"has_ranker", info.has_ranker},
       {"has_live_rule", info.has_live_rule},
+      {"trained_on_validation", info.trained_on_validation},
       {"baskets", info.baskets},
       {"target_types", info.target_types},
       {"fingerprint", info.fingerprint},
@@ -80,6 +81,7 @@ inline ModelInfo model_info_from_json(const nlohmann::json& json) {
   if (!json.at("updated_after").is_null()) info.updated_after = integer_at<std::int64_t>(json, "updated_after");
   info.has_ranker = json.value("has_ranker", false);
   info.has_live_rule = json.value("has_live_rule", false);
+  info.trained_on_validation = json.value("trained_on_validation", false);
   info.baskets = json.value("baskets", false);
   info.target_types = json.value("target_types", std::vector<std::string>());
   if (json.contains("item_vectors")) {

@@ -52,6 +52,10 @@ struct ModelInfo {
 
   ItemText item_text{};  ///< What its item vectors were made of, if a `TextEncoder` made them.
 
+  bool trained_on_validation = false;  ///< Whether it has learned its split's validation events too.
+
+  /// Whether a second stage adds counts of which item followed which to its network's scores.
+  bool has_transitions() const { return !encoder.empty() && settings.transition_window > 0; }
   bool has_attributes() const { return !attribute_columns.empty() || !text_columns.empty(); }
   bool excludes(Seen seen) const { return seen == Seen::automatic ? excludes_seen : seen == Seen::exclude; }
   double trend_weight() const { return settings.trend_half_life ? settings.trend_weight.value_or(0) : 0; }

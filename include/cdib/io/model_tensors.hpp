@@ -108,6 +108,7 @@ inline std::span<const float> counts_in(const TensorFile& file, const std::strin
 }
 
 inline constexpr const char* live_part = "live.";  // how the names of the live state's tensors start
+inline constexpr const char* transitions_part = "transitions.";
 inline constexpr const char* item_ids_name = "catalogue.ids";
 inline constexpr const char* item_counts_name = "catalogue.counts";
 inline constexpr const char* item_trends_name = "catalogue.trends";

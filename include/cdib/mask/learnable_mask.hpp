@@ -25,7 +25,8 @@ class LearnableMask {
         from_mean_(builder / "gate" / "mean", builder.width(), builder.width()),
         from_token_(builder / "gate" / "token", builder.width(), builder.width(), nn::gelu(inner_dropout(builder))),
         out_(builder / "gate" / "out", builder.width(), 1) {
-    if (equations_.architecture().has_mask_towers) towers_.emplace(builder, inner_dropout(builder));
+    if (equations_.architecture().has_mask_towers && builder.read(&Settings::mask_towers) == 1)
+      towers_.emplace(builder, inner_dropout(builder));
     if (equations_.architecture().has_mask_target) target_ = static_cast<float>(builder.read(&Settings::mask_share));
     if (equations_.architecture().replaces_items) gate_.emplace(builder / "bursts");
   }

@@ -24,6 +24,7 @@
 #include "cdib/methods/lrurec.hpp"
 #include "cdib/methods/narm.hpp"
 #include "cdib/methods/ncl_sr.hpp"
+#include "cdib/methods/ncl_sr_e5.hpp"
 #include "cdib/methods/pctm.hpp"
 #include "cdib/methods/preferdiff.hpp"
 #include "cdib/methods/prefergrow.hpp"

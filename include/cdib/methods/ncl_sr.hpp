@@ -8,6 +8,7 @@
 #include "cdib/generator/explained_views.hpp"
 #include "cdib/generator/same_target.hpp"
 #include "cdib/generator/synonyms.hpp"
+#include "cdib/generator/synonyms_and_same_target.hpp"
 #include "cdib/model/model.hpp"
 #include "cdib/objective/matrix_cross_entropy.hpp"
 #include "cdib/objective/view_contrast.hpp"
@@ -18,10 +19,11 @@ using NclSr = Model<Transformer, None, Synonyms, MatrixCrossEntropy>;
 using NclSrRandom = NclSr::with_generator<CropMaskReorderPair>;
 using NclSrNce = NclSr::with_objective<ViewContrast>;
 
-// NCL-SR's losses on the other baselines' views. The command doesn't have these.
+// The paper's other crossings. The command doesn't have these.
 using NclSrCorrelated = NclSr::with_generator<CorrelatedItems>;
 using NclSrSameTarget = NclSr::with_generator<SameTarget>;
 using NclSrExplained = NclSr::with_generator<ExplainedViews>;  // of whose views it ties the first two
+using SynonymsWithDuoRec = NclSrNce::with_generator<SynonymsAndSameTarget>;
 
 template <>
 inline constexpr VariantNames published<NclSr>{

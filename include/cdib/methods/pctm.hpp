@@ -63,28 +63,10 @@ CDIB_ENGINE std::vector<Tunable> PctmMethod::tunables() {
 }
 
 CDIB_ENGINE TensorFile PctmMethod::count(const CountingContext& context) {
-  constexpr std::int32_t most_ahead = 1000;  // events, which only large baskets reach
   constexpr std::size_t most_followers = 4096;
-  const EventLog& log = *context.events.log;
-  std::vector<float> gains(static_cast<std::size_t>(value_of(context.settings, "pctm_window")) + 1);
-  for (std::size_t d = 1; d < gains.size(); ++d)
-    gains[d] = static_cast<float>(std::pow(d, -value_of(context.settings, "pctm_power")));
-
-  const Lists events = Lists{{log.offsets.begin(), log.offsets.end()}, log.items}.inverted(
-      log.item_count(), [](std::int32_t /*user*/, std::int32_t event) { return event; });
-  const IsTarget is_target(log);
-  const auto tally = [&](std::int32_t item, const auto& add) {
-    for (const std::int32_t event : events[item]) {
-      const std::int32_t ahead = std::min(context.events.end[user_of(log, event)] - event - 1, most_ahead);
-      std::size_t distance = 0;
-      for (std::int32_t e = event + 1; e <= event + ahead; ++e) {
-        distance += log.has_baskets() && log.times[e] == log.times[e - 1] ? 0 : 1;
-        if (distance == gains.size()) break;
-        if (distance > 0 && is_target(e)) add(log.items[e], gains[distance]);
-      }
-    }
-  };
-  return ItemMatrix::summed(log.item_count(), most_followers, tally, [](int, int, float sum) { return sum; }).as_file();
+  return transition_counts(context.events, static_cast<int>(value_of(context.settings, "pctm_window")),
+                           value_of(context.settings, "pctm_power"), most_followers)
+      .as_file();
 }
 
 /// The weight of each of a history's steps, newest first. They sum to 1.

@@ -41,7 +41,20 @@ struct Backbone {
         items(table.finished()),
         encoder(builder / "encoder"),
         head(builder / "head") {
-    if (builder.layout().event_types > 0) types.emplace(builder / "types");
+    if (builder.layout().event_types > 0 && !FineTunesText<Encoder>) types.emplace(builder / "types");
+  }
+
+  template <class Pass>
+  static constexpr bool embeds = Embeds<const Encoder, Pass, Slot::encoder> || Embeds<const Head, Pass>;
+
+  /// The encoder's inputs, where they are not the items' vectors.
+  template <class Pass>
+  nn::Tensor<Pass> embed(Pass& pass, Indices history, const Windows& windows) const {
+    if constexpr (Embeds<const Encoder, Pass, Slot::encoder>) {
+      return encoder.embed(pass, history, windows);
+    } else {
+      return head.embed(pass, history, windows);
+    }
   }
 
   template <class Tensor>
@@ -54,8 +67,8 @@ struct Backbone {
   nn::Logits<Pass> operator()(Pass& pass, Indices history, Indices users, const Windows& windows) const {
     using Tensor = nn::Tensor<Pass>;
     Tensor inputs;
-    if constexpr (Embeds<const Head, Pass>) {
-      inputs = head.embed(pass, history, windows);
+    if constexpr (embeds<Pass>) {
+      inputs = embed(pass, history, windows);
     } else {
       inputs = nn::gather(pass[items], history);
     }

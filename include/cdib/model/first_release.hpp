@@ -11,11 +11,9 @@ namespace cdib::detail::undeclared {
 
 /// In another slot, a member with one of these names may be a helper that the policy calls itself.
 constexpr bool may_have(Hook hook, Slot slot) {
-  return (hook != Hook::add_losses || slot == Slot::encoder) && (hook != Hook::warm_up || slot == Slot::generator);
+  return (hook != Hook::add_losses || slot == Slot::encoder) && (hook != Hook::warm_up || slot == Slot::generator) &&
+         (hook != Hook::embed || slot == Slot::head);
 }
-
-template <class Encoder>
-constexpr bool has_tuned_recipe = std::string_view(Encoder::name) == "transformer";
 
 template <class Head>
 constexpr bool gives_logits = std::string_view(Head::name) == "softmax";

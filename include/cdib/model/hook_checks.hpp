@@ -54,9 +54,10 @@ constexpr void check_hooks() {
                   (Diagnoses<Policy>))
   CDIB_CHECK_HOOK(refine, "void refine(Encoded<Tensor>&, const Source<Tensor>&)", Where == Slot::encoder,
                   (Refines<const Policy, Tensor>), (Refines<Policy, Tensor>))
-  CDIB_CHECK_HOOK(embed, "nn::Tensor<Pass> embed(Pass&, nn::Indices, const nn::Windows&)", Where == Slot::head,
-                  (Embeds<const Policy, Tape<Device>> || Embeds<const Policy, Inference<Device>>),
-                  (Embeds<Policy, Tape<Device>> || Embeds<Policy, Inference<Device>>))
+  CDIB_CHECK_HOOK(embed, "nn::Tensor<Pass> embed(Pass&, nn::Indices, const nn::Windows&)",
+                  Where == Slot::head || Where == Slot::encoder,
+                  (Embeds<const Policy, Tape<Device>, Where> || Embeds<const Policy, Inference<Device>, Where>),
+                  (Embeds<Policy, Tape<Device>, Where> || Embeds<Policy, Inference<Device>, Where>))
   CDIB_CHECK_HOOK(table, "nn::Tensor<Pass> table(Pass&)", Where == Slot::head,
                   (MakesTable<const Policy, Inference<Device>>), (MakesTable<Policy, Inference<Device>>))
   CDIB_CHECK_HOOK(teacher, "const nn::Teacher& teacher()", Where == Slot::objective, (HasTeacher<const Policy>),

@@ -48,9 +48,10 @@ concept Refines = requires(Encoder encoder, Encoded<Tensor>& encoded, Source<Ten
   encoder.refine(encoded, source);
 };
 
-template <class Head, class Pass>
-concept Embeds = requires(Head head, Pass& pass, Indices items, Windows windows) {
-  head.embed(pass, items, windows);
+template <class Policy, class Pass, Slot Where = Slot::head>
+concept Embeds = MayHave<Policy, Hook::embed, Where> &&
+    requires(Policy policy, Pass& pass, Indices items, Windows windows) {
+  policy.embed(pass, items, windows);
 };
 
 template <class Head, class Pass>
@@ -73,8 +74,9 @@ template <class Head>
 concept HasRepeatBias = Head::has_repeat_bias;
 
 template <class Encoder>
-concept HasTunedRecipe = (DeclaresItself<Encoder> && Encoder::has_tuned_recipe) ||
-                         (!DeclaresItself<Encoder> && undeclared::has_tuned_recipe<Encoder>);
+concept FineTunesText = requires {
+  &Encoder::text_recipe;
+};
 
 template <class Head>
 concept GivesLogits = (DeclaresItself<Head> && Head::gives_logits) ||

@@ -15,7 +15,8 @@ class Lookback {
   explicit Lookback(const nn::Builder& builder)
       : norm_(builder / "norm", builder.dropout()),
         guess_(builder / "guess", builder.width(), builder.width()),
-        weight_(builder.read(&Settings::lookback)) {}
+        weight_(builder.read(&Settings::lookback)),
+        gradient_samples_(builder.read(&Settings::gradient_samples)) {}
 
   template <class Step>
   void operator()(Step& step) const {
@@ -25,13 +26,14 @@ class Lookback {
     const auto [vectors, targets, corrections] = step.candidates_for({step.items(outputs), next.weights}, outputs);
     step.add_loss("lookback", weight_,
                   nn::CrossEntropy<std::remove_pointer_t<decltype(guesses.pass)>>{
-                      {.states = guesses, .table = vectors, .item_bias = corrections}, targets});
+                      {.states = guesses, .table = vectors, .item_bias = corrections}, targets, {}, gradient_samples_});
   }
 
  private:
   nn::LayerNorm norm_;
   nn::Linear guess_;
   double weight_;
+  int gradient_samples_;
 };
 
 }  // namespace cdib::detail

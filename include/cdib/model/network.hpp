@@ -74,10 +74,19 @@ class Network {
     return epochs;
   }
 
-  void on_epoch(const nn::HookContext<Device>& context, int number, const TrainingEvents& events) const {
+  /// An item source of another kind than the table runs once, in `pass`, since it may be a large network.
+  void on_epoch(const nn::HookContext<Device>& context, int number, const TrainingEvents& events,
+                [[maybe_unused]] Inference<Device>& pass) const {
+    [[maybe_unused]] std::optional<Tensor> table;
     for_each_policy([&]<class Policy>([[maybe_unused]] const Policy& policy) {
-      if constexpr (ActsOnEpochs<const Policy, Device>)
-        policy.on_epoch(context, nn::Epoch<Tensor>{number, events, item_table(context.tape)});
+      if constexpr (ActsOnEpochs<const Policy, Device>) {
+        if constexpr (std::is_same_v<typename Model::Items, ItemTable>) {
+          table = item_table(context.tape);
+        } else if (!table) {
+          table = context.tape.constant(item_table(pass).view());
+        }
+        policy.on_epoch(context, nn::Epoch<Tensor>{number, events, table.value()});
+      }
     });
   }
 

@@ -107,10 +107,10 @@ class Step {
     return backbone_.table(context_.tape, [&](const Tensor& all) { return nn::gather(all, items); });
   }
 
-  /// The encoder's inputs for the items of a view. They are the items' vectors, unless the head embeds them.
+  /// The encoder's inputs for the items of a view. They are the items' vectors, unless a policy embeds them.
   Tensor inputs_of(Indices items) const {
-    if constexpr (detail::Embeds<const Head, nn::Tape<Device>>) {
-      return backbone_.head.embed(context_.tape, items, nn::even_windows(context_.tape.device(), items.count, 1, 1));
+    if constexpr (Backbone::template embeds<nn::Tape<Device>>) {
+      return backbone_.embed(context_.tape, items, nn::even_windows(context_.tape.device(), items.count, 1, 1));
     } else {
       return item_vectors(items);
     }
@@ -176,8 +176,8 @@ class Step {
 
  private:
   Tensor inputs() const {
-    if constexpr (detail::Embeds<const Head, nn::Tape<Device>>) {
-      return backbone_.head.embed(context_.tape, batch().items, batch().windows);
+    if constexpr (Backbone::template embeds<nn::Tape<Device>>) {
+      return backbone_.embed(context_.tape, batch().items, batch().windows);
     } else {
       return item_vectors(batch().items);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,6 +30,16 @@ class Builder {
   Builder for_training() const {
     Builder inner = *this;
     inner.prefix_.insert(0, detail::training_part);
+    return inner;
+  }
+
+  /// The builder for a pretrained part that several policies may declare, and then share. `start(name, values, start)`
+  /// fills each of its weights and states.
+  using Pretrained = void (*)(const std::string& name, Matrix, const Start&);
+  Builder shared(std::string_view part, Pretrained start) const {
+    Builder inner = *this;
+    inner.prefix_ = inner.shared_prefix_ = detail::concat(part, '.');
+    inner.pretrained_ = start;
     return inner;
   }
 
@@ -84,20 +95,20 @@ class Builder {
   }
 
   Weight weight(std::string_view name, int rows, int cols, Init init = normal_with(0.02F)) const {
-    return layout_->add(prefix_ + std::string(name), rows, cols, detail::Learning::dense, std::move(init));
+    return add(name, rows, cols, detail::Learning::dense, std::move(init));
   }
 
   /// A weight that is only read through `gather`, so that a step costs the rows that it touches.
   Weight table(std::string_view name, int rows, int cols, Init init = normal_with(0.02F)) const {
-    return layout_->add(prefix_ + std::string(name), rows, cols, detail::Learning::by_rows, std::move(init));
+    return add(name, rows, cols, detail::Learning::by_rows, std::move(init));
   }
 
   /// An item source's row for each item, under the setting item_decay. It learns by rows wherever the model allows.
   Weight item_table(std::string_view name, int cols, Init init = normal_with(0.02F)) const {
     read(&Settings::item_decay);
     const bool by_rows = negatives() > 0 && !layout_->reads_all_items;
-    return layout_->add(prefix_ + std::string(name), items_, cols,
-                        by_rows ? detail::Learning::by_rows : detail::Learning::dense, std::move(init), true);
+    return add(name, items_, cols, by_rows ? detail::Learning::by_rows : detail::Learning::dense, std::move(init),
+               true);
   }
 
   /// Declares a column of the encoder's inputs. `nn::column` gives its values, in training and in serving alike.
@@ -108,7 +119,7 @@ class Builder {
 
   /// Values without a gradient, which are saved like a weight. `prepare` may read the training events.
   Weight state(std::string_view name, int rows, int cols, Init prepare) const {
-    return layout_->add(prefix_ + std::string(name), rows, cols, detail::Learning::none, std::move(prepare));
+    return add(name, rows, cols, detail::Learning::none, std::move(prepare));
   }
 
   /// A state beside each weight that has been declared so far and learns: the weight, then its copy.
@@ -152,12 +163,23 @@ class Builder {
   detail::WeightLayout& layout() const { return *layout_; }
 
  private:
+  Weight add(std::string_view name, int rows, int cols, detail::Learning learning, Init init,
+             bool decays = false) const {
+    std::string whole_name = prefix_ + std::string(name);
+    if (pretrained_ != nullptr) {
+      if (const Weight* declared = layout_->find(whole_name)) return *declared;
+      init = std::bind_front(pretrained_, whole_name.substr(shared_prefix_.size()));
+    }
+    return layout_->add(std::move(whole_name), rows, cols, learning, std::move(init), decays);
+  }
+
   detail::WeightLayout* layout_;
   const Settings* settings_;
   int items_;
   int users_;
   int item_vector_width_;
-  std::string prefix_;
+  std::string prefix_, shared_prefix_;
+  Pretrained pretrained_ = nullptr;
 };
 
 }  // namespace cdib::nn

@@ -15,7 +15,7 @@ enum class Hook {
   diagnose,    ///< Measures a trained model, for a comparison's report.
   // In one slot:
   refine,  ///< An encoder changes its states by what the item vectors don't tell.
-  embed,   ///< A head makes the encoder's inputs, in place of the item table's rows.
+  embed,   ///< A head or an encoder makes the encoder's inputs, in place of the item table's rows.
   table,   ///< A head makes what queries are multiplied by, once, when a model is loaded.
   teacher  ///< An objective has an `nn::Teacher` encode the views too.
 };

@@ -87,6 +87,7 @@ class WeightLayout {
   int event_types = 0;                     // of the log; set before the policies are built
   const Attributes* attributes = nullptr;  // of the items, in training; likewise, and good only until they are built
   bool reads_all_items = false;            // in each step, so that no item table can learn by rows
+  bool has_varying_shapes = false;         // a step's sizes depend on its items, so it can't be replayed
   bool serves_users = false;               // serving needs the users' ids
 
  private:

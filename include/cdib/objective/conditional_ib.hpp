@@ -15,7 +15,8 @@ class ConditionalIB {
  public:
   using Declared = Declaration<ConditionalIB>;
 
-  explicit ConditionalIB(const nn::Builder& builder) : equations_(builder), conformity_(builder) {
+  explicit ConditionalIB(const nn::Builder& builder)
+      : equations_(builder), conformity_(builder), gradient_samples_(builder.read(&Settings::gradient_samples)) {
     const double alpha2 = builder.read(&Settings::alpha2), beta = builder.read(&Settings::beta);
     const auto limit = static_cast<float>(builder.setting(
         "push_limit", 20.0, {0, 1e30}, "under equations=fast, the NCE past which a view is pushed no further"));
@@ -25,7 +26,10 @@ class ConditionalIB {
   template <class Step, class Tensor>
   void operator()(Step& step, const Encoded<Tensor>& original, std::span<const Encoded<Tensor>> views) const {
     const auto nce = [&](const Tensor& other) {
-      return equations_.apply([&](auto form) { return form.nce(original.last, other, step.batch().window_weights); });
+      auto loss =
+          equations_.apply([&](auto form) { return form.nce(original.last, other, step.batch().window_weights); });
+      loss.gradient_samples = gradient_samples_;
+      return loss;
     };
     step.add_loss("user_nce", weights_.user_nce, nce(conformity_(step)));
     for (const Encoded<Tensor>& view : views) {
@@ -37,6 +41,7 @@ class ConditionalIB {
  private:
   detail::CdibEquations equations_;
   detail::Conformity conformity_;
+  int gradient_samples_;
   detail::BottleneckWeights weights_{};
 };
 

@@ -34,7 +34,8 @@ struct DotModel {
   bool has_own_scores = false;
   std::function<ConstMatrix(Inference<Device>&)> make_table{};  // optional: its values replace those of `table`
   std::vector<nn::ColumnFormula> columns{};
-  CountScores count_scores{};  // optional: they are its own scores
+  CountScores count_scores{};                                  // optional: they are its own scores
+  std::function<void(History, std::span<float>)> add_terms{};  // optional: adds to each item's score
 };
 
 template <class Device>
@@ -167,14 +168,16 @@ class DotScorer final : public Scorer {
     const Indices seen = op.seen_bias != nullptr ? op.seen.of(0) : Indices{};
     return [this, query = std::vector(op.queries.data, op.queries.row(1)),
             biased = std::vector(seen.data, seen.data + seen.count), bias = op.seen_bias != nullptr ? *op.seen_bias : 0,
-            terms = op.terms.of(0)](std::span<const int> items) {
+            terms = op.terms.of(0),
+            own_terms = std::vector(op.terms.of(0), op.terms.of(0) + (model_.add_terms ? op.items : 0))](
+               std::span<const int> items) {
       const int begin = 0, count = static_cast<int>(biased.size());
       const ScoringOp again{.queries = {query.data(), 1, table().cols},
                             .index = index_.data(),
                             .items = table().rows,
                             .seen = {biased.data(), &begin, &count},
                             .seen_bias = &bias,
-                            .terms = {terms},
+                            .terms = {own_terms.empty() ? terms : own_terms.data()},
                             .table = table().data};
       std::vector<float> scores;
       workspaces_->with_one([&](Workspace& workspace) {
@@ -198,7 +201,7 @@ class DotScorer final : public Scorer {
   /// Where a batch's scores exist whole, it takes few histories. No batch takes long, whatever the catalogue.
   std::size_t most_at_once(const Request& request, std::size_t first) const {
     const std::size_t few = std::max(1, 1024 * Device::inference_rows / table().rows);
-    const bool are_whole = model_.has_own_scores || !request.pair_shares.empty();
+    const bool are_whole = model_.has_own_scores || model_.add_terms || !request.pair_shares.empty();
     return std::min(are_whole ? few : 128 * few, request.histories.size() - first);
   }
 
@@ -228,6 +231,22 @@ class DotScorer final : public Scorer {
     return {workspace.device.lend(scores.data(), scores.size()), static_cast<int>(count), items};
   }
 
+  /// A row for each history, which has the request's terms too.
+  ItemTerms own_terms(Workspace& workspace, const Request& request, std::size_t first, std::size_t count) const {
+    const int items = table().rows;
+    const ItemTerms given{request.terms.empty() ? nullptr : request.terms.data(),
+                          request.moments.empty() ? nullptr : request.moments.data(), items};
+    workspace.terms.assign(count * items, 0);
+    workspace.moments.resize(count);
+    for (std::size_t h = 0; h < count; ++h) {
+      const std::span row = std::span(workspace.terms).subspan(h * items, items);
+      if (given.values != nullptr) std::copy_n(given.of(static_cast<int>(first + h)), items, row.begin());
+      model_.add_terms(request.histories[first + h], row);
+      workspace.moments[h] = static_cast<int>(h);
+    }
+    return {lent<float>(workspace.device, workspace.terms), lent<int>(workspace.device, workspace.moments), items};
+  }
+
   /// Encodes the histories a batch at a time, and calls `use(device, op, the number of the batch's first history)`.
   template <class Use>
   void for_each_batch(const Request& request, const Use& use) const {
@@ -253,6 +272,7 @@ class DotScorer final : public Scorer {
                      logits.seen_bias.data, request.exclude_seen, terms,        logits.own_scores};
         op.table = table().data;
         if (model_.count_scores) op.own_scores = counted(workspace, request, first, count);
+        if (model_.add_terms) op.terms = own_terms(workspace, request, first, count);
         if (!request.pair_shares.empty())
           op = with_pair_terms(device, op, request.pair_shares.subspan(first), static_cast<float>(request.pair_weight));
         use(device, op, first);

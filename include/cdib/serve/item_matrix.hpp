@@ -11,12 +11,13 @@
 #include <vector>
 
 #include "cdib/core/interruption.hpp"
+#include "cdib/data/training_events.hpp"
 #include "cdib/data/user_items.hpp"
 #include "cdib/io/model_tensors.hpp"
 #include "cdib/model/count_method.hpp"
 #include "cdib/serve/catalogue.hpp"
 
-// What the count methods share.
+// What the count methods and the transitions share.
 namespace cdib::detail {
 
 /// A sparse matrix of positive weights from each item to others.
@@ -50,18 +51,30 @@ struct ItemMatrix {
     return matrix;
   }
 
-  static ItemMatrix in(const TensorFile& file, std::int32_t items) {
-    Lists columns = lists_in(file, "matrix", items);
-    require_sound(columns.size() == items, file, "matrix");
-    const auto weights = counts_in(file, "matrix.weights", std::ssize(columns.entries));
+  static ItemMatrix in(const TensorFile& file, std::int32_t items, const std::string& name = "matrix") {
+    Lists columns = lists_in(file, name, items);
+    require_sound(columns.size() == items, file, name);
+    const auto weights = counts_in(file, name + ".weights", std::ssize(columns.entries));
     return {std::move(columns), {weights.begin(), weights.end()}};
+  }
+
+  void put(TensorFile& file, const std::string& name) const {
+    put_lists(file, name, columns);
+    put_list<float>(file, name + ".weights", weights);
   }
 
   TensorFile as_file() const {
     TensorFile file;
-    put_lists(file, "matrix", columns);
-    put_list<float>(file, "matrix.weights", weights);
+    put(file, "matrix");
     return file;
+  }
+
+  ItemMatrix transposed() const {
+    ItemMatrix result{columns.transposed(columns.size())};
+    const Lists places =
+        columns.inverted(columns.size(), [](std::int32_t /*row*/, std::int32_t place) { return place; });
+    for (const std::int32_t place : places.entries) result.weights.push_back(weights[place]);
+    return result;
   }
 
   void add_row(std::int32_t row, float factor, std::span<float> scores) const {
@@ -69,6 +82,31 @@ struct ItemMatrix {
       scores[columns.entries[i]] += factor * weights[i];
   }
 };
+
+/// How often each target came at most `window` steps after each item, where a pair counts as its distance to minus
+/// `power`. A row keeps its `most` largest.
+inline ItemMatrix transition_counts(const TrainingEvents& training, int window, double power, std::size_t most) {
+  constexpr std::int32_t most_ahead = 1000;  // events, which only large baskets reach
+  const EventLog& log = *training.log;
+  std::vector<float> gains(window + 1);
+  for (std::size_t d = 1; d < gains.size(); ++d) gains[d] = static_cast<float>(std::pow(d, -power));
+
+  const Lists events = Lists{{log.offsets.begin(), log.offsets.end()}, log.items}.inverted(
+      log.item_count(), [](std::int32_t /*user*/, std::int32_t event) { return event; });
+  const IsTarget is_target(log);
+  const auto tally = [&](std::int32_t item, const auto& add) {
+    for (const std::int32_t event : events[item]) {
+      const std::int32_t ahead = std::min(training.end[user_of(log, event)] - event - 1, most_ahead);
+      std::size_t distance = 0;
+      for (std::int32_t e = event + 1; e <= event + ahead; ++e) {
+        distance += log.has_baskets() && log.times[e] == log.times[e - 1] ? 0 : 1;
+        if (distance == gains.size()) break;
+        if (distance > 0 && is_target(e)) add(log.items[e], gains[distance]);
+      }
+    }
+  };
+  return ItemMatrix::summed(log.item_count(), most, tally, [](int, int, float sum) { return sum; });
+}
 
 struct RecentItem {
   std::int32_t item;

@@ -98,7 +98,8 @@ class Recommender {
     return {.hits = std::move(top(model_->similarity(), {{&history, 1}, true}, options).front())};
   }
 
-  /// In the order of `items()`. A score is a query's dot product with one of them, plus the repeat bias if seen.
+  /// In the order of `items()`. A score is a query's dot product with one of them, plus the repeat bias if seen,
+  /// and the transitions' terms if `info().has_transitions()`.
   Vectors item_vectors() const { return model_->scorers.model->item_vectors(); }
 
   /// One for each history; zeros for a history with no known item.

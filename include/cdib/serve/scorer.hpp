@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -103,6 +104,8 @@ struct Scorers {
   bool has_own_scores = false;                                     // which no query vector gives
 
   std::optional<live::CountRule> live_rule{};  // it orders the live counts, in place of a ranker
+
+  std::optional<std::array<float, 3>> transition_weights{};  // if `model` adds those terms
 
   // Only a model that can take new items has these.
   TensorFile weights{};

@@ -14,6 +14,7 @@
 #include "cdib/model/backbone.hpp"
 #include "cdib/model/model.hpp"
 #include "cdib/serve/dot_scorer.hpp"
+#include "cdib/serve/transitions.hpp"
 
 namespace cdib::detail {
 
@@ -138,6 +139,11 @@ class ScorerMaker {
 
     DotModel<Device> network = loader(file, settings, *catalogue);
     scorers.has_own_scores = network.has_own_scores;
+    if (Transitions::are_in(file)) {
+      network.add_terms = [transitions = Transitions(file, *catalogue),
+                           weights = scorers.transition_weights.emplace(Transitions::weights_in(file))](
+                              History history, std::span<float> row) { transitions.add(history, weights, row); };
+    }
     const bool has_vectors = !network.count_scores;
     scorers.model = scorer(std::move(network));
     if (!has_vectors) return scorers;

@@ -143,7 +143,8 @@ class Workspaces {
   struct Workspace {
     Device device;
     PackedHistories packed;
-    std::vector<float> host_scores{};
+    std::vector<float> host_scores{}, terms{};
+    std::vector<int> moments{};
   };
 
   /// Calls `use(workspace)`. A workspace that an exception passes through is dropped.

@@ -39,15 +39,8 @@ class EmbedderOn final : public Embedder {
     device_.use_threads(threads);
     device_.recycle();
     Inference<Device> pass(device_, weights_.data(), nullptr);
-    const Windows windows = batch.windows_on(device_);
-    const auto x = network_.embedded(pass, batch.tokens_on(device_), windows);
-    // Each layer's result replaces x, so that all layers work in the memory of one.
-    const Gradient in_place{const_cast<float*>(x.data)};
-    for (int i = 0; i < settings_.layers; ++i) {
-      before_layer();
-      device_.briefly([&] { copy_rows(device_, network_.layer(i, x, windows).view(), in_place); });
-    }
-    const ConstMatrix vectors = network_.pooled(x, windows).view();
+    const Matrix vectors = take_matrix(device_, batch.texts(), settings_.width);
+    network_.infer(pass, batch, take_matrix(device_, batch.rows(), vectors.cols).data, vectors.data, before_layer);
     device_.download(vectors.data, vectors.size(), out);
   }
 

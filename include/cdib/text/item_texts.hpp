@@ -11,6 +11,7 @@
 #include "cdib/core/compiled.hpp"
 #include "cdib/io/item_metadata.hpp"
 #include "cdib/text/text_encoder.hpp"
+#include "cdib/text/tokenized_items.hpp"
 
 namespace cdib {
 
@@ -64,6 +65,36 @@ inline std::vector<float> vectors_of(const TextEncoder& encoder, const Vocabular
   return values;
 }
 
+/// E5 was trained to match a query with a passage. Any other prefix is a history's too.
+inline std::string history_prefix(const std::string& item_prefix) {
+  return item_prefix.starts_with("passage:") ? "query: " : item_prefix;
+}
+
+inline ItemTokenizer tokenizer_of(const std::string& folder, const ItemMetadata& table,
+                                  const std::vector<std::size_t>& columns, const ItemText& text) {
+  return [=](const Vocabulary& items) {
+    TextModel model = read_text_model(folder);
+    require_same_encoder(model.fingerprint, text.encoder, folder);
+    const auto without_end = [&](std::string_view words) {
+      std::vector<int> tokens = model.tokenizer.tokens_of(words, model.config.longest);
+      tokens.pop_back();
+      return tokens;
+    };
+    const auto made = std::make_shared<TokenizedItems>(TokenizedItems{model.config, std::move(model.weights)});
+    made->item_start = without_end(text.prefix);
+    made->history_start = without_end(history_prefix(text.prefix));
+    made->separator = {without_end(".").back()};
+    made->end = {model.tokenizer.sep};
+    for (std::int32_t item = 0; item < items.size(); ++item) {
+      const auto row = table.ids().find(items[item]);
+      const std::vector<int> tokens = without_end(row ? text_of(table.rows(), *row, columns, "") : "");
+      made->tokens.entries.insert(made->tokens.entries.end(), tokens.begin() + 1, tokens.end());
+      made->tokens.close_list();
+    }
+    return made;
+  };
+}
+
 CDIB_ENGINE ItemVectors encode_items(const TextEncoder& encoder, const ItemMetadata& table, const Vocabulary& items,
                                      const ItemText& text, const EncodeOptions& options, EncodedTexts& last) {
   const ItemRows& rows = table.rows();
@@ -90,7 +121,8 @@ CDIB_ENGINE ItemVectors encode_items(const TextEncoder& encoder, const ItemMetad
     ids[item] = items[item];
     if (numbers[item] >= 0) std::copy_n(&last.values[numbers[item] * width], width, &vectors.values[item * width]);
   }
-  return {ids, std::move(vectors), concat("the vectors of ", rows.source, " by ", encoder.source()), std::move(made)};
+  return {ids, std::move(vectors), concat("the vectors of ", rows.source, " by ", encoder.source()), made,
+          tokenizer_of(encoder.source(), table, columns, made)};
 }
 
 }  // namespace detail

@@ -49,22 +49,24 @@ class TokenBatch {
   /// These last until the device recycles its memory.
   template <class Device>
   Indices tokens_on(Device& device) const {
-    return lent(device, tokens_);
+    return sent(device, tokens_);
   }
   template <class Device>
   Windows windows_on(Device& device) const {
     return {texts(),
             longest_,
-            lent(device, offsets_).data,
-            lent(device, last_),
-            lent(device, text_of_),
-            lent(device, position_of_)};
+            sent(device, offsets_).data,
+            sent(device, last_),
+            sent(device, text_of_),
+            sent(device, position_of_)};
   }
 
  private:
   template <class Device>
-  static Indices lent(Device& device, const std::vector<int>& list) {
-    return {device.lend(list.data(), list.size()), static_cast<int>(list.size())};
+  static Indices sent(Device& device, const std::vector<int>& list) {
+    int* copy = device.template take<int>(list.size());
+    device.upload(list.data(), list.size(), copy);
+    return {copy, static_cast<int>(list.size())};
   }
 
   std::vector<int> tokens_, text_of_, position_of_, last_, offsets_{0};
@@ -78,6 +80,7 @@ class TextNetwork : Transformer {
   TextNetwork(const nn::Builder& builder, const TextConfig& config)
       : Transformer(builder, {.longest = config.longest, .causal = false}),
         words_(builder.table("words", config.vocabulary, config.width)),
+        depth_(config.layers),
         pooling_(config.pooling),
         normalises_(config.normalises) {}
 
@@ -86,7 +89,6 @@ class TextNetwork : Transformer {
     return inputs(nn::gather(pass[words_], tokens), windows);
   }
 
-  using Transformer::layer;
   using Transformer::layers;
 
   template <class Tensor>
@@ -96,8 +98,24 @@ class TextNetwork : Transformer {
     return normalises_ ? nn::unit_rows(vectors) : vectors;
   }
 
+  /// Puts the texts' vectors, in the memory of one layer and of `scratch`, which has a row for each token.
+  template <class Device, class Callback>
+  void infer(Inference<Device>& pass, const TokenBatch& batch, float* scratch, float* out,
+             const Callback& before_layer) const {
+    Device& device = pass.device();
+    const Windows windows = batch.windows_on(device);
+    const auto x = pass.constant({scratch, batch.rows(), words_.cols});
+    device.briefly([&] { copy_rows(device, embedded(pass, batch.tokens_on(device), windows).view(), {scratch}); });
+    for (int i = 0; i < depth_; ++i) {
+      before_layer();
+      device.briefly([&] { copy_rows(device, layer(i, x, windows).view(), {scratch}); });
+    }
+    device.briefly([&] { copy_rows(device, pooled(x, windows).view(), {out}); });
+  }
+
  private:
   nn::Weight words_;
+  int depth_;
   Pooling pooling_;
   bool normalises_;
 };

@@ -11,7 +11,7 @@
 #include "cdib/train/options.hpp"
 
 #if CDIB_DEFINES_ENGINE
-#include "cdib/train/run_fit.hpp"
+#include "cdib/train/refit.hpp"
 #endif
 
 namespace cdib {
@@ -39,7 +39,7 @@ CDIB_ENGINE ModelInfo checkpoint_info(const std::filesystem::path& path) { retur
 
 CDIB_ENGINE Trained fit_model(const Introspection& model, std::string_view name, const Split& data,
                               const Settings& settings, const FitOptions& options) {
-  return run_fit(model, name, data, settings, options);
+  return (options.train_on_validation ? fit_with_validation : run_fit)(model, name, data, settings, options);
 }
 #endif
 

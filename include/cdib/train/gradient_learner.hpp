@@ -47,7 +47,7 @@ class GradientLearner final : public Learner {
                   const Cluster* cluster = nullptr)
       : spec_(std::move(spec)),
         settings_(settings),
-        epoch_steps_(steps_an_epoch(settings, events)),
+        epoch_steps_(steps_an_epoch(static_cast<double>(events.targets()), batch_of(settings))),
         items_kept_(std::exp(-settings.item_decay / epoch_steps_)),
         cluster_(cluster),
         link_(size_of(cluster) > 1 ? std::make_unique<typename Device::Link>(*cluster) : nullptr),
@@ -74,7 +74,11 @@ class GradientLearner final : public Learner {
     if (std::exchange(warming_up_, warming_up) != warming_up) device_.forget_steps();
     if (warming_up || midway || !spec_.on_epoch) return;
     tape_.restart();
-    spec_.on_epoch({tape_, parameters_.writable_states()}, number - warm_up(), events);
+    std::vector<const float*> weights;
+    for (const WeightLayout::Entry& entry : entries())
+      weights.push_back(parameters_.places()[entry.weight.number].values);
+    Inference<Device> pass(device_, weights.data(), parameters_.lookups());
+    spec_.on_epoch({tape_, parameters_.writable_states()}, number - warm_up(), events, pass);
   }
 
   void step(std::span<const Window> batch, std::int64_t number) override {
@@ -92,7 +96,7 @@ class GradientLearner final : public Learner {
       if (spec_.after_step && !warming_up_) spec_.after_step({tape_, parameters_.writable_states()});
     };
     // A rank's step also depends on the others' shards, so it can't be replayed.
-    if (link_) return work();
+    if (link_ || spec_.layout.has_varying_shapes) return work();
     device_.run_step(shape.rows, shape.windows, work);
   }
 
@@ -151,7 +155,8 @@ class GradientLearner final : public Learner {
   void start_from(const TensorFile& model) override {
     for (const auto& [name, tensor] : model.tensors) {
       const bool is_weight = tensor.dtype == dtype_of<float>() && !name.starts_with(training_part) &&
-                             !name.starts_with(live_part) && name != item_trends_name;
+                             !name.starts_with(live_part) && !name.starts_with(transitions_part) &&
+                             name != item_trends_name;
       if (is_weight && spec_.layout.find(name) == nullptr)
         throw InputError(
             concat("cannot go on from ", model.source, ": these settings have no place for its '", name, "'"));
@@ -212,12 +217,6 @@ class GradientLearner final : public Learner {
   };
 
   const std::vector<WeightLayout::Entry>& entries() const { return spec_.layout.entries(); }
-
-  /// Rates of decay are given for an epoch, so that they mean the same on a small log and on a large one.
-  static double steps_an_epoch(const Settings& settings, const TrainingEvents& events) {
-    constexpr double fewest = 50;  // or weight decay would undo each step on a tiny log
-    return std::max(static_cast<double>(events.targets()) / batch_of(settings), fewest);
-  }
 
   double kept_of(int weight) const { return entries()[weight].decays ? items_kept_ : 1; }
 

@@ -16,6 +16,7 @@ namespace cdib::detail {
 struct RecipeFit {
   bool tuned_encoder = false;
   bool gives_logits = true;
+  Settings (*text_recipe)(Settings, const TrainingEvents&) = nullptr;  // of an encoder that fine-tunes a text model
 };
 
 /// Of a model that is made of no policies, and so may read any setting.
@@ -129,13 +130,18 @@ Introspection introspection_of() {
                         .trains_at_every_position = TrainsAtEveryPosition<typename Model::Encoder>,
                         .is_causal = Model::Encoder::causal,
                         .has_repeat_bias = HasRepeatBias<typename Model::Head>,
-                        .recipe = {HasTunedRecipe<typename Model::Encoder>, GivesLogits<typename Model::Head>},
+                        .recipe = {Model::Encoder::causal && !ReadsAllItems<typename Model::Encoder>,
+                                   GivesLogits<typename Model::Head>},
                         .served = servable_of<Model>(),
                         .layout = &layout_of<Whole>,
                         .learner = &learner_of<Core>,
                         .diagnose = &diagnoses_of<Core>};
     if (published<typename Whole::template on<Host>>.name != variant_of<Model>().name)
       model.policies = policies_of<Model>();
+    if constexpr (FineTunesText<typename Model::Encoder>) {
+      model.recipe.text_recipe = &Model::Encoder::text_recipe;
+      model.diagnose = nullptr;  // its thousands of views would take longer than training
+    }
     if constexpr (IsAugmented<Model>) {
       constexpr bool fits = AugmenterPolicy<typename Model::Augmenter, Model>;
       static_assert(

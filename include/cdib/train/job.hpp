@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -10,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "cdib/data/batches.hpp"
 #include "cdib/data/renumber.hpp"
 #include "cdib/data/split.hpp"
 #include "cdib/data/training_events.hpp"
@@ -101,7 +103,18 @@ inline Job job_for(const Split& data, ModelInfo info, std::optional<std::int64_t
   return job;
 }
 
-inline int usual_epochs(const Job& job) { return job.valid.warm.empty() ? 30 : 300; }
+/// How many passes over the log the annealing takes, which on a tiny log are more than the setting says.
+inline double annealing_epochs(const Job& job) {
+  const Settings& settings = job.info.settings;
+  if (settings.anneal_epochs == 0) return std::numeric_limits<double>::infinity();
+  const auto targets = static_cast<double>(job.events.targets());
+  return std::round(settings.anneal_epochs * steps_an_epoch(targets, batch_of(settings)) * batch_of(settings) /
+                    targets);
+}
+
+inline int usual_epochs(const Job& job) {
+  return job.valid.warm.empty() ? static_cast<int>(std::min(annealing_epochs(job), 30.0)) : 300;
+}
 
 inline bool has_targets(const TrainingEvents& events) {
   if (predicts_every_next_event(*events.log)) return events.targets() > 0;
@@ -119,7 +132,6 @@ inline Job first_job(const Split& data, const ModelInfo& info) {
                             data.log->has_baskets() ? "basket; --basket none takes the rows' order instead" : "event"));
   }
   job.info.excludes_seen = share_of_repeats(job.events) < 0.01;
-  job.epochs = usual_epochs(job);
   return job;
 }
 
@@ -186,7 +198,7 @@ inline Job update_job(const Split& data, const ModelInfo& info, const Trained& p
 inline Job plan_job(const Split& data, ModelInfo info, const std::optional<Trained>& previous, RecipeFit suits = {}) {
   check(info.settings);
   if (!data.log) throw InputError("the data is empty: make it with cdib::split");
-  if (!info.encoder.empty() && info.settings.item_vectors != UseOfVectors::none)
+  if (!info.encoder.empty() && info.settings.item_vectors != UseOfVectors::none && suits.text_recipe == nullptr)
     info.vector_width = data.item_vectors.width();
   if (info.settings.item_vectors == UseOfVectors::alone && data.item_vectors.width() == 0)
     throw InputError("the setting item_vectors is alone, but the data has no item vectors");
@@ -194,10 +206,12 @@ inline Job plan_job(const Split& data, ModelInfo info, const std::optional<Train
   Job job = previous ? update_job(data, info, *previous) : first_job(data, info);
   // Soft labels are for rows whose next rows have targets too.
   if (!data.log->target_types.empty()) job.info.settings.lookahead = 0;
+  if (suits.text_recipe != nullptr) job.events.text = data.item_vectors.tokenized(job.events.log->item_ids);
   job.info.settings = with_recipe(job.info, job.events, suits);
+  if (job.events.text) job.info.item_text = data.item_vectors.text();
   job.info.excludes_seen = job.info.excludes(info.settings.seen);
   job.valid = affordable(std::move(job.valid), data, job.info.settings);
-  job.epochs = info.settings.epochs.value_or(job.epochs);
+  job.epochs = info.settings.epochs.value_or(previous ? job.epochs : usual_epochs(job));
   return job;
 }
 

@@ -21,7 +21,7 @@ struct ModelSpec {
   std::optional<NegativeSampler> sampler;
   NetworkLoader<Device> loader = nullptr;
   int warm_up = 0;
-  std::function<void(const nn::HookContext<Device>&, int epoch, const TrainingEvents&)> on_epoch{};
+  std::function<void(const nn::HookContext<Device>&, int epoch, const TrainingEvents&, Inference<Device>&)> on_epoch{};
   std::function<void(const nn::HookContext<Device>&)> after_step{};
   std::function<ConstMatrix(Inference<Device>&)> item_vectors{};  // from an item source other than the table
 };
@@ -35,7 +35,7 @@ ModelSpec<Device> spec_of(const Settings& settings, const TrainingEvents& events
                             events.vectors.width);
   const auto network = std::make_shared<const Network<Model>>(builder);
   spec.add_losses = [network](const StepContext<Device>& context) { (*network)(context); };
-  spec.on_epoch = [network](const auto&... given) { network->on_epoch(given...); };
+  spec.on_epoch = [network](auto&&... given) { network->on_epoch(given...); };
   spec.after_step = [network](const nn::HookContext<Device>& context) { network->after_step(context); };
   spec.warm_up = network->warm_up();
   if constexpr (!std::is_same_v<typename Model::Items, ItemTable>)

@@ -29,7 +29,8 @@ struct Progress {
   const Cases* valid = nullptr;         ///< Those that choose the epoch, which may be a sample.
 };
 
-/// How a run is watched and kept. Only `from`, `items`, `time_limit` and `cluster` change what the network learns.
+/// How a run is watched and kept. Only `from`, `items`, `time_limit`, `cluster` and `train_on_validation` change what
+/// the network learns.
 struct FitOptions {
   std::function<void(const Progress&)> on_progress{};
   std::stop_token stop{};              ///< On request, `fit` writes the checkpoint and returns the best model so far.
@@ -46,11 +47,14 @@ struct FitOptions {
   std::function<void(const std::string&)> on_warning{};  ///< Before training; the report has them too.
   /// Without a split by time, a ranker needs a short auxiliary network. False saves that, and leaves it untrained.
   bool for_serving = true;
-  std::optional<Recommender> ranker_from{};            ///< Keep this model's ranker, as an update keeps that of `from`.
+  std::optional<Recommender> ranker_from{};            ///< Keep this model's ranker, or the weights of its transitions.
   ItemAttributes items{};                              ///< An item source of the network, and features of the ranker.
   std::shared_ptr<const ReadOptions> reading{};        ///< A `ReadReport`'s `applied`, for the model to keep.
   double session_gap = 0;                              ///< The same for what `sessions_of` was given.
   std::function<void(const Activity&)> on_activity{};  ///< Several times a second during long validation and counting.
+  /// Once validation has chosen the epochs, train again for as many with the validation events too, as some published
+  /// figures do. That has the checkpoint's name with ".refit" added.
+  bool train_on_validation = false;
 };
 
 }  // namespace cdib

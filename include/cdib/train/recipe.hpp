@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cdib/data/batches.hpp"
 #include "cdib/data/training_events.hpp"
 #include "cdib/io/model_info.hpp"
 #include "cdib/train/introspection.hpp"
@@ -21,43 +22,60 @@ struct Traits {
   double sparsity() const { return std::clamp(std::log2(240.0 * items / (typed_share * targets)) / 4, 0.0, 1.0); }
 };
 
+/// What suits any network with a softmax.
+inline Settings general_recipe(const Traits& data) {
+  return {.gradient_samples = data.items >= 1000 ? 16 : 0, .transition_window = 10};
+}
+
 inline Settings tuned_recipe(const Traits& data, int batch) {
   const auto by_sparsity = [&](double dense, double sparse) {
     return std::round(100 * std::lerp(dense, sparse, data.sparsity())) / 100;
   };
-  constexpr double patient_steps = 500;
-  return {.patience = static_cast<int>(std::clamp(patient_steps * batch / data.targets, 3.0, 10.0)),
-          .learning_rate = 0.004,
-          .dropout = by_sparsity(0.2, 0.4),
-          .negatives = data.items >= 5000 ? 2048 : 0,
-          .lookahead = by_sparsity(0.1, 0.4),
-          .lookback = by_sparsity(0, 0.3),
-          .item_decay = by_sparsity(0.1, 0.2),
-          .rate_decay = by_sparsity(0, 0.16),
-          .width = 128,
-          .layers = 1,
-          .feed_forward = 128,
-          .max_length = 50 * static_cast<int>(std::clamp(std::round(2 * data.targets / data.users / 50), 1.0, 4.0)),
-          .smoothing = by_sparsity(0.3, 0.7),
-          .alpha2 = 0.5,
-          .denoiser_width = 32,
-          .diffusion_steps = 2};
+  constexpr double patient_steps = 500, most_total_decay = 3;
+  const double annealing_epochs =
+      std::round(std::max(by_sparsity(14, 10), by_sparsity(4000, 1000) / steps_an_epoch(data.targets, batch)));
+  const bool is_large = data.items >= 100'000;  // so the table is most of the memory
+  return settled(
+      {.patience = static_cast<int>(std::clamp(patient_steps * batch / data.targets, 3.0, 10.0)),
+       .learning_rate = 0.004,
+       .dropout = by_sparsity(0.2, 0.35),
+       .negatives = is_large             ? 1024
+                    : data.items >= 5000 ? 2048
+                                         : 0,
+       .lookahead = by_sparsity(0.1, 0.4),
+       .lookback = by_sparsity(0, 0.3),
+       .item_decay = std::min(by_sparsity(0.1, 0.3), std::round(100 * most_total_decay / annealing_epochs) / 100),
+       .anneal_epochs = static_cast<int>(annealing_epochs),
+       .width = is_large ? 64 : 128,
+       .layers = 1,
+       .feed_forward = 128,
+       .max_length = 50 * static_cast<int>(std::clamp(std::round(2 * data.targets / data.users / 50), 1.0, 4.0)),
+       .smoothing = by_sparsity(0.3, 0.7),
+       .alpha2 = 0.5,
+       .mask_towers = 0,
+       .denoiser_width = 32,
+       .diffusion_steps = 2},
+      general_recipe(data));
 }
 
-/// The model's settings with none left open, but for the trends', which are chosen after training. The rules are for
-/// the Transformer and the softmax at every position, and for a catalogue whose table may be twice as wide;
-/// anything else gets `fast`'s values.
+/// The model's settings with none left open, but for the trends', which are chosen after training. The tuned rules are
+/// for a causal encoder and the softmax at every position. Where no rule applies, a setting is as in `fast`.
 inline Settings with_recipe(const ModelInfo& model, const TrainingEvents& events, RecipeFit suits) {
-  Settings settings = model.settings;
+  Settings settings = suits.text_recipe != nullptr ? suits.text_recipe(model.settings, events) : model.settings;
   const auto targets = static_cast<double>(events.targets());
   const Traits data{events.log->item_count(), targets, events.log->user_count(),
                     static_cast<double>(typed_targets(events)) / targets};
-  const bool is_tuned =
-      suits.tuned_encoder && suits.gives_logits && settings.positions == Positions::all && data.items < 100'000;
-  const Settings recipe = is_tuned ? tuned_recipe(data, batch_of(settings)) : Settings{};
+  const bool has_softmax = !model.encoder.empty() && suits.gives_logits;
+  const bool is_tuned = suits.tuned_encoder && suits.gives_logits && settings.positions == Positions::all;
+  const Settings recipe = is_tuned      ? tuned_recipe(data, batch_of(settings))
+                          : has_softmax ? general_recipe(data)
+                                        : Settings{};
   if (!settings.negatives) settings.negatives = negatives_of(recipe, data.items);
   if (model.time_unit == TimeUnit::order || (!suits.gives_logits && !settings.trend_weight)) settings.trend_weight = 0;
   if (model.time_unit == TimeUnit::order && settings.pair_weight) settings.pair_weight = 0;
+  // With times, the live ranker is the second stage.
+  if (model.time_unit != TimeUnit::order || events.log->has_baskets() || !suits.gives_logits)
+    settings.transition_window = 0;
   return settled(settings, recipe);
 }
 

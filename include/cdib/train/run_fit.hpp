@@ -9,6 +9,7 @@
 
 #include "cdib/live/state_file.hpp"
 #include "cdib/model/unread_settings.hpp"
+#include "cdib/train/choose_transitions.hpp"
 #include "cdib/train/fit_counts.hpp"
 #include "cdib/train/introspection.hpp"
 #include "cdib/train/job.hpp"
@@ -62,6 +63,7 @@ inline void augment(Job& job, const Introspection& model, const Split& data, con
     Settings brief = settings;
     brief.epochs = std::min(epochs, usual_epochs(job));  // not the setting epochs, which a resumed run may raise
     brief.trend_weight = brief.pair_weight = 0;
+    brief.transition_window = 0;
     FitOptions inner{.on_progress = options.on_progress,
                      .stop = options.stop,
                      .time_limit = deadline.as_time_limit(),
@@ -82,6 +84,7 @@ inline void augment(Job& job, const Introspection& model, const Split& data, con
     if (options.on_warning) options.on_warning(job.warnings.back());
   }
   events.attributes = job.events.attributes;
+  events.text = job.events.text;
   job.events = std::move(events);
   job.seconds_to_prepare = clock.seconds();
 }
@@ -101,6 +104,7 @@ inline AuxiliaryFit auxiliary_fit(const Trained& network, Introspection model, c
   return [&network, &options, &deadline, model](const Split& earlier, double half_life) {
     Settings brief = network.info().settings;
     brief.epochs = std::max((network.info().epochs + 4) / 5, 1);
+    if (brief.anneal_epochs > 0) brief.anneal_epochs = *brief.epochs;
     brief.trend_half_life = half_life;
     // To a watcher, who may ask for a stop, this is still the end of the main network's last epoch.
     const auto notify = [&](Progress progress) {
@@ -147,16 +151,47 @@ inline Trained add_ranker(const Trained& network, const Introspection& model, co
   return {whole, std::move(file), std::move(report)};
 }
 
-/// Adds the defaults of the policies' own settings. One whose default has changed stays as the run's file has it.
+/// Adds the defaults of the policies' own settings. Defaults and rules may have changed since a run's file was
+/// written, so what they would decide stays as the file has it.
 inline Settings with_own_defaults(Settings settings, const Introspection& model, const FitOptions& options) {
   const std::vector<OwnSetting> declared = model.own_settings(settings);
-  const bool resumes = options.resume && std::filesystem::exists(options.checkpoint);
+  const bool resumes = model.learns && options.resume && std::filesystem::exists(options.checkpoint);
+  if (!resumes && !options.from) return completed(settings, declared);
+  Settings before = (resumes ? model_info_in(options.checkpoint) : options.from->info()).settings;
   for (const OwnSetting& own : declared) {
-    if (!own.earlier || !(resumes || options.from)) continue;
-    auto before = (resumes ? model_info_in(options.checkpoint) : options.from->info()).settings.own;
-    settings.own.insert(*before.emplace(own.name, *own.earlier).first);
+    if (own.earlier) settings.own.insert(*before.own.emplace(own.name, *own.earlier).first);
   }
-  return completed(settings, declared);
+  if (resumes && !settings.negatives) settings.negatives = before.negatives;
+  return completed(resumes ? settled(settings, before) : settings, declared);
+}
+
+/// The network, with a second stage if that helps and there is time. Otherwise its settings say that it has none.
+inline Trained with_transitions(const Trained& network, const Introspection& model, const Split& data,
+                                const FitOptions& options, const Deadline& deadline) {
+  if (!network.info().has_transitions()) return network;
+  const Stopwatch clock;
+  const ServedModel& plain = served(network);
+  TensorFile file = file_of(network);
+  TrainingReport report = network.report();
+  bool is_added = false;
+  const auto add = [&] {
+    is_added = add_transitions(file, plain, data, options.ranker_from ? &served(*options.ranker_from) : nullptr);
+  };
+  if (!report.stopped && !deadline.completes_on_each_rank(add)) {
+    is_added = false;
+    report.warnings.emplace_back("there was no time for the second stage, so the model is its network alone");
+    if (options.on_warning) options.on_warning(report.warnings.back());
+  }
+  ModelInfo info = plain.info;
+  if (!is_added) {
+    info.settings.transition_window = 0;
+    file = file_of(network);
+  }
+  const auto whole = std::make_shared<const ServedModel>(
+      info, plain.catalogue, is_added ? model.served.scorers(file, info.settings, plain.catalogue) : plain.scorers);
+  describe(file, *whole, model.served);
+  report.seconds += clock.seconds();
+  return {whole, std::move(file), std::move(report)};
 }
 
 /// A model, and whether it is yet to get a ranker.
@@ -215,7 +250,8 @@ inline FirstStage fit_without_ranker(const Introspection& model, std::string_vie
     return {CountFit(std::move(job), model.counting, data, options, deadline).run()};
   if (model.augment != nullptr) augment(job, model, data, options, deadline.part(0.5));
   const std::unique_ptr<Learner> learner = model.learner(job.events, job.info.settings, options.cluster);
-  return {Trainer(job, *learner, options, deadline).run(), job.gets_live_state};
+  return {with_transitions(Trainer(job, *learner, options, deadline).run(), model, data, options, deadline),
+          job.gets_live_state};
 }
 
 /// Not where a checkpoint has begun on all events.

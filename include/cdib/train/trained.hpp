@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -8,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "cdib/eval/metrics.hpp"
 #include "cdib/nn/optim/losses.hpp"
 #include "cdib/serve/recommender.hpp"
 
@@ -40,6 +42,8 @@ struct TrainingReport {
   std::vector<std::string> warnings{};  ///< Such as of a setting that this model ignores.
   double ranker_seconds = 0;            ///< The part of `seconds` that the live state and its ranker took.
   std::optional<UpdateReport> update{};
+  /// Under `train_on_validation`, the validation metrics of the first model, which had not learned those cases.
+  std::optional<Metrics> validation{};
 };
 
 class Trained;
@@ -106,6 +110,17 @@ inline Trained detail::with_catalogue(const Trained& model, const Recommender& r
   result.file_ = std::make_shared<const TensorFile>(std::move(file));
   return result;
 }
+
+namespace detail {
+
+/// For the epochs that its validation chose.
+inline Settings settings_to_refit(const Recommender& model) {
+  Settings settings = model.info().settings;
+  settings.epochs = std::max(model.info().epochs, 1);
+  return settings;
+}
+
+}  // namespace detail
 
 inline Trained detail::with_report(Trained model, TrainingReport report) {
   model.report_ = std::move(report);

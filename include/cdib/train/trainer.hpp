@@ -147,7 +147,8 @@ class Trainer {
 
   bool finished() const {
     const int waited = position_.epochs() - std::max(position_.report.best_epoch, learner_.warm_up());
-    return position_.epochs() >= job_.epochs || waited >= (start_ranks_ ? 1 : +settings().patience);
+    const bool has_annealed = position_.epochs() >= annealing_epochs(job_);
+    return position_.epochs() >= job_.epochs || waited >= (start_ranks_ || has_annealed ? 1 : +settings().patience);
   }
 
   /// False if it was interrupted.

@@ -125,12 +125,6 @@ class Walk {
     return made;
   }
 
-  static Settings same_again(const Trained& model) {
-    Settings settings = model.info().settings;
-    settings.epochs = std::max(model.info().epochs, 1);
-    return settings;
-  }
-
   Split past_of(std::size_t period, const SplitRule& rule = NoSplit{}) const {
     return split(events_before(log_, periods_[period].start), rule);
   }
@@ -143,7 +137,7 @@ class Walk {
     return step(name, method, [&] {
       FitOptions refit = options_.fit;
       refit.ranker_from = chosen.model;
-      return fit(name, method, past_of(0), same_again(chosen.model), refit);
+      return fit(name, method, past_of(0), settings_to_refit(chosen.model), refit);
     });
   }
 
@@ -207,7 +201,7 @@ class Walk {
                      const Trained& previous) const {
     const Split data = past_of(period);
     FitOptions options = options_.fit;
-    Settings settings = same_again(first);
+    Settings settings = settings_to_refit(first);
     settings.threads = options_.settings.threads;
     if (policy == "retrain") {
       options.ranker_from = with_state_caught_up(previous, data);

@@ -6,6 +6,19 @@
 #include "cdib/nn/ops/reductions.hpp"
 #include "cdib/nn/ops/rows.hpp"
 
+namespace cdib::detail {
+
+template <class Device>
+void cross_entropy_or_estimate(Device& device, const CrossEntropyOp& op, [[maybe_unused]] GradientSamples samples,
+                               float* losses, const CrossEntropyGradients& to) {
+  if constexpr (requires { estimate_cross_entropy(device, op, samples, losses, to); }) {
+    if (samples.count > 0) return estimate_cross_entropy(device, op, samples, losses, to);
+  }
+  cross_entropy(device, op, losses, to);
+}
+
+}  // namespace cdib::detail
+
 namespace cdib::nn {
 
 /// states . table + seen_bias for what a row has seen. They are never computed whole: losses and rankings stream them.
@@ -41,6 +54,7 @@ struct CrossEntropy {
   Logits<Pass> logits;
   Targets targets;
   Lookahead lookahead{};
+  int gradient_samples = 0;  // a backend that can estimates the gradient from so many draws for each row; 0: exact
 
   /// Puts the gradient of `weight` times the loss on the tape, and returns the loss as a constant.
   Tensor<Pass> minimise(float weight) const {
@@ -55,11 +69,11 @@ struct CrossEntropy {
     const Matrix losses = detail::take_matrix(tape.device(), states.rows, 1);
     detail::Gradient to_states = tape.gradient(states);
     if (to_states.data == nullptr) to_states.data = tape.gradient_sum(states);
-    cross_entropy(tape.device(),
-                  {states.view(), table.view(), targets.items.data, targets.weights.data, weight, item_bias,
-                   targets.seen, seen_bias.data, targets.certain},
-                  losses.data,
-                  {to_states, tape.gradient_sum(table), seen_bias.node >= 0 ? tape.gradient_sum(seen_bias) : nullptr});
+    const detail::CrossEntropyOp op{states.view(), table.view(), targets.items.data, targets.weights.data, weight,
+                                    item_bias,     targets.seen, seen_bias.data,     targets.certain};
+    detail::cross_entropy_or_estimate(
+        tape.device(), op, {gradient_samples, gradient_samples > 0 ? tape.draws() : detail::Draws{}}, losses.data,
+        {to_states, tape.gradient_sum(table), seen_bias.node >= 0 ? tape.gradient_sum(seen_bias) : nullptr});
     return lookahead.share > 0 ? tape.constant(losses) + label_shift(weight) : tape.constant(losses);
   }
 

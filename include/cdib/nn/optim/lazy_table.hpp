@@ -67,19 +67,25 @@ struct UpdateRows {
   float* squares;
   float* averages;
 
-  CDIB_SHARED void operator()(int r, int c) const {
+  CDIB_SHARED void operator()(int r, int begin, int end) const {
     if (firsts[r] != r) return;
-    const std::ptrdiff_t i = weights.index(indices[r], c);
-    const float gradient = gradients(r, c);
-    const float square = decays[r].square * squares[i] + (1 - AdamOp::beta2) * gradient * gradient;
-    const float old = weights.data[i];
-    const float weight = decays[r].weight * old -
-                         rates->learning_rate * gradient / (math::sqrt(square * rates->square_scale) + AdamOp::epsilon);
-    squares[i] = square;
-    weights.data[i] = weight;
-    if constexpr (Averaged) {
-      const float average = old + decays[r].gap * (averages[i] - old);
-      averages[i] = average + rates->ema_rate * (weight - average);
+    const std::ptrdiff_t start = weights.index(indices[r], 0);
+    const RowDecay decay = decays[r];
+    const AdamRates now = *rates;
+    CDIB_SIMD
+    for (int c = begin; c < end; ++c) {
+      const std::ptrdiff_t i = start + c;
+      const float gradient = gradients(r, c);
+      const float square = decay.square * squares[i] + (1 - AdamOp::beta2) * gradient * gradient;
+      const float old = weights.data[i];
+      const float weight =
+          decay.weight * old - now.learning_rate * gradient / (math::sqrt(square * now.square_scale) + AdamOp::epsilon);
+      squares[i] = square;
+      weights.data[i] = weight;
+      if constexpr (Averaged) {
+        const float average = old + decay.gap * (averages[i] - old);
+        averages[i] = average + now.ema_rate * (weight - average);
+      }
     }
   }
 };
@@ -116,9 +122,9 @@ struct LazyTable {
     device.zero(sums.data, sums.size());
     scatter_add(device, {firsts, count}, touched.rows, sums);
     const auto run = [&]<class Update>(Update* /*type*/) {
-      for_each(device, count, cols,
-               Update{touched.indices, firsts, decays, rates, sums, Matrix{weights.data(), rows, cols}, squares.data(),
-                      averages.data()});
+      for_each_stretch(device, count, cols,
+                       Update{touched.indices, firsts, decays, rates, sums, Matrix{weights.data(), rows, cols},
+                              squares.data(), averages.data()});
     };
     if (averaged()) {
       run(static_cast<UpdateRows<true>*>(nullptr));

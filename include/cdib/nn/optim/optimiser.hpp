@@ -19,7 +19,9 @@ namespace cdib::detail {
 inline AdamRates adam_rates(const Settings& settings, std::int64_t step, double epochs) {
   const auto t = static_cast<double>(step);
   constexpr double least_share = 0.1;  // or weight decay would outweigh the gradient
-  const double rate = settings.learning_rate * std::max(std::exp(-settings.rate_decay * epochs), least_share);
+  const double annealed = settings.anneal_epochs > 0 ? 1 - epochs / settings.anneal_epochs : 1;
+  const double rate =
+      settings.learning_rate * std::max(annealed * std::exp(-settings.rate_decay * epochs), least_share);
   return {.step_size = static_cast<float>(rate / (1 - std::pow(double{AdamOp::beta1}, t))),
           .square_scale = static_cast<float>(1 / (1 - std::pow(double{AdamOp::beta2}, t))),
           .ema_rate = static_cast<float>((1 - settings.averaging) / (1 - std::pow(settings.averaging, t))),
