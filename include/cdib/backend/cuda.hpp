@@ -1,5 +1,9 @@
 #pragma once
 
+#if defined(__CUDACC_VER_MAJOR__) && 100 * __CUDACC_VER_MAJOR__ + __CUDACC_VER_MINOR__ < 1204
+#error "cdib needs CUDA 12.4 or later"
+#endif
+
 // The CUDA backend, for files that nvcc compiles: Thrust, CUB and cuBLAS. See docs/cuda.md.
 
 #include "cdib/backend/cuda/adam.hpp"
