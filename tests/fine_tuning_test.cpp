@@ -12,7 +12,7 @@
 namespace cdib::test {
 namespace {
 
-std::string title_of(int item) { return (item % 2 == 0 ? "green tea " : "teapot ") + std::to_string(item); }
+std::string made_up_title(int item) { return (item % 2 == 0 ? "green tea " : "teapot ") + std::to_string(item); }
 
 const TextEncoder& made_up_bert() {
   static const TextEncoder encoder = TextEncoder::load(CDIB_FIXTURE_DIR "/text-model");
@@ -23,7 +23,7 @@ const Split& titled_shop() {
   static const Split data = [] {
     const EventLog log = synthetic_shop({.users = 30, .items = 23, .mean_events = 7});
     std::vector<std::vector<std::string>> rows;
-    for (int i = 1; i < log.item_count(); ++i) rows.push_back({std::string(log.item_ids[i]), title_of(i)});
+    for (int i = 1; i < log.item_count(); ++i) rows.push_back({std::string(log.item_ids[i]), made_up_title(i)});
     const ItemMetadata table({"id", "title"}, rows);
     return split(log, LeaveOneOut{}, {}, encode_items(made_up_bert(), table, log.item_ids, {{"title"}, "passage: "}));
   }();
@@ -46,8 +46,8 @@ TEST_CASE("before it has learned, a score is the cosine of a history's text and 
   fit<E5Rec>(titled_shop(), brief_tuning(1, 1e-12)).save_for_serving(folder / "model");
   const Recommender model = Recommender::load<E5Rec>(folder / "model");
   const Vocabulary& ids = model.items();
-  const Vectors units = detail::normalised(
-      made_up_bert().encode(std::vector{"query: " + title_of(2) + ". " + title_of(5), "passage: " + title_of(7)}));
+  const Vectors units = detail::normalised(made_up_bert().encode(
+      std::vector{"query: " + made_up_title(2) + ". " + made_up_title(5), "passage: " + made_up_title(7)}));
   const auto item = units.values.begin() + units.width;
   CHECK(model.score({ids[2], ids[5]}, {ids[7]})[0] ==
         doctest::Approx(std::inner_product(units.values.begin(), item, item, 0.0) / 0.3).epsilon(1e-4));
