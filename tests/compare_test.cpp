@@ -136,6 +136,10 @@ TEST_CASE("a run is found under the name that the first release gave it") {
   // That release took every setting but CDIB's five weights for one that GRU4Rec reads.
   const auto layout = rig.options.methods[0].anatomy.layout;
   rig.options.settings.alpha2 = 1;
+  // It lacked these, which are open by default now.
+  const Settings open = rig.options.settings;
+  set_from_json(rig.options.settings,
+                R"({"anneal_epochs": 0, "gradient_samples": 0, "transition_window": 0, "mask_towers": 1})");
   rig.options.methods[0].anatomy.layout = [](const Settings& settings, int items, int users, int width) {
     detail::WeightLayout all_read = detail::layout_of<Gru4Rec>(settings, items, users, width);
     all_read.settings_read.add_all();
@@ -143,6 +147,7 @@ TEST_CASE("a run is found under the name that the first release gave it") {
   };
   rig.results();
 
+  rig.options.settings = open;
   rig.options.methods[0].anatomy.layout = layout;
   rig.options.build = "second";
   rig.options.reuse_other_builds = true;

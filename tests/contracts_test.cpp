@@ -230,7 +230,7 @@ TEST_CASE("a setting that a model ignores gets a warning, unless a preset or an 
   using Warnings = std::vector<std::string>;
   CHECK(warnings_for<SasRec>({.beta = 5}) == Warnings{"the setting beta has no effect, since sasrec doesn't read it"});
   CHECK(warnings_for<SasRec>({.equations = Equations::released}).size() == 1);
-  CHECK(warnings_for<Gru4Rec>({.dropout = 0.1, .heads = 4}).size() == 2);
+  CHECK(warnings_for<Gru4Rec>({.dropout = 0.1, .lookback = 0, .heads = 4}).size() == 2);
   CHECK(warnings_for<WithoutLM>({.beta = 5, .mask_share = 0.5}).size() == 1);
   CHECK(warnings_for<Cdib>({.beta = 5, .mask_share = 0.5}).empty());
   CHECK(warnings_for<SasRec>(preset("paper")).empty());

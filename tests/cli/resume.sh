@@ -36,7 +36,7 @@ while ((kills < 20)); do
 done
 "${train[@]}" --checkpoint run --resume --out resumed >/dev/null 2>&1
 cmp whole resumed
-"$cdib" train <(shop 40 8) --model sasrec --epochs 1 "${small[@]}" --train-on-validation --json >both.json
+"$cdib" train <(shop 40 8) --model sasrec --epochs 1 "${small[@]}" --no-trends --train-on-validation --json >both.json
 holds both.json '.protocol.trained_on_validation and .valid["ndcg@10"] == .train.history[0]["valid_ndcg@10"]'
 
 refuses 2 "its settings.seed is 1, but this run's is 2" "${train[@]:1}" --checkpoint run --resume --seed 2

@@ -41,6 +41,8 @@ holds hits.json 'any(.items[]; .id == "twin")'
 "$cdib" compare monday.csv --models sasrec --seeds 1 --epochs 1 "${small[@]}" "${reading[@]}" --text title --out report
 holds report/results.json '[.. | .item_vector_width? | values] == [12]'
 
+"$cdib" models --all >models.txt
+says models.txt ncl-sr-e5
 "$cdib" compare monday.csv --models ncl-sr-e5,e5 --seeds 1 --epochs 2 --set warm_up=1 --set last_targets=1 --no-trends \
   "${reading[@]}" --text title --out tuned
 holds tuned/results.json '[.runs[].status] == ["finished", "finished"]'

@@ -45,9 +45,11 @@ void add_serve(CLI::App& app);
 inline void add_models(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("models", "List the variants that --model takes");
   const CLI::Option* json = command.add_flag("--json")->description("Print one JSON object");
-  command.callback([json] {
+  const CLI::Option* all = command.add_flag("--all")->description("Also those that need --text-model");
+  command.callback([json, all] {
     nlohmann::json models;
     for (const Method& variant : backend_named("host").methods) {
+      if (variant.anatomy.recipe.text_recipe != nullptr && all->empty()) continue;  // scripts train each on a log alone
       models.push_back({{"name", variant.name}, {"summary", variant.summary}});
       if (json->empty()) fmt::print("{:<21} {}\n", variant.name, variant.summary);
     }

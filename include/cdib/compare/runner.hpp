@@ -163,7 +163,9 @@ class Runner {
   static Trained with_settings_of(const Run& run, const Study& study, const Method& method, TensorFile file) {
     ModelInfo info = read_description(file, model_info_from_json);
     const bool loses_ranker = info.ranks_new_items() && run.settings.pair_weight == 0;
-    for (const auto& [name, value] : run.settings.own) info.settings.own[name] = value;
+    for (const auto& [name, value] : run.settings.own) {
+      if (method.anatomy.only_ranks(run.settings, name)) info.settings.own[name] = value;
+    }
     if (run.settings.pair_weight == 0) info.settings.pair_weight = 0;
     if (run.settings.trend_weight == 0) info.settings.trend_weight = 0;
     info.settings.threads = run.settings.threads;

@@ -31,9 +31,9 @@ inline Settings tuned_recipe(const Traits& data, int batch) {
   const auto by_sparsity = [&](double dense, double sparse) {
     return std::round(100 * std::lerp(dense, sparse, data.sparsity())) / 100;
   };
-  constexpr double patient_steps = 500, most_total_decay = 3;
+  constexpr double patient_steps = 500, most_total_decay = 3.6;
   const double annealing_epochs =
-      std::round(std::max(by_sparsity(14, 10), by_sparsity(4000, 1000) / steps_an_epoch(data.targets, batch)));
+      std::round(std::max(by_sparsity(14, 10), by_sparsity(4000, 1200) / steps_an_epoch(data.targets, batch)));
   const bool is_large = data.items >= 100'000;  // so the table is most of the memory
   return settled(
       {.patience = static_cast<int>(std::clamp(patient_steps * batch / data.targets, 3.0, 10.0)),
