@@ -46,7 +46,7 @@ says models.txt ncl-sr-e5
 "$cdib" compare monday.csv --models ncl-sr-e5,e5 --seeds 1 --epochs 2 --set warm_up=1 --set last_targets=1 --no-trends \
   "${reading[@]}" --text title --out tuned
 holds tuned/results.json '[.runs[].status] == ["finished", "finished"]'
-"$cdib" recommend tuned/runs/ncl-sr-e5*/*.model "${asking[@]}" >hits.json
+"$cdib" recommend "$(jq -r ".runs[0].file" tuned/results.json)" "${asking[@]}" >hits.json
 holds hits.json '.items | length > 50'
 refuses 2 "needs --items, --text and --text-model" train monday.csv --model e5
 
