@@ -79,8 +79,8 @@ TEST_CASE("an exported model with transitions answers as the trained one, alone 
   const TempDir folder;
   model_of_chains().save_for_serving(folder / "model");
   const Recommender model = Recommender::load(folder / "model");
-  std::vector<Ids> histories;
-  for (int i = 0; i < 20; ++i) histories.push_back(raw_history(chains().test, chains().test.warm[i]));
+  std::vector<Ids> histories(20);
+  for (int i = 0; i < 20; ++i) histories[i] = raw_history(chains().test, chains().test.warm[i]);
   const std::vector<Recommendations> all = model_of_chains().recommend_many(histories);
   for (std::size_t i = 0; i < all.size(); ++i) CHECK(model.recommend(histories[i]) == all[i]);
 

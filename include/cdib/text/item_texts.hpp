@@ -80,7 +80,7 @@ inline ItemTokenizer tokenizer_of(const std::string& folder, const ItemMetadata&
       tokens.pop_back();
       return tokens;
     };
-    const auto made = std::make_shared<TokenizedItems>(TokenizedItems{model.config, std::move(model.weights)});
+    auto made = std::make_shared<TokenizedItems>(TokenizedItems{model.config, std::move(model.weights)});
     made->item_start = without_end(text.prefix);
     made->history_start = without_end(history_prefix(text.prefix));
     made->separator = {without_end(".").back()};
