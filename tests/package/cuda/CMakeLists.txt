@@ -9,3 +9,4 @@ target_link_libraries(on_gpu PRIVATE cdib::cuda)
 
 add_library(host_formula OBJECT EXCLUDE_FROM_ALL host_formula.cu)
 target_link_libraries(host_formula PRIVATE cdib::cuda)
+set_target_properties(host_formula PROPERTIES NO_SYSTEM_FROM_IMPORTED ON)
