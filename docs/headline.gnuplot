@@ -5,8 +5,8 @@ CDIB 30.5 7.6
 END
 $accuracy << END
 "MovieLens 1M" 20.02 20.07
-Beauty 6.08 6.14
-Sports 3.75 3.67
+Beauty 6.42 6.14
+Sports 4.03 3.67
 END
 
 set terminal svg size 840,260 font "sans-serif,13" background "white"
