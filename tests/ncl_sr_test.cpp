@@ -91,6 +91,21 @@ TEST_CASE("a warm-up has the prediction's loss alone, and patience counts from i
   CHECK(terms == std::vector<std::size_t>{1, 1, 1, 3});
 }
 
+TEST_CASE("a checkpoint from within a warm-up serves any warm-up that is no shorter") {
+  const TempDir folder;
+  const auto run = [&](int epochs, int warm_up, const FitOptions& options) {
+    Settings settings = tiny({.own = {{"warm_up", warm_up}}});
+    settings.epochs = epochs;
+    fit<NclSr>(tiny_shop(), settings, options).save(folder / "model");
+    return contents_of(folder / "model");
+  };
+  const FitOptions resuming{.checkpoint = folder / "run", .resume = true};
+  run(2, 5, resuming);
+  CHECK_THROWS_AS(run(3, 1, resuming), InputError);
+  CHECK((run(3, 2, resuming) == run(3, 2, {})));
+  CHECK_THROWS_AS(run(4, 5, resuming), InputError);
+}
+
 TEST_CASE("a synonym view changes exactly its number of items, and never the latest") {
   const TrainingEvents events = events_of({{0, 1, 2, 3, 4, 5, 6, 7}, {8, 9, 10, 11}, {3, 4}});
   const std::vector<detail::Window> windows{{0, 0, 7, 7}, {1, 8, 3, 3}, {2, 12, 1, 1}};

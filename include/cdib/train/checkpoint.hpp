@@ -97,6 +97,7 @@ class Checkpoint {
                    if (!json["model"].contains("policies")) earlier.policies = job_.info.policies;  // the first release
                    // A policy may have gained settings since.
                    earlier.settings.own.insert(job_.info.settings.own.begin(), job_.info.settings.own.end());
+                   allow_other_warm_up(earlier.settings, position, learner);
                    return identity(std::move(earlier), position.report.targets,
                                    integer_at<std::int64_t>(json, "origin"));
                  }));
@@ -136,6 +137,15 @@ class Checkpoint {
       throw InputError("its position is out of range");
     }
     return position;
+  }
+
+  /// A run that is within both warm-ups has been the same under either. So runs with and without views can share one.
+  void allow_other_warm_up(Settings& earlier, const Position& position, const Learner& learner) const {
+    const int begun = position.epochs() + (position.batch > 0 ? 1 : 0);
+    const auto& own = job_.info.settings.own;
+    const auto length = own.find("warm_up");
+    if (length == own.end() || length->second != learner.warm_up() || begun > learner.warm_up()) return;
+    if (double& before = earlier.own.at("warm_up"); begun <= before) before = length->second;
   }
 
   /// What a resumed run must share with the first. It may run for more epochs, and on other threads.
