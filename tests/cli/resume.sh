@@ -38,6 +38,10 @@ done
 cmp whole resumed
 "$cdib" train <(shop 40 8) --model sasrec --epochs 1 "${small[@]}" --no-trends --train-on-validation --json >both.json
 holds both.json '.protocol.trained_on_validation and .valid["ndcg@10"] == .train.history[0]["valid_ndcg@10"]'
+shop 40 8 >brief.csv
+"$cdib" compare brief.csv --models sasrec --seeds 1 --epochs 1 "${small[@]}" --no-trends --train-on-validation --json \
+  --out both >compared.json
+holds compared.json ".data[0].models[0].test[\"ndcg@10\"].mean == $(jq '.test["ndcg@10"]' both.json)"
 
 refuses 2 "its settings.seed is 1, but this run's is 2" "${train[@]:1}" --checkpoint run --resume --seed 2
 

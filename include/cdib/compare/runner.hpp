@@ -147,7 +147,9 @@ class Runner {
     note(title + (begun                      ? ", from its checkpoint"
                   : files.find(".run", true) ? ", again, since another build made the finished run"
                                              : ""));
-    const Trained model = method.fit(study.split, run.settings, fit);
+    Settings settings = run.settings;
+    if (fit.train_on_validation) settings.eval_cases = study.valid_sample;  // since the fit measures those cases
+    const Trained model = method.fit(study.split, settings, fit);
     if (model.report().stopped) return;
 
     model.save(files.own(".model"));

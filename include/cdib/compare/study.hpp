@@ -76,6 +76,7 @@ class Study {
     Cases inside{.log = split.log, .protocol = "cases of the users held out of the training period"};
     if (by_time()) hold_out_users(inside);
     count_items();
+    valid_sample = settings.eval_cases.value_or(static_cast<int>(affordable_count(split.valid, split, settings)));
     cases = {split.valid, split.test, std::move(inside)};
     for (const CaseSet source : {CaseSet::valid, CaseSet::test, CaseSet::inside}) {
       Cases& part = cases[static_cast<int>(source)];
@@ -119,6 +120,7 @@ class Study {
   Split split;                        // what the models train on
   ItemAttributes items;
   std::array<Cases, 3> cases;               // by CaseSet
+  int valid_sample = 0;                     // the eval_cases that gives those validation cases
   std::vector<CaseFacts> facts;             // of each source's warm and then cold cases: the order of a record's ranks
   std::vector<std::int64_t> counts;         // each item's training events
   std::vector<bool> popular;                // the fifth of the items with the most
