@@ -29,6 +29,7 @@ class HistoryText : public WithoutPositions {
       throw InputError(
           "this model encodes its candidates in each step, so negatives can't be 0, as it is in most presets");
     if (settings.temperature == 0) settings.temperature = 0.01;
+    if (settings.averaging == Settings{}.averaging) settings.averaging = 0;  // it would lag by most of so short a run
     settings.negatives = settings.negatives.value_or(41);
     settings.batch = settings.batch.value_or(4);
     settings.item_vectors = UseOfVectors::none;
