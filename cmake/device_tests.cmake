@@ -85,6 +85,7 @@ target_compile_definitions(cdib_rig PUBLIC ${rig_definition})
 target_compile_options(cdib_rig PRIVATE ${cdib_warnings})
 target_link_libraries(cdib_rig PUBLIC cdib::serve doctest::doctest)
 cdib_sanitize(cdib_rig address)
+target_compile_options(cdib_rig PRIVATE -O2)
 
 foreach(name IN LISTS device_tests)
   file(GENERATE OUTPUT rig/${name}.cpp CONTENT "#include \"${device_dir}/${name}.cu\"\n")

@@ -121,7 +121,9 @@ TEST_CASE("a lazy table follows Adam and the average, as if every row were updat
     const detail::AdamRates rates = detail::adam_rates(settings, step, 0);
     device.recycle();
     dense.update(device, &rates);
-    lazy.update(device, {{touched.data(), count}, {gradients.data(), count, cols}}, settings, 1, &step, &rates);
+    lazy.apply(device,
+               lazy.prepare(device, {{touched.data(), count}, {gradients.data(), count, cols}}, settings, 1, &step),
+               &rates);
     for (int i = 0; i < rows * cols; ++i) average[i] += rates.ema_rate * (lazy.weights.data()[i] - average[i]);
   }
 

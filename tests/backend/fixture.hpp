@@ -21,7 +21,19 @@ namespace cdib::detail::testing {
 
 inline constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 
-/// Each value must be within a relative 1e-4 of the expected one, or of a typical one where terms have cancelled.
+/// The relative error that is allowed while it lives.
+class Tolerance {
+ public:
+  static inline double relative = 1e-4;
+
+  explicit Tolerance(double allowed) : usual_(std::exchange(relative, allowed)) {}
+  ~Tolerance() { relative = usual_; }
+
+ private:
+  double usual_;
+};
+
+/// Each value must be within the tolerance of the expected one, or of a typical one where terms have cancelled.
 template <class Expected>
 void check_close(const std::string& what, const std::vector<float>& values, const std::vector<Expected>& expected,
                  double noise = 2e-6) {
@@ -30,7 +42,7 @@ void check_close(const std::string& what, const std::vector<float>& values, cons
   for (const double x : expected) squares += x * x;
   const double typical = std::sqrt(squares / static_cast<double>(expected.size()));
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (std::abs(values[i] - expected[i]) <= 1e-4 * (std::abs(expected[i]) + typical) + noise) continue;
+    if (std::abs(values[i] - expected[i]) <= Tolerance::relative * (std::abs(expected[i]) + typical) + noise) continue;
     FAIL_CHECK(what << "[" << i << "] is " << values[i] << " instead of " << expected[i]);
     return;
   }

@@ -50,7 +50,8 @@ void check_operations(Device& device) {
     for (const int count : {1, 13, 1000, 700001}) check_transfers(device, count);
   }
   SUBCASE("loops") {
-    for (const auto& [rows, cols] : {std::pair{1, 1}, {1, 9001}, {701, 1}, {3, 300}, {261, 37}}) {
+    for (const auto& [rows, cols] :
+         std::vector<std::pair<int, int>>{{1, 1}, {1, 9001}, {701, 1}, {3, 300}, {261, 37}}) {
       check_loops(device, rows, cols);
     }
   }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <utility>
-
 #include "cdib/backend/cuda/device.hpp"
 
 namespace cdib::detail::testing {
@@ -10,13 +8,15 @@ namespace cdib::detail::testing {
 /// kernel.
 class WithoutSmallKernels {
  public:
-  WithoutSmallKernels() = default;
+  explicit WithoutSmallKernels(bool but_layers = false) {
+    cuda::Device::limits = {but_layers ? usual_.small_layer : 0, 0, 0};
+  }
   ~WithoutSmallKernels() { cuda::Device::limits = usual_; }
   WithoutSmallKernels(const WithoutSmallKernels&) = delete;
   WithoutSmallKernels& operator=(const WithoutSmallKernels&) = delete;
 
  private:
-  cuda::Limits usual_ = std::exchange(cuda::Device::limits, {0, 0, 0});
+  cuda::Limits usual_ = cuda::Device::limits;
 };
 
 }  // namespace cdib::detail::testing

@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <future>
 #include <map>
@@ -55,37 +56,76 @@ class Watched {
   Named means_;
 };
 
+/// Of the two commonest shapes, so that several steps replay what was captured for another batch.
+std::vector<std::span<const Window>> batches_of_two_shapes(const EpochPlan& plan, int longest) {
+  std::map<std::pair<int, int>, std::vector<std::span<const Window>>> by_shape;
+  for (int i = 0; i < plan.batches(); ++i) {
+    const std::span<const Window> batch = plan.batch(i);
+    const auto shape = BatchMaker<Cuda::Device>::shape_of(batch, longest);
+    by_shape[{shape.rows, shape.windows}].push_back(batch);
+  }
+  std::vector<std::vector<std::span<const Window>>> groups;
+  for (const auto& [shape, batches] : by_shape) groups.push_back(batches);
+  std::stable_sort(groups.begin(), groups.end(), [](const auto& a, const auto& b) { return a.size() > b.size(); });
+  const auto &most = groups.front(), &next = groups[1 % groups.size()];
+  return {most[0], most[1 % most.size()], next[0], most[2 % most.size()], most[3 % most.size()]};
+}
+
 std::vector<Named> ten_steps(std::unique_ptr<Learner> learner, const TrainingEvents& events, const Settings& settings) {
   const EpochPlan plan(events, settings, 1);
-  REQUIRE(plan.batches() >= 10);
+  const auto batches = batches_of_two_shapes(plan, settings.max_length);
   Learner& learning = *learner;
   Watched watched(std::move(learner));
   std::vector<Named> steps;
   for (int number = 1; number <= 10; ++number) {
     // Any warm-up lasts long enough for a step to be recorded, which must not be replayed afterwards.
     if (number == 1 || number == 5) learning.start_epoch(number == 1 ? 1 : learning.warm_up() + 1, events, false);
-    steps.push_back(watched.step(plan.batch(number - 1), number));
+    steps.push_back(watched.step(batches[(number - 1) % batches.size()], number));
   }
   return steps;
 }
 
 TrainingEvents shop_events() { return plan_job(small_shop(), {}, std::nullopt).events; }
 
+/// -1 on a GPU, which doesn't tell.
+long replays_so_far() {
+#ifdef __CUDACC__
+  return -1;
+#else
+  return rig::counts().replays;
+#endif
+}
+
 void check_training(std::string_view name, const Settings& settings, const TrainingEvents& events = shop_events()) {
   REQUIRE(settings.dropout > 0);
   const auto expected = ten_steps(host_learner(name, events, settings), events, settings);
+  const long replays = replays_so_far();
   const auto steps = ten_steps(learner_on<Cuda>(name, events, settings), events, settings);
+  if (replays >= 0 && !events.text) CHECK_MESSAGE(replays_so_far() >= replays + 4, name);
   for (std::size_t i = 0; i < steps.size(); ++i) {
     REQUIRE(steps[i].size() == expected[i].size());
     for (const auto& [what, values] : expected[i]) {
-      // These gradients are what is left of sums that all but cancel, so their size says nothing of their rounding.
-      const bool cancels = what.ends_with("fading.of_mask") ||
+      // These are what is left of sums that all but cancel, so their size says nothing of their rounding.
+      const bool cancels = what.ends_with("fading.of_mask") || what == "loss.uniformity" ||
                            (what.starts_with("gradient.training.objective.predictor") && what.ends_with("bias"));
       // So is CLUB's bound, a difference of log-likelihoods that are each about as large as the width.
       const double noise = what.starts_with("squares.") ? 1e-16 : what == "loss.club" ? 3e-6 : cancels ? 3e-7 : 1e-8;
       check_close(concat(name, ", step ", i + 1, ", ", what), steps[i].at(what), values, noise);
     }
   }
+}
+
+TensorFile made_up_weights(const TextConfig& config) {
+  const Settings settings = config.settings();
+  WeightLayout layout;
+  const TextNetwork network({layout, settings, 0, 0}, config);
+  TensorFile weights;
+  for (const WeightLayout::Entry& entry : layout.entries()) {
+    std::vector<float> values(entry.weight.size());
+    for (int i = 0; i < std::ssize(values); ++i) values[i] = 0.5F * RandomRow(1, entry.weight.number).normal(i);
+    weights.tensors[entry.name] = StoredTensor::of<float>(values, {entry.weight.rows, entry.weight.cols});
+  }
+  return weights;
 }
 
 void check_same_hits(const Recommendations& given, const Recommendations& expected) {
@@ -119,13 +159,15 @@ void check_serves_alike(const Recommender& model, const Recommender& expected, c
 
 TEST_CASE("ten steps of each variant match the host's") {
 #ifndef __CUDACC__
-  const WithoutSmallKernels for_speed;  // the cases below have them
+  const WithoutSmallKernels for_speed(true);  // the cases below have the others
 #endif
+  // At the usual rate, Adam would soon turn the rounding of some gradient near 0 into a difference.
   for_each_variant([]<class M>(const Variant<M>& variant) {
     if constexpr (Learned<M> && !IsAugmented<M>)
       check_training(
           variant.name,
-          small_settings({.positions = TrainsAtEveryPosition<typename M::Encoder> ? Positions::all : Positions::last}));
+          small_settings({.positions = TrainsAtEveryPosition<typename M::Encoder> ? Positions::all : Positions::last,
+                          .learning_rate = 1e-4}));
   });
 }
 
@@ -192,6 +234,30 @@ TEST_CASE("ten steps with attributes match the host's") {
     check_training("sasrec", small_settings({.negatives = negatives, .item_decay = 0}), events);
 }
 
+TEST_CASE("ten steps with baskets and event types match the host's") {
+  EventLog log = *small_shop().log;
+  for (std::size_t e = 0; e < log.items.size(); ++e) {
+    log.times[e] = static_cast<std::int64_t>(e / 2);
+    log.types.push_back(e % 3 == 0 ? 1 : 0);
+  }
+  for (const char* type : {"view", "purchase"}) log.type_ids.add(type);
+  log.baskets = true;
+  check_training("sasrec", small_settings(), plan_job(split(log, PerUserRatio{}), {}, std::nullopt).events);
+}
+
+TEST_CASE("ten steps of a fine-tuned text model match the host's") {
+  TrainingEvents events = shop_events();
+  const TextConfig config{25, 12, 1, 3, 21, 37, Pooling::mean, false};
+  TokenizedItems text{config, made_up_weights(config), {}, {1}, {1, 4}, {3}, {2}};
+  for (int item = 0; item < events.log->item_count(); ++item) {
+    for (const int token : {item % 14, 14 + item / 14}) text.tokens.entries.push_back(5 + token);
+    text.tokens.close_list();
+  }
+  events.text = std::make_shared<const TokenizedItems>(std::move(text));
+  const Settings given{.threads = 1, .positions = Positions::last, .negatives = 5, .temperature = 0.5};
+  check_training("ncl-sr-e5", HistoryText::text_recipe(given, events), events);
+}
+
 #if defined(CDIB_WITH_NCCL) && !defined(__CUDACC__)
 TEST_CASE("two ranks on the device match two on the host") {
   const TrainingEvents events = shop_events();
@@ -212,6 +278,22 @@ TEST_CASE("two ranks on the device match two on the host") {
     };
     check_close(name, values(found[1]), values(expected[1]), 1e-4);
   }
+}
+
+TEST_CASE("a rank whose peer has failed says so, and doesn't wait for ever") {
+  const TrainingEvents events = shop_events();
+  const Settings settings = small_settings();
+  test::on_ranks(2, [&](const Cluster* cluster) {
+    const auto learner = learner_on<Cuda>("sasrec", events, settings, cluster);
+    learner->step(EpochPlan(events, settings, 1).batch(0), 1);
+    learner->losses();
+    gathered(cluster, std::vector{0});  // so that the other rank is no longer waiting
+    if (cluster->rank() == 1) return 0;
+    rig::machine.peer_failed = true;
+    CHECK_THROWS_WITH_AS(learner->losses(), "NCCL failed: refused by the rig", Error);
+    rig::machine.peer_failed = false;
+    return 0;
+  });
 }
 #endif
 
@@ -263,15 +345,7 @@ TEST_CASE("the diffusion heads rank as on the host") {
 TEST_CASE("texts get the host's vectors") {
   for (const Pooling pooling : {Pooling::mean, Pooling::cls}) {
     const TextConfig config{19, 12, 2, 3, 21, 37, pooling, pooling == Pooling::cls};
-    const Settings settings = config.settings();
-    WeightLayout layout;
-    const TextNetwork network({layout, settings, 0, 0}, config);
-    TensorFile weights;
-    for (const WeightLayout::Entry& entry : layout.entries()) {
-      std::vector<float> values(entry.weight.size());
-      for (int i = 0; i < std::ssize(values); ++i) values[i] = 0.5F * RandomRow(1, entry.weight.number).normal(i);
-      weights.tensors[entry.name] = StoredTensor::of<float>(values, {entry.weight.rows, entry.weight.cols});
-    }
+    const TensorFile weights = made_up_weights(config);
     TokenBatch batch;
     for (const int length : {2, 37, 5}) {
       std::vector<int> tokens(length);
@@ -301,6 +375,24 @@ TEST_CASE("several threads may recommend at once") {
 }
 
 #ifndef __CUDACC__
+TEST_CASE("at the size of Amazon Beauty, a step has few launches") {
+  const Split data = split(synthetic_shop({.users = 23'000, .items = 12'000, .mean_events = 9}), LeaveOneOut{});
+  rig::machine.skips_work = true;
+  for (const char* recipe : {"fast", "auto"}) {
+    const Job job = plan_job(data, {.encoder = "transformer", .settings = preset(recipe)}, std::nullopt,
+                             {.tuned_encoder = true, .on_gpu = true});
+    CHECK(batch_of(job.info.settings) == (std::string_view(recipe) == "auto" ? 2600 : 1300));
+    for (const auto& [name, most] : {std::pair{"sasrec", 45}, std::pair{"cdib", 130}}) {
+      const auto learner = learner_on<Cuda>(name, job.events, job.info.settings);
+      const long before = rig::counts().launches;
+      learner->step(EpochPlan(job.events, job.info.settings, 1).batch(0), 1);
+      const long launches = rig::counts().launches - before;
+      CHECK_MESSAGE(launches <= most, concat(name, " under ", recipe));
+    }
+  }
+  rig::machine.skips_work = false;
+}
+
 TEST_CASE("a steady step is one launch, and neither allocates nor waits") {
   const TrainingEvents events = shop_events();
   const Settings settings = small_settings();

@@ -17,13 +17,15 @@ template <class Backend>
 std::unique_ptr<Learner> learner_on(std::string_view name, const TrainingEvents& events, const Settings& settings,
                                     const Cluster* cluster = nullptr) {
   std::unique_ptr<Learner> learner;
-  for_each_variant([&]<class M>(const Variant<M>& variant) {
+  const auto make = [&]<class M>(const Variant<M>& variant) {
     if constexpr (Learned<M> && !IsAugmented<M>) {
       if (variant.name != name) return;
       learner = std::make_unique<GradientLearner<typename Backend::Device>>(
           spec_of<typename M::template on<Backend>>(settings, events), events, settings, cluster);
     }
-  });
+  };
+  for_each_variant(make);
+  make(listed<NclSrE5>);
   return learner;
 }
 

@@ -18,5 +18,6 @@
 #include "cdib/backend/cuda/loops.hpp"
 #include "cdib/backend/cuda/norm.hpp"
 #include "cdib/backend/cuda/ranking.hpp"
+#include "cdib/backend/cuda/sampling.hpp"
 #include "cdib/backend/cuda/scatter_add.hpp"
 #include "cdib/backend/cuda/top_items.hpp"

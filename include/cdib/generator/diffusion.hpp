@@ -13,6 +13,7 @@ namespace detail {
 
 struct Rejoined {
   CDIB_SHARED auto operator()(auto generated, auto tokens, auto mask) const { return generated + (1 - mask) * tokens; }
+  static std::array<FormulaTerm, 3> terms() { return {{{1, 1}, {-1, 1, 2}, {1, 0}}}; }  // what cancels, first
 };
 
 }  // namespace detail

@@ -51,7 +51,6 @@ class Network {
 
   void operator()(StepContext<Device> context) const {
     context.all_settings_read = all_settings_read_;
-    context.losses.start_step();
     ModelStep step(context, backbone_);
     const Encoded<Tensor> original = task_(step);
     step.add_loss("prediction", 1, step.prediction_loss(original));

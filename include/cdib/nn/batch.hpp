@@ -198,11 +198,17 @@ class BatchMaker {
     }
     device_.upload(&real, 1, counts_.data());
     device_.upload(staged_.data(), staged_.size(), placed_.data());
+    return shape_of(windows, longest_);
+  }
 
-    // Each filler window needs from one row to `longest_`.
-    for (int count = Device::padded(real.windows);; count = Device::padded(count + 1)) {
-      const int rows = Device::padded(real.rows + count - real.windows);
-      if (rows - real.rows <= (count - real.windows) * longest_) return {rows, count};
+  /// Each filler window needs from one row to `longest`.
+  static Shape shape_of(std::span<const Window> windows, int longest) {
+    const auto real_windows = static_cast<int>(windows.size());
+    int real_rows = 0;
+    for (const Window& window : windows) real_rows += window.length;
+    for (int count = Device::padded(real_windows);; count = Device::padded(count + 1)) {
+      const int rows = Device::padded(real_rows + count - real_windows);
+      if (rows - real_rows <= (count - real_windows) * longest) return {rows, count};
     }
   }
 

@@ -24,6 +24,7 @@ using detail::Draws;
 using detail::Dropout;
 using detail::RandomRow;
 
+using detail::FormulaTerm;
 using detail::put_gradient;
 using detail::PutRow;
 

@@ -109,7 +109,7 @@ class DotScorer final : public Scorer {
         const bool is_moderate = op.seen_bias == nullptr || std::abs(*op.seen_bias) < 1e25F;
         if (by_bounds && is_moderate && bound_dots(device, quantised_.data(), op.queries, bounds)) {
           // Rounded sums keep the order of their terms, so these stay bounds.
-          for_each_stretch(device, 1, op.items, AddBiasAndTerms{op, {bounds.data(), 1, op.items}});
+          add_bias_and_terms(device, op, {bounds.data(), 1, op.items});
           rows.emplace_back(std::move(bounds), rescorer(op));
           return;
         }

@@ -11,22 +11,37 @@
 // softmax of the scores so far. So it gains most where the model least expects it.
 namespace cdib::detail {
 
-/// Finishes a row's scores as ranking would.
-struct AddBiasAndTerms {
+struct AddSeenBias {
+  static constexpr int lanes = 32;  // which share a history
+
   ScoringOp op;
   Matrix scores;
 
-  CDIB_SHARED void operator()(int r, int begin, int end) const {
-    const Indices seen = op.seen_bias != nullptr ? op.seen.of(r) : Indices{};
-    for (int i = 0; i < seen.count; ++i) {
-      if (seen[i] >= begin && seen[i] < end) scores(r, seen[i]) += *op.seen_bias;
+  CDIB_SHARED void operator()(int r, int lane) const {
+    const Indices seen = op.seen.of(r);
+    for (int i = lane; i < seen.count; i += lanes) {
+      if (seen[i] >= 0 && seen[i] < scores.cols) scores(r, seen[i]) += *op.seen_bias;
     }
-    const float* terms = op.terms.of(r);
-    if (terms == nullptr) return;
-    CDIB_SIMD
-    for (int c = begin; c < end; ++c) scores(r, c) += terms[c];
   }
 };
+
+struct AddTerms {
+  ItemTerms terms;
+  Matrix scores;
+
+  CDIB_SHARED void operator()(int r, int begin, int end) const {
+    const float* of_row = terms.of(r);
+    CDIB_SIMD
+    for (int c = begin; c < end; ++c) scores(r, c) += of_row[c];
+  }
+};
+
+/// Finishes the dot products as ranking would.
+template <class Device>
+void add_bias_and_terms(Device& device, const ScoringOp& op, Matrix scores) {
+  if (op.seen_bias != nullptr) for_each(device, scores.rows, AddSeenBias::lanes, AddSeenBias{op, scores});
+  if (op.terms.values != nullptr) for_each_stretch(device, scores.rows, scores.cols, AddTerms{op.terms, scores});
+}
 
 /// Every query's score of every item, without the seen rule.
 template <class Device>
@@ -35,9 +50,9 @@ Matrix score_matrix(Device& device, const ScoringOp& op) {
   if (op.own_scores.data == nullptr) {
     all_dots(device, op, scores);
   } else {
-    for_each(device, scores.rows, scores.cols, PutElement<ElementOf>{{op.own_scores}, {scores.data}, scores.cols});
+    put_elements(device, scores.rows, scores.cols, ElementOf{op.own_scores}, {scores.data});
   }
-  for_each_stretch(device, scores.rows, scores.cols, AddBiasAndTerms{op, scores});
+  add_bias_and_terms(device, op, scores);
   return scores;
 }
 

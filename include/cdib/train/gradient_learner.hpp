@@ -24,13 +24,6 @@
 
 namespace cdib::detail {
 
-struct CopyIndex {
-  Indices from;
-  int* to;
-
-  CDIB_SHARED void operator()(int r, int /*c*/) const { to[r] = from[r]; }
-};
-
 struct WeightDecay {
   Matrix weights;
   float kept;
@@ -65,6 +58,9 @@ class GradientLearner final : public Learner {
     }
   }
 
+  /// Freeing a device's memory waits for its work, which may be waiting for a rank that has failed.
+  ~GradientLearner() override { link_.reset(); }
+
   bool takes_steps() const override { return true; }
   int warm_up() const override { return spec_.warm_up; }
 
@@ -74,9 +70,7 @@ class GradientLearner final : public Learner {
     if (std::exchange(warming_up_, warming_up) != warming_up) device_.forget_steps();
     if (warming_up || midway || !spec_.on_epoch) return;
     tape_.restart();
-    std::vector<const float*> weights;
-    for (const WeightLayout::Entry& entry : entries())
-      weights.push_back(parameters_.places()[entry.weight.number].values);
+    const std::vector<const float*> weights = current_weights();
     Inference<Device> pass(device_, weights.data(), parameters_.lookups());
     spec_.on_epoch({tape_, parameters_.writable_states()}, number - warm_up(), events, pass);
   }
@@ -84,15 +78,10 @@ class GradientLearner final : public Learner {
   void step(std::span<const Window> batch, std::int64_t number) override {
     const Shape shape = load(batch, steps_ = number);
     const auto work = [&] {
-      differentiate(shape, parameters_.writable_states());
-      const Clock* clock = clock_.data();
+      differentiate(shape, parameters_.writable_states(), [&] { prepare_row_updates(); });
+      for (const auto& [table, update] : row_updates_) table->apply(device_, update, &clock_.data()->rates);
       decay_dense_items();
-      parameters_.dense().update(device_, &clock->rates);
-      for (const auto& [weight, table] : parameters_.tables()) {
-        const RowGradients touched = touched_rows(weight, table.cols);
-        if (touched.indices.count > 0)
-          table.update(device_, touched, settings_, kept_of(weight), &clock->step, &clock->rates);
-      }
+      parameters_.dense().update(device_, &clock_.data()->rates);
       if (spec_.after_step && !warming_up_) spec_.after_step({tape_, parameters_.writable_states()});
     };
     // A rank's step also depends on the others' shards, so it can't be replayed.
@@ -101,7 +90,7 @@ class GradientLearner final : public Learner {
   }
 
   TensorFile gradients(std::span<const Window> batch, std::int64_t number) override {
-    differentiate(load(batch, number), nullptr);
+    differentiate(load(batch, number), nullptr, [] {});
     TensorFile file = parameters_.dense_gradients();
     device_.zero(parameters_.dense().gradients.data(), parameters_.dense().gradients.size());
     for (const auto& [weight, table] : parameters_.tables()) {
@@ -220,6 +209,23 @@ class GradientLearner final : public Learner {
 
   double kept_of(int weight) const { return entries()[weight].decays ? items_kept_ : 1; }
 
+  void prepare_row_updates() {
+    row_updates_.clear();
+    for (const auto& [weight, table] : parameters_.tables()) {
+      const RowGradients touched = touched_rows(weight, table.cols);
+      if (touched.indices.count > 0)
+        row_updates_.emplace_back(&table,
+                                  table.prepare(device_, touched, settings_, kept_of(weight), &clock_.data()->step));
+    }
+  }
+
+  std::vector<const float*> current_weights() {
+    std::vector<const float*> weights;
+    for (const WeightLayout::Entry& entry : entries())
+      weights.push_back(parameters_.places()[entry.weight.number].values);
+    return weights;
+  }
+
   void decay_dense_items() {
     for (const WeightLayout::Entry& entry : entries()) {
       const auto [number, rows, cols] = entry.weight;
@@ -232,11 +238,10 @@ class GradientLearner final : public Learner {
   /// Runs the item source on a file's weights, and on the tables that have no average.
   void put_item_vectors(TensorFile& file) {
     std::vector<std::shared_ptr<const float>> owners;
-    std::vector<const float*> weights;
+    std::vector<const float*> weights = current_weights();
     for (const WeightLayout::Entry& entry : entries()) {
-      weights.push_back(file.tensors.contains(entry.name)
-                            ? owners.emplace_back(place_on<float>(device_, file.at(entry.name).bytes)).get()
-                            : parameters_.places()[entry.weight.number].values);
+      if (file.tensors.contains(entry.name))
+        weights[entry.weight.number] = owners.emplace_back(place_on<float>(device_, file.at(entry.name).bytes)).get();
     }
     tape_.restart();
     Inference<Device> pass(device_, weights.data(), parameters_.lookups());
@@ -258,7 +263,10 @@ class GradientLearner final : public Learner {
     return batches_.load(shard.windows);
   }
 
-  void differentiate(Shape shape, float* const* states) {
+  /// `meanwhile` is called once the tables have their gradients, and before the dense weights do. It must change no
+  /// weight.
+  template <class Work>
+  void differentiate(Shape shape, float* const* states, const Work& meanwhile) {
     tape_.restart();
     nn::Batch batch = batches_.expand(shape);
     batch.share = static_cast<float>(share_);
@@ -267,9 +275,12 @@ class GradientLearner final : public Learner {
     context.warming_up = warming_up_;
     const auto& gradients = parameters_.dense().gradients;
     with_late_sums(device_, {gradients.data(), gradients.size()}, [&] {
+      losses_.start_step();
       spec_.add_losses(context);
       tape_.backward();
+      meanwhile();
     });
+    losses_.finish_step();
     if (link_) link_->sum(device_, gradients.data(), gradients.size());
   }
 
@@ -312,6 +323,7 @@ class GradientLearner final : public Learner {
   BufferOn<Clock, Device> clock_;
   Tape<Device> tape_;
   Losses<Device> losses_;
+  std::vector<std::pair<const LazyTable<Device>*, RowUpdate>> row_updates_;
   ScorerMaker<Device> scorer_maker_;
   std::int64_t steps_ = 0;
   bool warming_up_ = false;

@@ -11,12 +11,10 @@
 #include <random>
 #include <vector>
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#endif
+#include "device/rig/device_memory.hpp"
 
 namespace cdib::detail::cuda {
-float4 block_memory[(48 << 10) / sizeof(float4)];
+alignas(32) float4 block_memory[(48 << 10) / sizeof(float4)];
 }
 
 namespace {
@@ -41,11 +39,18 @@ Place scheduler;
 const std::function<void()>* thread_body;
 std::minstd_rand turns;
 
-// swapcontext makes a system call, and the sanitizer works hard at each longjmp. The built-in jumps do neither.
-// Keep this file at -Og: the fibers crash under GCC's -O2.
-[[gnu::noinline, gnu::no_sanitize_address]] void jump_to(Place place) { __builtin_longjmp(place, 1); }
+// A switch leaves other values in all registers. At -O2, GCC would keep a caller's in those that this code doesn't
+// name.
+#ifdef __clang__
+#define CDIB_SWITCHES_STACKS [[gnu::noinline, gnu::no_sanitize_address]]
+#else
+#define CDIB_SWITCHES_STACKS [[gnu::noipa, gnu::no_sanitize_address]]
+#endif
 
-[[gnu::noinline, gnu::no_sanitize_address]] void switch_between(Place from, Place to) {
+// swapcontext makes a system call, and the sanitizer works hard at each longjmp. The built-in jumps do neither.
+CDIB_SWITCHES_STACKS void jump_to(Place place) { __builtin_longjmp(place, 1); }
+
+CDIB_SWITCHES_STACKS void switch_between(Place from, Place to) {
   if (__builtin_setjmp(from) == 0) jump_to(to);
 }
 
@@ -62,7 +67,7 @@ void serve_threads() {
   }
 }
 
-[[gnu::noinline, gnu::no_sanitize_address]] void start_fiber(Fiber& fiber) {
+CDIB_SWITCHES_STACKS void start_fiber(Fiber& fiber) {
   static ucontext_t context;
   fiber.stack.reset(new char[stack_bytes]);
   getcontext(&context);
@@ -119,10 +124,8 @@ unsigned rig::exchange(unsigned bits, int from_lane) {
 
 void rig::run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread) {
   auto& shared = cdib::detail::cuda::block_memory;
-#ifdef __SANITIZE_ADDRESS__
   ASAN_POISON_MEMORY_REGION(shared, sizeof shared);
   ASAN_UNPOISON_MEMORY_REGION(shared, config.dynamicSmemBytes);
-#endif
   thread_body = &thread;
   gridDim = config.gridDim;
   blockDim = config.blockDim;
@@ -134,7 +137,7 @@ void rig::run_grid(const cudaLaunchConfig_t& config, const std::function<void()>
   std::shuffle(blocks.begin(), blocks.end(), turns);
   for (const unsigned block : blocks) {
     blockIdx = {block % gridDim.x, block / gridDim.x % gridDim.y, block / gridDim.x / gridDim.y};
-    std::memset(shared, 0xFF, config.dynamicSmemBytes);
+    spoil(shared, config.dynamicSmemBytes);
     run_threads(warps);
   }
 }

@@ -3,17 +3,9 @@
 #include <cuda_runtime.h>
 
 #include <memory>
+#include <vector>
 
 #include "support/thread_cluster.hpp"
-
-constexpr int rig_ranks = 2;
-
-cudaError_t cudaGetDeviceCount(int* count) {
-  *count = rig_ranks;
-  return cudaSuccess;
-}
-
-cudaError_t cudaSetDevice(int device) { return device < rig_ranks ? cudaSuccess : cudaErrorInvalidDevice; }
 
 #ifdef CDIB_WITH_NCCL
 #include <nccl.h>
@@ -24,6 +16,7 @@ struct ncclComm {
 
 namespace {
 
+constexpr int rig_ranks = rig::gpus;
 constexpr char id_mark = 42;
 std::shared_ptr<cdib::test::ThreadRank::Meeting> meeting;
 
@@ -31,6 +24,10 @@ std::shared_ptr<cdib::test::ThreadRank::Meeting> meeting;
 bool take_turn(cudaStream_t stream) {
   rig::enqueue(stream, [] {});
   return cudaStreamSynchronize(stream) == cudaSuccess;
+}
+
+void copy(void* to, const void* from, std::size_t bytes, const void* on_device) {
+  rig::touch(on_device, bytes, [=] { std::memcpy(to, from, bytes); });
 }
 
 }  // namespace
@@ -54,12 +51,20 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
   return ncclSuccess;
 }
 
+ncclResult_t ncclCommGetAsyncError(ncclComm_t /*comm*/, ncclResult_t* asyncError) {
+  *asyncError = rig::machine.peer_failed ? ncclRemoteError : ncclSuccess;
+  return ncclSuccess;
+}
+
 ncclResult_t ncclAllReduce(const void* sendbuff, void* recvbuff, std::size_t count, ncclDataType_t datatype,
                            ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {
   rig::require(sendbuff == recvbuff && datatype == ncclFloat && op == ncclSum, "only sums in place are emulated");
   if (!rig::on_device(recvbuff, count * sizeof(float))) return ncclInvalidArgument;
   if (!take_turn(stream)) return ncclUnhandledCudaError;
-  comm->rank.sum({static_cast<float*>(recvbuff), count});
+  std::vector<float> values(count);
+  copy(values.data(), recvbuff, count * sizeof(float), recvbuff);
+  comm->rank.sum(values);
+  copy(recvbuff, values.data(), count * sizeof(float), recvbuff);
   return ncclSuccess;
 }
 
@@ -69,8 +74,10 @@ ncclResult_t ncclAllGather(const void* sendbuff, void* recvbuff, std::size_t sen
   if (!rig::on_device(sendbuff, sendcount) || !rig::on_device(recvbuff, sendcount * rig_ranks))
     return ncclInvalidArgument;
   if (!take_turn(stream)) return ncclUnhandledCudaError;
-  comm->rank.gather({static_cast<const std::byte*>(sendbuff), sendcount},
-                    {static_cast<std::byte*>(recvbuff), sendcount * rig_ranks});
+  std::vector<std::byte> mine(sendcount), everyones(sendcount * rig_ranks);
+  copy(mine.data(), sendbuff, mine.size(), sendbuff);
+  comm->rank.gather(mine, everyones);
+  copy(recvbuff, everyones.data(), everyones.size(), recvbuff);
   return ncclSuccess;
 }
 #endif

@@ -3,15 +3,17 @@
 #include <cuda_runtime.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
-#include <new>
 #include <set>
 #include <thread>
 #include <utility>
 #include <vector>
+
+#include "device/rig/device_memory.hpp"
 
 struct CUgraph_st {
   std::deque<std::function<void()>> work;
@@ -24,6 +26,7 @@ struct CUgraphExec_st {
 struct CUstream_st {
   std::deque<std::function<void()>> waiting;
   std::unique_ptr<CUgraph_st> capture;
+  int gpu = 0;
   std::thread::id capturer;
   bool broken = false;  // the capture
 };
@@ -36,16 +39,12 @@ namespace {
 
 class Allocations {
  public:
-  void* add(std::size_t bytes) {
-    auto* memory = static_cast<char*>(::operator new(bytes, alignment));
-    std::memset(memory, 0xFF, bytes);
-    sizes_[memory] = bytes;
-    return memory;
-  }
+  void add(void* memory, std::size_t bytes) { sizes_[static_cast<char*>(memory)] = bytes; }
 
-  void remove(void* memory) {
-    rig::require(sizes_.erase(static_cast<char*>(memory)) == 1, "freeing memory of another kind");
-    ::operator delete(memory, alignment);
+  std::size_t remove(void* memory) {
+    const auto block = sizes_.extract(static_cast<char*>(memory));
+    rig::require(!block.empty(), "freeing memory of another kind");
+    return block.mapped();
   }
 
   bool hold(const void* memory, std::size_t bytes) const {
@@ -57,29 +56,34 @@ class Allocations {
   }
 
  private:
-  static constexpr std::align_val_t alignment{256};
-
   std::map<const char*, std::size_t> sizes_;
 };
 
 std::recursive_mutex runtime_mutex;
 Allocations device_memory, pinned_memory;
+rig::DeviceMemory pages;
+thread_local int current_gpu = 0;
 std::set<cudaStream_t> streams;
 rig::Counts so_far;
 thread_local std::vector<std::pair<void*, std::size_t>> to_spoil;
 
 void append(cudaStream_t stream, std::function<void()> work) {
   rig::require(streams.contains(stream), "work outside a device's stream");
+  rig::require(stream->gpu == current_gpu, "work for a GPU that is not the thread's");
   auto after_spoiling = [spoilt = std::exchange(to_spoil, {}), work = std::move(work)] {
-    for (const auto& [memory, bytes] : spoilt) std::memset(memory, 0xFF, bytes);
+    for (const auto& [memory, bytes] : spoilt) {
+      pages.open_all();
+      rig::spoil(memory, bytes);
+    }
     work();
   };
   (stream->capture ? stream->capture->work : stream->waiting).emplace_back(std::move(after_spoiling));
 }
 
-void run_next(cudaStream_t stream) {
-  stream->waiting.front()();
-  stream->waiting.pop_front();
+template <class Condition>
+void run_while(cudaStream_t stream, const Condition& condition) {
+  for (; condition(); stream->waiting.pop_front()) stream->waiting.front()();
+  pages.close();
 }
 
 /// Breaks the captures that `forbid` a call, and says whether there were any.
@@ -102,7 +106,8 @@ cudaError_t allocate_in(Allocations& kind, void** memory, std::size_t bytes) {
   if (refused_on_this_thread()) return cudaErrorStreamCaptureUnsupported;
   if (bytes > rig::machine.largest_allocation) return cudaErrorMemoryAllocation;
   ++so_far.allocations;
-  *memory = kind.add(bytes);
+  *memory = &kind == &device_memory ? pages.add(bytes) : new char[bytes];
+  kind.add(*memory, bytes);
   return cudaSuccess;
 }
 
@@ -110,7 +115,8 @@ cudaError_t allocate_in(Allocations& kind, void** memory, std::size_t bytes) {
 cudaError_t free_in(Allocations& kind, void* memory) {
   const std::scoped_lock lock(runtime_mutex);
   std::erase_if(to_spoil, [=](const auto& block) { return block.first == memory; });
-  kind.remove(memory);
+  const std::size_t bytes = kind.remove(memory);
+  &kind == &device_memory ? pages.remove(memory, bytes) : delete[] static_cast<char*>(memory);
   return refused_on_this_thread() ? cudaErrorStreamCaptureUnsupported : cudaSuccess;
 }
 
@@ -137,7 +143,49 @@ void rig::spoil_before_next_work(void* memory, std::size_t bytes) { to_spoil.emp
 void rig::enqueue(cudaStream_t stream, std::function<void()> work) {
   const std::scoped_lock lock(runtime_mutex);
   ++so_far.launches;
-  append(stream, std::move(work));
+  append(stream, [work = std::move(work)] {
+    if (machine.skips_work) return;
+    pages.open_all();
+    std::feclearexcept(FE_INVALID);
+    feenableexcept(FE_INVALID);  // SIGFPE then means that a kernel computes with unset memory or NaN
+    work();
+    fedisableexcept(FE_INVALID);
+  });
+}
+
+void rig::touch(const void* memory, std::size_t bytes, const std::function<void()>& work) {
+  const std::scoped_lock lock(runtime_mutex);
+  pages.open(memory, bytes);
+  work();
+  pages.close();
+}
+
+void rig::break_host_pointers(void* arguments, std::size_t bytes) {
+  for (std::size_t i = 0; i + sizeof(void*) <= bytes; i += sizeof(void*)) {
+    char* word = static_cast<char*>(arguments) + i;
+    char* pointer = nullptr;
+    std::memcpy(&pointer, word, sizeof pointer);
+    const auto address = reinterpret_cast<std::uintptr_t>(pointer);
+    if (address >> 46 != 1 || pages.covers(address)) continue;  // Linux puts a program's memory in that range
+    unsigned char resident = 0;
+    if (mincore(pointer - address % 4096, 1, &resident) == 0 && resident % 2 == 1) word[sizeof pointer - 1] = 0x40;
+  }
+}
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  *count = rig::gpus;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDevice(int* device) {
+  *device = current_gpu;
+  return rig::machine.has_gpu ? cudaSuccess : cudaErrorNoDevice;
+}
+
+cudaError_t cudaSetDevice(int device) {
+  if (device >= rig::gpus) return cudaErrorInvalidDevice;
+  current_gpu = device;
+  return cudaSuccess;
 }
 
 cudaError_t cudaGetLastError() { return cudaSuccess; }
@@ -158,8 +206,14 @@ cudaError_t cudaMemcpyAsync(void* dst, const void* src, std::size_t count, cudaM
   const std::scoped_lock lock(runtime_mutex);
   const bool up = kind == cudaMemcpyHostToDevice;
   if (device_memory.hold(dst, count) != up || device_memory.hold(src, count) == up) return cudaErrorInvalidValue;
-  if (!pinned_memory.hold(up ? src : dst, count)) ++so_far.waits;  // or so it may
-  append(stream, [=] { std::memcpy(dst, src, count); });
+  if (!pinned_memory.hold(up ? src : dst, count)) {
+    ++so_far.waits;  // or so it may
+    rig::require(!rig::machine.peer_failed, "a copy would wait for ever");
+  }
+  append(stream, [=] {
+    pages.open(up ? dst : src, count);
+    std::memcpy(dst, src, count);
+  });
   return cudaSuccess;
 }
 
@@ -173,6 +227,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
   const std::scoped_lock lock(runtime_mutex);
   if (!rig::machine.has_gpu) return cudaErrorNoDevice;
   streams.insert(*stream = new CUstream_st);
+  (*stream)->gpu = current_gpu;
   return cudaSuccess;
 }
 
@@ -181,9 +236,15 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   if (stream == cudaStreamPerThread) return cudaSuccess;
   if (refused_by([=](cudaStream_t other) { return other == stream; })) return cudaErrorStreamCaptureUnsupported;
   ++so_far.waits;
-  while (!stream->waiting.empty()) run_next(stream);
+  run_while(stream, [=] { return !stream->waiting.empty(); });
   return cudaSuccess;
 }
+
+/// After another rank has failed, nothing ends.
+cudaError_t cudaStreamQuery(cudaStream_t /*stream*/) {
+  return rig::machine.peer_failed ? cudaErrorNotReady : cudaSuccess;
+}
+cudaError_t cudaEventQuery(cudaEvent_t event) { return cudaStreamQuery(event->stream); }
 
 cudaError_t cudaDeviceSynchronize() {
   const std::scoped_lock lock(runtime_mutex);
@@ -216,7 +277,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   const std::scoped_lock lock(runtime_mutex);
   if (refused_on_this_thread()) return cudaErrorStreamCaptureUnsupported;
   if (event->stream != nullptr) ++so_far.waits;
-  while (event->stream != nullptr) run_next(event->stream);
+  run_while(event->stream, [=] { return event->stream != nullptr; });
   return cudaSuccess;
 }
 

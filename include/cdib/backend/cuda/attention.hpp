@@ -64,7 +64,8 @@ class Head {
   __device__ Keep keep(int key) const { return {op_.dropout, (start_ + key) * op_.heads + index()}; }
 
   /// A row for each query, and a lane for each key.
-  __device__ Cells logits(Tiles& tiles, Span queries, Span keys) const {
+  template <bool Tf32>
+  __device__ Cells logits(Tiles<Tf32>& tiles, Span queries, Span keys) const {
     Cells cells = tiles.dots(of_queries(op_.queries.data, queries), of_keys(op_.keys_values.data, keys));
     CDIB_UNROLL
     for (int i = 0; i < tile_share; ++i)
@@ -95,14 +96,15 @@ struct RunningSoftmax {
   __device__ float weight(float logit) const { return math::exp_negative(logit - top) / total; }
 };
 
+template <bool Tf32>
 struct AttentionForward {
   static constexpr int most_threads = tile_threads;
-  using Shared = Tiles;
+  using Shared = Tiles<Tf32>;
 
   AttentionOp op;
   float* out;
 
-  __device__ void operator()(Tiles& tiles) const {
+  __device__ void operator()(Shared& tiles) const {
     const Head head(op);
     const Span queries = head.queries(block_z());
     if (queries.count <= 0) return;
@@ -129,7 +131,8 @@ inline dim3 query_blocks(const AttentionOp& op) {
 }
 
 inline void attention(Device& device, const AttentionOp& op, Matrix out) {
-  launch(device, query_blocks(op), AttentionForward{op, out.data});
+  device.tf32() ? launch(device, query_blocks(op), AttentionForward<true>{op, out.data})
+                : launch(device, query_blocks(op), AttentionForward<false>{op, out.data});
 }
 
 }  // namespace cdib::detail::cuda

@@ -3,7 +3,7 @@
 #include <cstddef>
 
 #include "cdib/backend/cuda/attention.hpp"
-#include "cdib/backend/cuda/column_sums.hpp"
+#include "cdib/backend/cuda/late_sums.hpp"
 
 // A logit's gradient is its weight times (the weight's gradient - the weighted mean of those gradients). One kernel
 // finds each query's softmax and that mean, and the queries' gradient. A second then finds the keys' and values'.
@@ -21,13 +21,14 @@ struct AttentionBackward {
   MatrixView<QuerySummary> summaries;  // queries by heads
 };
 
+template <bool Tf32>
 struct ToQueries : AttentionBackward {
   static constexpr int most_threads = tile_threads;
-  using Shared = Tiles;
+  using Shared = Tiles<Tf32>;
 
   Matrix distance_sums;  // optional: a row for each window and tile, laid out like the distance bias
 
-  __device__ void operator()(Tiles& tiles) const {
+  __device__ void operator()(Shared& tiles) const {
     float* sums = cleared_distance_sums();
     const Head head(op);
     const Span queries = head.queries(block_z());
@@ -77,7 +78,7 @@ struct ToQueries : AttentionBackward {
     return sums;
   }
 
-  __device__ Cells weight_gradients(Tiles& tiles, const Head& head, Span queries, Span keys) const {
+  __device__ Cells weight_gradients(Shared& tiles, const Head& head, Span queries, Span keys) const {
     Cells cells = tiles.dots(head.of_queries(above, queries), head.of_values(op.keys_values.data, keys));
     const Keep keep = head.keep(keys.position + lane());
     CDIB_UNROLL
@@ -86,7 +87,7 @@ struct ToQueries : AttentionBackward {
   }
 
   /// Each diagonal of the tile that was just mixed is one distance.
-  __device__ void add_diagonals(const Tiles& tiles, Span queries, Span keys, float factor, float* sums) const {
+  __device__ void add_diagonals(const Shared& tiles, Span queries, Span keys, float factor, float* sums) const {
     const int lead = thread() - (keys.count - 1);  // a query's row less its key's column
     const int distance = op.lookahead() + queries.position - keys.position + lead;
     if (lead < queries.count && distance >= 0) {
@@ -99,11 +100,12 @@ struct ToQueries : AttentionBackward {
 };
 
 /// Its tiles have a row for each key, and a lane for each query.
+template <bool Tf32>
 struct ToKeysAndValues : AttentionBackward {
   static constexpr int most_threads = tile_threads;
-  using Shared = Tiles;
+  using Shared = Tiles<Tf32>;
 
-  __device__ void operator()(Tiles& tiles) const {
+  __device__ void operator()(Shared& tiles) const {
     const Head head(op);
     const Span keys = head.keys(block_z());
     if (keys.count <= 0) return;
@@ -136,6 +138,9 @@ struct ToKeysAndValues : AttentionBackward {
   }
 };
 
+template <>
+inline constexpr int resident_blocks<ToQueries<true>> = 1;
+
 inline void attention_backward(Device& device, const AttentionOp& op, ConstMatrix out_gradient,
                                const AttentionGradients& to) {
   auto* summaries = device.take<QuerySummary>(static_cast<std::size_t>(op.queries.rows) * op.heads);
@@ -143,11 +148,13 @@ inline void attention_backward(Device& device, const AttentionOp& op, ConstMatri
   dim3 blocks = query_blocks(op);
   Matrix sums{nullptr, static_cast<int>(blocks.x * blocks.z), op.heads * op.distances()};
   if (to.distance_bias != nullptr) sums.data = device.take<float>(sums.size());
-  launch(device, blocks, ToQueries{backward, sums});
-  if (sums.data != nullptr) sum_columns(device, sums.rows, sums.cols, Element{sums}, {to.distance_bias, true});
+  device.tf32() ? launch(device, blocks, ToQueries<true>{backward, sums})
+                : launch(device, blocks, ToQueries<false>{backward, sums});
 
   blocks.z = pieces(op.windows.longest, tile_size);
-  launch(device, blocks, ToKeysAndValues{backward});
+  device.tf32() ? launch(device, blocks, ToKeysAndValues<true>{backward})
+                : launch(device, blocks, ToKeysAndValues<false>{backward});
+  if (sums.data != nullptr) sum_columns(device, sums, {to.distance_bias, true});
 }
 
 }  // namespace cdib::detail::cuda

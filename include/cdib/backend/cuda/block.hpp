@@ -12,7 +12,7 @@ inline constexpr int warp_size = 32;
 
 CDIB_SHARED constexpr int pieces(int count, int piece) { return (count + piece - 1) / piece; }
 
-extern __shared__ float4 block_memory[];
+extern __shared__ __align__(32) float4 block_memory[];
 
 template <class Kernel>
 concept UsesSharedMemory = requires {
@@ -20,26 +20,42 @@ concept UsesSharedMemory = requires {
 };
 
 template <class Kernel>
-__global__ void __launch_bounds__(Kernel::most_threads) run_block(const __grid_constant__ Kernel kernel) {
+__device__ void run_in(void* shared, const Kernel& kernel) {
   if constexpr (UsesSharedMemory<Kernel>) {
-    kernel(*reinterpret_cast<typename Kernel::Shared*>(block_memory));
+    kernel(*static_cast<typename Kernel::Shared*>(shared));
   } else {
     kernel();
   }
 }
 
+/// How many of a kernel's blocks must fit in a multiprocessor's registers. Left to itself, the compiler spills some to
+/// fit more.
 template <class Kernel>
-void launch(Device& device, dim3 blocks, const Kernel& kernel, int threads = Kernel::most_threads) {
+inline constexpr int resident_blocks = Kernel::most_threads <= 512 ? 2 : 1;
+
+template <class Kernel>
+__global__ void __launch_bounds__(Kernel::most_threads, resident_blocks<Kernel>)
+    run_block(const __grid_constant__ Kernel kernel) {
+  run_in(block_memory, kernel);
+}
+
+template <class Kernel>
+void launch_on(cudaStream_t stream, dim3 blocks, const Kernel& kernel, int threads = Kernel::most_threads) {
   if (blocks.x == 0 || blocks.y == 0 || blocks.z == 0) return;
   cudaLaunchConfig_t config{};
   config.gridDim = blocks;
   config.blockDim = dim3(threads);
-  config.stream = device.stream();
+  config.stream = stream;
   if constexpr (UsesSharedMemory<Kernel>) {
     static_assert(sizeof(typename Kernel::Shared) <= 48 << 10, "more shared memory would have to be asked for");
     config.dynamicSmemBytes = sizeof(typename Kernel::Shared);
   }
   check(cudaLaunchKernelEx(&config, run_block<Kernel>, kernel), "launching a kernel");
+}
+
+template <class Kernel>
+void launch(Device& device, dim3 blocks, const Kernel& kernel, int threads = Kernel::most_threads) {
+  launch_on(device.stream(), blocks, kernel, threads);
 }
 
 /// The threads for a block that strides over this many elements.
@@ -61,6 +77,10 @@ struct Sum {
   __device__ T operator()(T a, T b) const {
     return a + b;
   }
+};
+
+struct Min {
+  __device__ int operator()(int a, int b) const { return min(a, b); }
 };
 
 struct Max {

@@ -23,15 +23,8 @@ struct SoftmaxRow {
     const int row = first_row + block_x();
     float* values = tile.row(block_x());
     const Indices seen = op.seen_bias != nullptr ? op.seen.of(row) : Indices{};
-    for (int i = thread(); i < seen.count; i += threads()) {
-      if (is_item(seen[i])) values[seen[i]] += *op.seen_bias;
-    }
-    __syncthreads();
-    const Indices unbiased = op.unbiased.of(row);
-    for (int i = 0; i < unbiased.count; ++i) {
-      // By the thread that reads it next.
-      if (unbiased[i] % threads() == thread()) values[unbiased[i]] -= op.item_bias[unbiased[i]];
-    }
+    add_to(values, seen, [&](int /*item*/) { return *op.seen_bias; });
+    add_to(values, op.unbiased.of(row), [&](int item) { return -op.item_bias[item]; });
 
     const auto logit = [&](int item) { return values[item] + (op.item_bias != nullptr ? op.item_bias[item] : 0); };
     float top = -INFINITY;
@@ -58,10 +51,19 @@ struct SoftmaxRow {
     if (thread() == 0) seen_sums[row] = sum;
   }
 
+  /// All of the block calls this.
+  template <class Amount>
+  __device__ void add_to(float* values, Indices items, const Amount& amount) const {
+    for (int i = thread(); i < items.count; i += threads()) {
+      if (is_item(items[i])) values[items[i]] += amount(items[i]);
+    }
+    __syncthreads();
+  }
+
   __device__ bool is_item(int item) const { return item >= 0 && item < tile.cols; }
 };
 
-/// The states go through in tiles. Each tile's logits are made, turned into their gradient and used up while in cache.
+/// The states go through in tiles. Each tile's logits are made, turned into their gradient and used up.
 inline void cross_entropy(Device& device, const CrossEntropyOp& op, float* losses, const CrossEntropyGradients& to) {
   const int rows = op.states.rows;
   const Matrix scratch = take_score_tile(device, rows, op.table.rows);
@@ -71,10 +73,12 @@ inline void cross_entropy(Device& device, const CrossEntropyOp& op, float* losse
     const ConstMatrix states{op.states.row(first), tile.rows, op.states.cols};
     multiply(device, {states}, transposed(op.table), {tile.data});
     launch(device, dim3(tile.rows), SoftmaxRow{op, first, tile, losses, seen_sums}, threads_for(tile.cols));
+    if (op.scale == 0) continue;
     multiply(device, {tile}, {op.table}, {to.states.data + op.states.index(first, 0), to.states.adds});
     multiply(device, transposed(tile), {states}, {to.table, true});
   }
-  if (seen_sums != nullptr) sum_rows(device, 1, rows, Element{{seen_sums, 1, rows}}, Put{{to.seen_bias, true}});
+  if (op.scale == 0 && !to.states.adds) device.zero(to.states.data, op.states.size());
+  if (seen_sums != nullptr) sum_rows(device, 1, rows, ElementOf{{seen_sums, 1, rows}}, PutRow{{to.seen_bias, true}});
 }
 
 }  // namespace cdib::detail::cuda

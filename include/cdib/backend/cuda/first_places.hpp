@@ -1,31 +1,39 @@
 #pragma once
 
-#include "cdib/backend/cuda/loops.hpp"
+#include "cdib/backend/cuda/block.hpp"
 
 namespace cdib::detail::cuda {
 
-/// The least of some integers is the same in any order, so these atomics repeat.
-struct ClaimPlace {
-  static constexpr int most_threads = 256;
+/// One block, since all places are set before any is lowered. The least of some integers is the same in any order, so
+/// these atomics repeat.
+template <class IndexAt>
+struct FirstPlaces {
+  static constexpr int most_threads = 1024;
 
-  Indices indices;
+  IndexAt index_at;  // called twice for each place, by the same thread
+  int count;
   int* places;
-  bool resets;
 
   __device__ void operator()() const {
-    const int place = block_x() * threads() + thread();
-    if (place >= indices.count) return;
-    if (resets) {
-      atomicExch(places + indices[place], place);
-    } else {
-      atomicMin(places + indices[place], place);
-    }
+    for (int place = thread(); place < count; place += threads()) atomicExch(places + index_at(place), place);
+    __syncthreads();
+    for (int place = thread(); place < count; place += threads()) atomicMin(places + index_at(place), place);
   }
 };
 
+template <class IndexAt>
+void first_places(Device& device, int count, const IndexAt& index_at, int* places) {
+  launch(device, dim3(1), FirstPlaces<IndexAt>{index_at, count, places}, count <= 1024 ? 256 : 1024);
+}
+
+struct Listed {
+  Indices indices;
+
+  __device__ int operator()(int place) const { return indices[place]; }
+};
+
 inline void first_places(Device& device, Indices indices, int* places) {
-  for (const bool resets : {true, false})
-    launch(device, dim3(pieces(indices.count, ClaimPlace::most_threads)), ClaimPlace{indices, places, resets});
+  first_places(device, indices.count, Listed{indices}, places);
 }
 
 }  // namespace cdib::detail::cuda

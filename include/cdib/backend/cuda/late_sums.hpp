@@ -7,21 +7,19 @@
 #include <utility>
 
 #include "cdib/backend/cuda/loops.hpp"
-#include "cdib/backend/cuda/parts.hpp"
 
 // Sums over the rows of a batch, such as the gradients of weights: first in parts, side by side, and then the parts.
+// What nothing reads before the optimiser is left to two kernels at the end of the backward pass.
 namespace cdib::detail::cuda {
 
-struct PutParts {
-  Parts parts;
-  Gradient to;
-
-  CDIB_SHARED void operator()(int i) const { to.put(i, parts.sum(i)); }
-};
-
-inline void put_sum(Device& device, Parts parts, Gradient to) {
-  if (to.adds && device.late_sums().covers(to.data)) return device.late_sums().waiting.push_back({parts, to.data});
-  for_each_index(device, parts.size, PutParts{parts, to});
+/// The last of some jobs whose first block is not after this one.
+__device__ inline int job_of_block(const int* first_blocks, int count) {
+  int last = 0;
+  for (int beyond = count; last + 1 < beyond;) {
+    const int middle = (last + beyond) / 2;
+    (first_blocks[middle] <= block_x() ? last : beyond) = middle;
+  }
+  return last;
 }
 
 /// Sums with the same destination follow one another, and share their blocks.
@@ -34,11 +32,7 @@ struct AddLateSums {
   int count;
 
   __device__ void operator()() const {
-    int last = 0;
-    for (int beyond = count; last + 1 < beyond;) {
-      const int middle = (last + beyond) / 2;
-      (first_blocks[middle] <= block_x() ? last : beyond) = middle;
-    }
+    const int last = job_of_block(first_blocks, count);
     const int i = (block_x() - first_blocks[last]) * most_threads + thread();
     if (i >= sums[last].parts.size) return;
     float total = sums[last].to[i];
@@ -47,16 +41,7 @@ struct AddLateSums {
   }
 };
 
-template <class Work>
-void with_late_sums(Device& device, std::span<const float> unread, const Work& work) {
-  device.late_sums() = {unread.data(), unread.data() + unread.size()};
-  try {
-    work();
-  } catch (...) {
-    device.late_sums() = {};
-    throw;
-  }
-  auto sums = std::exchange(device.late_sums(), {}).waiting;
+inline void add_sums(Device& device, std::span<LateSums::Sum> sums) {
   std::stable_sort(sums.begin(), sums.end(), [](const auto& a, const auto& b) { return std::less()(a.to, b.to); });
   for (std::size_t next = 0; next < sums.size();) {
     AddLateSums kernel{};
@@ -71,46 +56,75 @@ void with_late_sums(Device& device, std::span<const float> unread, const Work& w
   }
 }
 
-/// A block sums 32 columns of term(r, c) over one strip of rows, and calls each term once.
-template <class Term>
-struct SumStrips {
-  static constexpr int warps = 8;
-  static constexpr int most_threads = warps * warp_size;
-  using Shared = float[warps][warp_size];
+/// A block for each tile of each part of several products.
+struct MakeParts {
+  static constexpr int most_threads = ProductTile::threads;
+  static constexpr int most_products = 80;
+  static constexpr int part_rows = 2 * ProductTile::depth;
+  using Shared = ProductTile;
 
-  Term term;
-  int rows, strip;
-  Matrix sums;  // a row for each strip
+  LateSums::Product products[most_products];
+  int first_blocks[most_products];
+  int count;
+  bool tf32;
 
-  SumStrips(Device& device, int height, int cols, const Term& of)
-      : term(of), rows(height), strip(std::max(32, pieces(height, 64))), sums{nullptr, pieces(rows, strip), cols} {
-    sums.data = device.take<float>(sums.size());
-  }
-
-  int blocks() const { return sums.rows * pieces(sums.cols, warp_size); }
-  Parts parts(int first, int count) const { return {sums.data + first, sums.rows, count, sums.cols}; }
-
-  __device__ void operator()(Shared& of_warps) const { as_block(block_x(), of_warps); }
-
-  __device__ void as_block(int block, Shared& of_warps) const {
-    const int c = block / sums.rows * warp_size + lane();
-    const int first = block % sums.rows * strip;
-    const int end = c < sums.cols ? min(rows, first + strip) : 0;
-    float sum = 0;
-    for (int r = first + warp(); r < end; r += warps) sum += term(r, c);
-    of_warps[warp()][lane()] = sum;
-    __syncthreads();
-    if (warp() != 0 || c >= sums.cols) return;
-    for (int other = 1; other < warps; ++other) sum += of_warps[other][lane()];
-    sums(block % sums.rows, c) = sum;
+  __device__ void operator()(ProductTile& product) const {
+    const int job = job_of_block(first_blocks, count);
+    const ConstMatrix left = products[job].left, right = products[job].right;
+    const int block = block_x() - first_blocks[job], tiles = ProductTile::tiles(left.cols, right.cols);
+    const int part = block / tiles, first = part * part_rows, rows = min(part_rows, left.rows - first);
+    product(block % tiles, Side<false>{{left.row(first), rows, left.cols}},
+            Side<false>{{right.row(first), rows, right.cols}}, tf32,
+            PutCell{{products[job].parts + std::ptrdiff_t{part} * left.cols * right.cols}, right.cols});
   }
 };
 
-template <class Term>
-void sum_columns(Device& device, int rows, int cols, const Term& term, Gradient to) {
-  const SumStrips<Term> strips(device, rows, cols, term);
-  launch(device, dim3(strips.blocks()), strips);
-  put_sum(device, strips.parts(0, cols), to);
+inline void make_parts(Device& device, std::span<const LateSums::Product> products) {
+  for (std::size_t next = 0; next < products.size();) {
+    MakeParts kernel{{}, {}, 0, device.tf32()};
+    int blocks = 0;
+    for (int& p = kernel.count; p < MakeParts::most_products && next < products.size(); ++p, ++next) {
+      const LateSums::Product& product = kernel.products[p] = products[next];
+      kernel.first_blocks[p] = blocks;
+      blocks +=
+          pieces(product.left.rows, MakeParts::part_rows) * ProductTile::tiles(product.left.cols, product.right.cols);
+    }
+    launch(device, dim3(blocks), kernel);
+  }
+}
+
+inline void put_sum(Device& device, Parts parts, Gradient to) {
+  if (to.adds && device.late_sums().covers(to.data)) return device.late_sums().waiting.push_back({parts, to.data});
+  fuses(device, parts.size) ? chain(device, PutParts{parts, to})
+                            : for_each_index(device, parts.size, PutParts{parts, to});
+}
+
+/// Adds left' right. Both must stay as they are until the late sums are made.
+inline void add_product(Device& device, ConstMatrix left, ConstMatrix right, float* to) {
+  const int count = pieces(left.rows, MakeParts::part_rows), size = left.cols * right.cols;
+  const LateSums::Product product{left, right, device.take<float>(static_cast<std::size_t>(count) * size)};
+  device.late_sums().covers(to) ? device.late_sums().products.push_back(product) : make_parts(device, {&product, 1});
+  put_sum(device, {product.parts, count, size, size}, {to, true});
+}
+
+inline void sum_columns(Device& device, ConstMatrix values, Gradient to) {
+  const StripSums sums(device, values.rows, values.cols);
+  run_stage(device, SumColumns{values, sums});
+  put_sum(device, sums.of_columns(0, values.cols), to);
+}
+
+template <class Work>
+void with_late_sums(Device& device, std::span<const float> unread, const Work& work) {
+  device.late_sums() = {unread.data(), unread.data() + unread.size()};
+  try {
+    device.fusing(work);
+  } catch (...) {
+    device.late_sums() = {};
+    throw;
+  }
+  LateSums late = std::exchange(device.late_sums(), {});
+  make_parts(device, late.products);
+  add_sums(device, late.waiting);
 }
 
 }  // namespace cdib::detail::cuda

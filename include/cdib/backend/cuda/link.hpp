@@ -24,7 +24,7 @@ struct GpuClaim {
     if (gpus > 1 && cluster.local_rank() >= gpus) {
       throw Error(concat("each rank needs a GPU of its own, and the machine of rank ", cluster.rank(), " has ", gpus));
     }
-    cuda::check(cudaSetDevice(gpus > 1 ? cluster.local_rank() : 0), "choosing a GPU");
+    ChosenGpu::claim(gpus > 1 ? cluster.local_rank() : 0);
   }
 };
 
@@ -35,6 +35,7 @@ class Link : public GpuClaim {
  public:
   explicit Link(const Cluster& cluster) {
     claim(cluster);
+    summed_ = new_event();
     ncclUniqueId id{};
     if (cluster.rank() == 0) check(ncclGetUniqueId(&id));
     // As bytes, since a vector of NCCL's ids crashes nvcc 13.0.
@@ -43,23 +44,32 @@ class Link : public GpuClaim {
     std::memcpy(&id, ids.data(), sizeof id);
     ncclComm_t made = nullptr;
     check(ncclCommInitRank(&made, cluster.size(), id, cluster.rank()));
-    ranks_.reset(made);
+    // Destroying would wait for the other ranks, which an exception on this one may have left behind.
+    ranks_.reset(made, ncclCommAbort);
   }
 
   void sum(Device& device, float* values, std::size_t count) const {
+    watch_from(device);
+    device.wait_for(summed_.get());  // or launches would pile up behind a sum that never ends, until one blocks
     check(ncclAllReduce(values, values, count, ncclFloat, ncclSum, ranks_.get(), device.stream()));
+    cuda::check(cudaEventRecord(summed_.get(), device.stream()), "recording an event");
   }
 
   template <class T>
   void gather(Device& device, const T* mine, std::size_t count, T* everyones) const {
+    watch_from(device);
     check(ncclAllGather(mine, everyones, count * sizeof(T), ncclChar, ranks_.get(), device.stream()));
   }
 
  private:
-  /// Destroying would wait for the other ranks, which an exception on this one may have left behind.
-  struct Abort {
-    void operator()(ncclComm_t ranks) const noexcept { ncclCommAbort(ranks); }
-  };
+  /// A collective whose peer has died never ends, and NCCL only says so when it is asked.
+  void watch_from(Device& device) const {
+    device.while_waiting([known = std::weak_ptr(ranks_)] {
+      ncclResult_t state = ncclSuccess;
+      if (const auto ranks = known.lock()) check(ncclCommGetAsyncError(ranks.get(), &state));
+      check(state);
+    });
+  }
 
   static void check(ncclResult_t status) {
     if (status == ncclSuccess) return;
@@ -67,7 +77,8 @@ class Link : public GpuClaim {
                        status == ncclInvalidUsage ? ". Has each rank a GPU of its own?" : ""));
   }
 
-  std::unique_ptr<ncclComm, Abort> ranks_;
+  std::shared_ptr<ncclComm> ranks_;
+  Owned<cudaEvent_t> summed_;
 };
 
 #else

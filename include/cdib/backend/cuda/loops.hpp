@@ -9,8 +9,9 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 
-#include "cdib/backend/cuda/block.hpp"
+#include "cdib/backend/cuda/fusion.hpp"
 
 namespace cdib::detail::cuda {
 
@@ -41,6 +42,30 @@ void for_each(Device& device, int rows, int cols, const Function& function) {
     for_each_index(device, count * cols, AtCell<Function>{function, first, cols});
     first += count;
   }
+}
+
+template <IsCombination Term>
+void for_each(Device& device, int rows, int cols, const PutElement<Term>& put) {
+  if (fuses(device, cols)) return chain(device, PutElements{{put.term.combination(), rows, cols}, put.to});
+  // As a combination here too, so that all such terms share one kernel.
+  for_each(device, rows, cols, PutElement<Combination>{put.term.combination(), put.to, cols});
+}
+
+template <IsCombination Term>
+void for_each(Device& device, int rows, int cols, const SetElement<Term>& set) {
+  for_each(device, rows, cols, PutElement<Term>{set.term, {set.out.data}, cols});
+}
+
+inline void for_each(Device& device, int /*rows*/, int /*cols*/, const CopyIndex& copy) {
+  run_stage(device, CopyIndices{copy});
+}
+
+/// For `Device::zero`. False if the values don't make rows for a stage.
+inline bool chain_zeros(Device& device, float* values, std::size_t count) {
+  const auto cols = static_cast<int>(count <= 512 ? count : std::gcd(count, std::size_t{128}));
+  if (!fuses(device, cols) || count / cols > 1 << 16) return false;
+  chain(device, PutElements{{{}, static_cast<int>(count / cols), cols}, {values}});
+  return true;
 }
 
 template <class Function>
@@ -79,22 +104,16 @@ void sum_rows(Device& device, int rows, int cols, const Term& term, const Store&
   launch(device, dim3(rows), ReduceRow<Sum, Term, Store>{cols, 0, term, store}, threads_for(cols));
 }
 
+template <IsCombination Term>
+void sum_rows(Device& device, int rows, int cols, const Term& term, const PutRow& store) {
+  if (fuses(device, rows == 1 ? 1 : cols)) return chain(device, PutRowSums{{term.combination(), rows, cols}, store.to});
+  sum_rows(device, rows, cols, term.combination(), store);
+}
+
 template <class Term, class Store>
 void max_rows(Device& device, int rows, int cols, const Term& term, const Store& store) {
   launch(device, dim3(rows), ReduceRow<Max, Term, Store>{cols, -INFINITY, term, store}, threads_for(cols));
 }
-
-struct Element {
-  ConstMatrix values;
-
-  CDIB_SHARED float operator()(int r, int c) const { return values(r, c); }
-};
-
-struct Put {
-  Gradient to;
-
-  CDIB_SHARED void operator()(int i, float value) const { to.put(i, value); }
-};
 
 struct SumSegment {
   Segments segments;

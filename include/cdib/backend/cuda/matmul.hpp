@@ -7,7 +7,7 @@
 
 namespace cdib::detail::cuda {
 
-struct Factor {
+struct Multiplicand {
   ConstMatrix stored;
   bool transposed = false;
 
@@ -16,10 +16,10 @@ struct Factor {
   cublasOperation_t operation() const { return transposed ? CUBLAS_OP_T : CUBLAS_OP_N; }
 };
 
-inline Factor transposed(ConstMatrix matrix) { return {matrix, true}; }
+inline Multiplicand transposed(ConstMatrix matrix) { return {matrix, true}; }
 
 /// Puts left right, of which at most one is transposed.
-inline void multiply(Device& device, Factor left, Factor right, Gradient to) {
+inline void multiply(Device& device, Multiplicand left, Multiplicand right, Gradient to) {
   constexpr int deepest = 512;  // for a small one, whose blocks each go through all of it
   if (left.cols() <= deepest && left.stored.size() * right.cols() <= Device::limits.small_product) {
     const PutCell put{to, right.cols()};
@@ -36,10 +36,9 @@ inline void multiply(Device& device, Factor left, Factor right, Gradient to) {
         "multiplying matrices");
 }
 
-/// Scratch for the scores of some rows against every item. Where the catalogue allows, it fits in the L2 cache.
+/// Scratch for the scores of some rows against every item.
 inline Matrix take_score_tile(Device& device, int rows, int items) {
-  constexpr int floats = 8 << 20;
-  const int height = std::min(rows, std::clamp(floats / std::max(items, 1) / 32 * 32, 32, 32768));
+  const int height = std::min(rows, std::clamp(Device::limits.score_tile / std::max(items, 1) / 32 * 32, 32, 32768));
   return {device.take<float>(static_cast<std::size_t>(height) * items), height, items};
 }
 

@@ -18,6 +18,7 @@ class GpuMemory {
   static void* allocate(std::size_t bytes) {
     void* memory = nullptr;
     if (bytes == 0) return memory;
+    check(ChosenGpu::enter(), "choosing a GPU");
     cudaError_t status = cudaMallocAsync(&memory, bytes, cudaStreamPerThread);
     if (status == cudaErrorMemoryAllocation) {
       free_released();

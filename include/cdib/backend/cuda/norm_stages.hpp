@@ -2,12 +2,10 @@
 
 #include <cstddef>
 
-#include "cdib/backend/cuda/column_sums.hpp"
+#include "cdib/backend/cuda/element_stages.hpp"
 
 // A warp for each row. A lane reads its few columns more than once, but from the L1 cache.
 namespace cdib::detail::cuda {
-
-inline constexpr int norm_rows = 8;  // of a block
 
 /// A row of input + drop(branch).
 struct Residual {
@@ -33,16 +31,34 @@ struct Standardised {
   __device__ float operator()(int c) const { return (x(c) - mean) * scale; }
 };
 
+inline void mark_reads(const NormOp& op, Footprint& footprint) {
+  footprint.by_rows(op.input.data, op.input.cols);
+  footprint.by_rows(op.branch, op.input.cols);
+  footprint.anywhere(op.gain, op.input.cols);
+  footprint.anywhere(op.bias, op.input.cols);
+}
+
 struct NormForward {
-  static constexpr int most_threads = norm_rows * warp_size;
+  static constexpr int most_threads = strip_threads;
 
   NormOp op;
   Matrix out;
   float* moments;
 
+  int rows() const { return out.rows; }
+
+  void mark(Footprint& footprint) const {
+    mark_reads(op, footprint);
+    footprint.by_rows(out.data, out.cols);
+    footprint.by_rows(moments, 2);
+  }
+
   __device__ void operator()() const {
-    const int r = block_x() * norm_rows + warp();
-    if (r >= out.rows) return;
+    const RowStrip strip(out.rows);
+    for (int r = strip.first + warp(); r < strip.end; r += strip_threads / warp_size) of_row(r);
+  }
+
+  __device__ void of_row(int r) const {
     const float share = 1 / static_cast<float>(out.cols);
     const Residual x(op, r);
     float sum = 0;
@@ -62,19 +78,37 @@ struct NormForward {
   }
 };
 
-inline void norm(Device& device, const NormOp& op, Matrix out, float* moments) {
-  launch(device, dim3(pieces(out.rows, norm_rows)), NormForward{op, out, moments});
-}
-
 struct NormBackward {
+  static constexpr int most_threads = strip_threads;
+
   NormOp op;
-  const float* moments;
-  ConstMatrix above;
-  NormGradients to;
+  const float *moments, *out_gradient;
+  Gradient to_input, to_branch;
+  StripSums sums;  // the gain's gradient, and beside it the bias's
+
+  int rows() const { return op.input.rows; }
+
+  void mark(Footprint& footprint) const {
+    mark_reads(op, footprint);
+    footprint.by_rows(moments, 2);
+    footprint.by_rows(out_gradient, op.input.cols);
+    footprint.by_rows(to_input.data, op.input.cols);
+    footprint.by_rows(to_branch.data, op.input.cols);
+    sums.mark(footprint);
+  }
 
   __device__ void operator()() const {
-    const int r = block_x() * norm_rows + warp();
-    if (r >= above.rows) return;
+    const ConstMatrix above{out_gradient, op.input.rows, op.input.cols};
+    const RowStrip strip(above.rows);
+    for (int r = strip.first + warp(); r < strip.end; r += strip_threads / warp_size) of_row(r, above);
+    sums.put(strip, [&](int r, int column) {
+      const int c = column < above.cols ? column : column - above.cols;
+      const float kept = above(r, c) * Keep(op.out_dropout, r)(c);
+      return column < above.cols ? kept * Standardised(op, moments, r)(c) : kept;
+    });
+  }
+
+  __device__ void of_row(int r, ConstMatrix above) const {
     const float share = 1 / static_cast<float>(above.cols);
     const Standardised z(op, moments, r);
     const Keep keep(op.out_dropout, r);
@@ -90,47 +124,10 @@ struct NormBackward {
 
     for (int c = lane(); c < above.cols; c += warp_size) {
       const float gradient = z.scale * (to_z(c) - along_ones - z(c) * along_z);
-      if (to.input.data != nullptr) to.input.put(above.index(r, c), gradient);
-      if (to.branch.data != nullptr) to.branch.put(above.index(r, c), gradient * z.x.keep(c));
+      if (to_input.data != nullptr) to_input.put(above.index(r, c), gradient);
+      if (to_branch.data != nullptr) to_branch.put(above.index(r, c), gradient * z.x.keep(c));
     }
   }
 };
-
-/// The gradients of the gain and the bias, side by side as a matrix of twice the width.
-struct GainAndBias {
-  NormBackward norm;
-
-  __device__ float operator()(int r, int column) const {
-    const int width = norm.above.cols;
-    const int c = column < width ? column : column - width;
-    const float kept = norm.above(r, c) * Keep(norm.op.out_dropout, r)(c);
-    return column < width ? kept * Standardised(norm.op, norm.moments, r)(c) : kept;
-  }
-};
-
-/// The first blocks take the rows back, and the others sum for the gain and the bias.
-struct NormGradientBlocks {
-  using Sums = SumStrips<GainAndBias>;
-  using Shared = Sums::Shared;
-  static constexpr int most_threads = Sums::most_threads;
-  static_assert(most_threads == norm_rows * warp_size);
-
-  Sums sums;
-  int row_blocks;
-
-  __device__ void operator()(Shared& shared) const {
-    block_x() < row_blocks ? sums.term.norm() : sums.as_block(block_x() - row_blocks, shared);
-  }
-};
-
-inline void norm_backward(Device& device, const NormOp& op, const float* moments, ConstMatrix out_gradient,
-                          const NormGradients& to) {
-  const int rows = out_gradient.rows, width = out_gradient.cols;
-  const NormGradientBlocks kernel{{device, rows, 2 * width, {{op, moments, out_gradient, to}}},
-                                  pieces(rows, norm_rows)};
-  launch(device, dim3(kernel.row_blocks + kernel.sums.blocks()), kernel);
-  put_sum(device, kernel.sums.parts(0, width), {to.gain, true});
-  put_sum(device, kernel.sums.parts(width, width), {to.bias, true});
-}
 
 }  // namespace cdib::detail::cuda

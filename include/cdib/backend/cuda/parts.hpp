@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "cdib/core/portable.hpp"
+#include "cdib/core/matrix.hpp"
 
 namespace cdib::detail::cuda {
 
@@ -31,8 +31,15 @@ struct LateSums {
     float* to;
   };
 
+  /// left' right, to be made in parts before those are added.
+  struct Product {
+    ConstMatrix left, right;
+    float* parts;
+  };
+
   const float *begin = nullptr, *end = nullptr;
   std::vector<Sum> waiting{};
+  std::vector<Product> products{};
 
   bool covers(const float* to) const { return !std::less()(to, begin) && std::less()(to, end); }
 };

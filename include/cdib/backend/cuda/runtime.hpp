@@ -3,9 +3,13 @@
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
 
+#include <atomic>
+#include <chrono>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string_view>
+#include <thread>
 #include <type_traits>
 
 #include "cdib/core/error.hpp"
@@ -37,6 +41,30 @@ inline void check(cublasStatus_t status, std::string_view doing) {
   }
 }
 
+/// CUDA chooses a GPU for each thread, and a new thread gets the first. A process keeps to the one that it first used,
+/// so that any thread may serve a model.
+class ChosenGpu {
+ public:
+  /// Makes it this thread's.
+  static cudaError_t enter() noexcept {
+    int current = 0, unset = -1;
+    if (const cudaError_t status = cudaGetDevice(&current); status != cudaSuccess) return status;
+    of_process.compare_exchange_strong(unset, current);
+    const int wanted = claimed >= 0 ? claimed : of_process.load();
+    return wanted == current ? cudaSuccess : cudaSetDevice(wanted);
+  }
+
+  /// For a rank. If ranks are threads, each keeps its own.
+  static void claim(int gpu) {
+    check(cudaSetDevice(gpu), "choosing a GPU");
+    of_process = claimed = gpu;
+  }
+
+ private:
+  static inline std::atomic<int> of_process = -1;
+  static inline thread_local int claimed = -1;
+};
+
 /// Waiting for the whole GPU breaks a capture in any thread, and freeing pinned memory or a cuBLAS handle waits so.
 /// Those calls and captures therefore take turns.
 inline std::unique_lock<std::recursive_mutex> whole_gpu_turn() {
@@ -49,6 +77,7 @@ inline std::unique_lock<std::recursive_mutex> whole_gpu_turn() {
 template <class Action>
 void when_idle(const Action& action) noexcept {
   const auto turn = whole_gpu_turn();
+  ChosenGpu::enter();
   // A static owner can outlive the runtime, which has then freed everything itself.
   if (cudaDeviceSynchronize() != cudaErrorCudartUnloading) action();
   cudaGetLastError();  // or Thrust would blame a later launch
@@ -72,9 +101,29 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy>;
 template <class Handle, class Create>
 Owned<Handle> created(std::string_view doing, const Create& create) {
   const auto turn = whole_gpu_turn();
+  check(ChosenGpu::enter(), doing);
   Handle handle = nullptr;
   check(create(&handle), doing);
   return Owned<Handle>(handle);
 }
+
+inline Owned<cudaEvent_t> new_event() {
+  return created<cudaEvent_t>("creating an event",
+                              [](cudaEvent_t* made) { return cudaEventCreateWithFlags(made, cudaEventDisableTiming); });
+}
+
+/// Waits for some work. Other ranks may never do their part of it, so `watch` is called meanwhile, and may throw.
+struct Waiter {
+  std::function<void()> watch{};
+
+  template <class Handle>
+  void operator()(Handle handle, cudaError_t (*query)(Handle), cudaError_t (*wait)(Handle), const char* doing) const {
+    while (watch && query(handle) == cudaErrorNotReady) {
+      watch();
+      std::this_thread::sleep_for(std::chrono::microseconds(20));
+    }
+    check(wait(handle), doing);
+  }
+};
 
 }  // namespace cdib::detail::cuda

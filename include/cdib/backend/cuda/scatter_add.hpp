@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cub/device/device_radix_sort.cuh>
 
-#include "cdib/backend/cuda/column_sums.hpp"
+#include "cdib/backend/cuda/late_sums.hpp"
 
 // Each row of the table has one writer, so there are no atomics, and the order of additions is fixed. Few rows are
 // simply searched. Many are sorted by their index, stably, and each run of one index is summed: a long one first in
@@ -113,7 +113,7 @@ struct AddRun {
 
 inline void scatter_add(Device& device, Indices indices, ConstMatrix rows, Matrix table) {
   if (rows.rows == 0) return;
-  if (table.rows == 1) return sum_columns(device, rows.rows, rows.cols, Element{rows}, {table.data, true});
+  if (table.rows == 1) return sum_columns(device, rows, {table.data, true});
   if (rows.rows <= Device::limits.unsorted_rows)
     return launch(device, dim3(rows.rows, pieces(rows.cols, AddLikeRows::width)), AddLikeRows{indices, rows, table});
 

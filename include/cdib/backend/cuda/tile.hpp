@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "cdib/backend/cuda/block.hpp"
+#include "cdib/backend/cuda/tensor_cores.hpp"
 
 // Small matmuls within one block. A tile is 32 by 32: each of 8 warps has 4 of its rows, and each lane a column.
 namespace cdib::detail::cuda {
@@ -32,9 +32,13 @@ struct Strip {
 };
 
 /// Shared memory for matmuls. All of the block calls each of them, and each ends with a barrier.
+template <bool Tf32>
 struct Tiles {
-  alignas(16) float left[tile_size][tile_size];  // a warp reads one address at a time, so four floats a load
-  float right[tile_size][tile_size + 1];         // a column's floats are in different banks
+  static constexpr int right_stride = tile_size + (Tf32 ? 4 : 1);  // so that a column's floats are in different banks
+
+  alignas(32) float left[tile_size][tile_size];  // a warp reads one address at a time, so four floats a load
+  alignas(32) float right[tile_size][right_stride];
+  alignas(32) float product[Tf32 ? tile_size : 1][tile_size];
 
   /// a b', and 0 beyond their rows.
   __device__ Cells dots(Strip<const float> a, Strip<const float> b) {
@@ -43,11 +47,7 @@ struct Tiles {
       load(left, a, first);
       load(right, b, first);
       __syncthreads();
-      const int depth = tile_row(0) < a.rows ? min(tile_size, a.cols - first) : 0;
-      for (int k = 0; k < depth; k += 4) {
-        CDIB_UNROLL
-        for (int j = 0; j < 4; ++j) accumulate(sums, k + j, right[lane()][k + j]);
-      }
+      add_product<true>(sums, a.rows, min(tile_size, a.cols - first));
       __syncthreads();
     }
     return sums;
@@ -66,11 +66,7 @@ struct Tiles {
       for (int i = 0; i < tile_share; ++i) sums[i] = mine(i) && keep[i] != 0 ? keep[i] * out(tile_row(i), c) : 0;
       load(right, b, first);
       __syncthreads();
-      const int depth = tile_row(0) < out.rows ? b.rows : 0;
-      for (int k = 0; k < depth; k += 4) {
-        CDIB_UNROLL
-        for (int j = 0; j < 4; ++j) accumulate(sums, k + j, right[k + j][lane()]);
-      }
+      add_product<false>(sums, out.rows, b.rows);
       CDIB_UNROLL
       for (int i = 0; i < tile_share; ++i) {
         if (mine(i)) out(tile_row(i), c) = sums[i];
@@ -90,9 +86,32 @@ struct Tiles {
     }
   }
 
-  __device__ void accumulate(Cells& sums, int k, float factor) const {
-    CDIB_UNROLL
-    for (int i = 0; i < tile_share; ++i) sums[i] = fmaf(left[tile_row(i)][k], factor, sums[i]);
+  /// Adds left right', or left right, for the first `rows`. Beyond the depth both hold 0.
+  template <bool Transposed>
+  __device__ void add_product(Cells& sums, int rows, int depth) {
+    if constexpr (Tf32 && TensorSums::exist) {
+      if (warp() < 4) multiply_quarter<Transposed>(warp() / 2 * TensorSums::size, warp() % 2 * TensorSums::size, depth);
+      __syncthreads();
+      CDIB_UNROLL
+      for (int i = 0; i < tile_share; ++i) sums[i] += product[tile_row(i)][lane()];
+    } else {
+      for (int first = 0; first < depth && tile_row(0) < rows; first += 4) {
+        CDIB_UNROLL
+        for (int j = 0; j < 4 * tile_share; ++j) {
+          const int k = first + j / tile_share, i = j % tile_share;
+          sums[i] = fmaf(left[tile_row(i)][k], Transposed ? right[lane()][k] : right[k][lane()], sums[i]);
+        }
+      }
+    }
+  }
+
+  template <bool Transposed>
+  __device__ void multiply_quarter(int top, int edge, int depth) {
+    TensorSums sums;
+    for (int k = 0; k < depth; k += TensorSums::depth)
+      sums.add<true, Transposed>(&left[top][k], tile_size, Transposed ? &right[edge][k] : &right[k][edge],
+                                 right_stride);
+    sums.store(&product[top][edge], tile_size);
   }
 };
 

@@ -14,16 +14,12 @@ namespace cdib::detail::cuda {
 class UploadRing {
  public:
   UploadRing() {
-    for (Owned<cudaEvent_t>& event : sent_) {
-      event = created<cudaEvent_t>("creating an event", [](cudaEvent_t* made) {
-        return cudaEventCreateWithFlags(made, cudaEventDisableTiming);
-      });
-    }
+    for (Owned<cudaEvent_t>& event : sent_) event = new_event();
   }
 
-  void send(const std::byte* from, std::size_t bytes, std::byte* to, cudaStream_t stream) {
+  void send(const std::byte* from, std::size_t bytes, std::byte* to, cudaStream_t stream, const Waiter& wait) {
     for (std::size_t done = 0; done < bytes;) {
-      if (used_ == segment_bytes) advance(stream);
+      if (used_ == segment_bytes) advance(stream, wait);
       const std::size_t piece = std::min(bytes - done, segment_bytes - used_);
       std::byte* staged = pinned_.data() + current_ * segment_bytes + used_;
       std::copy_n(from + done, piece, staged);
@@ -38,11 +34,11 @@ class UploadRing {
   static constexpr std::size_t segment_bytes = std::size_t{512} << 10;
 
   /// An event that was never recorded counts as complete.
-  void advance(cudaStream_t stream) {
+  void advance(cudaStream_t stream, const Waiter& wait) {
     check(cudaEventRecord(sent_[current_].get(), stream), "recording an event");
     current_ = (current_ + 1) % segments;
     used_ = 0;
-    check(cudaEventSynchronize(sent_[current_].get()), "waiting for a copy to the GPU");
+    wait(sent_[current_].get(), cudaEventQuery, cudaEventSynchronize, "waiting for a copy to the GPU");
   }
 
   Buffer<std::byte, PinnedMemory> pinned_{segments * segment_bytes};

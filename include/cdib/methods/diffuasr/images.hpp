@@ -80,7 +80,7 @@ template <class Tensor>
 Tensor over_pixels(const Tensor& x, const Images& images) {
   const Windows windows = images.windows;
   const Matrix out = take_matrix(x.pass->device(), windows.rows(), x.cols);
-  for_each(x.pass->device(), out.rows, out.cols, GatherRows{x.view(), windows.window_of, out});
+  for_each(x.pass->device(), out.rows, out.cols, SetElement<Gathered>{{x.view(), windows.window_of}, out});
   return x.pass->result(out, [x, windows](auto& tape, Matrix gradient) {
     if (const Gradient to = tape.gradient(x); to.data != nullptr)
       sum_segments(tape.device(), Segments{windows.count, windows.offsets}, ConstMatrix(gradient), to);

@@ -33,10 +33,10 @@ inline void sum_exponentials(Device& device, const ExponentialsOp& op, float* su
     const Matrix tile{scratch.data, std::min(scratch.rows, op.states.rows - first), scratch.cols};
     const ConstMatrix states{op.states.row(first), tile.rows, op.states.cols};
     multiply(device, {states}, transposed(op.table), {tile.data});
-    sum_rows(device, tile.rows, tile.cols, TakeExponential{tile, op, first}, Put{{sums + first}});
+    sum_rows(device, tile.rows, tile.cols, TakeExponential{tile, op, first}, PutRow{{sums + first}});
     multiply(device, {tile}, {op.table}, {to.states.data + op.states.index(first, 0), to.states.adds});
     multiply(device, transposed(tile), {states}, {to.table, true});
-    if (to.offsets != nullptr) sum_rows(device, tile.cols, tile.rows, OfColumn{tile}, Put{{to.offsets, true}});
+    if (to.offsets != nullptr) sum_rows(device, tile.cols, tile.rows, OfColumn{tile}, PutRow{{to.offsets, true}});
   }
 }
 

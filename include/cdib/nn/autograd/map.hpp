@@ -1,9 +1,12 @@
 #pragma once
 
+#include <array>
+#include <concepts>
 #include <cstddef>
 #include <string>
 #include <utility>
 
+#include "cdib/backend/combination.hpp"
 #include "cdib/core/type_name.hpp"
 #include "cdib/nn/autograd/dual.hpp"
 #include "cdib/nn/autograd/tensor.hpp"
@@ -45,10 +48,23 @@ void require_operand(const Formula& formula, const Operand& operand, int rows, i
   if (operand.rows != rows || operand.cols != cols) refuse_operand(formula, operand.view(), rows, cols);
 }
 
+/// A scale times up to two of a formula's operands, by their numbers. A formula that is a sum of up to three may list
+/// them as its `terms()`, and can then be fused with other work.
+struct FormulaTerm {
+  static constexpr std::size_t none = 99;
+
+  float scale;
+  std::size_t x = none, y = none;
+};
+
 /// A formula bound to its operands.
 template <class Formula, bool... PerRow>
 struct Bound {
   static constexpr std::size_t arity = sizeof...(PerRow);
+  static constexpr bool has_terms = requires(const Formula& given) {
+    { given.terms().front() } -> std::same_as<FormulaTerm&>;
+  };
+  static constexpr bool terms_cancel = requires { Formula::terms_cancel; };
 
   Formula formula;
   const float* operands[arity];
@@ -58,6 +74,18 @@ struct Bound {
   template <std::size_t Varied, std::size_t... I>
   CDIB_SHARED auto at(int r, int c, std::index_sequence<I...> /*each*/) const {
     return formula(number<I == Varied>(operands[I][PerRow ? r : std::ptrdiff_t{r} * cols + c])...);
+  }
+
+  auto terms() const {
+    static_assert(std::tuple_size_v<decltype(formula.terms())> <= Combination::most_terms,
+                  "cdib: a formula lists too many terms");
+    return formula.terms();
+  }
+
+  Factor factor(std::size_t operand) const {
+    if (operand == FormulaTerm::none) return {};
+    constexpr bool per_row[] = {PerRow...};
+    return per_row[operand] ? Factor::per_row(operands[operand]) : Factor::of({operands[operand], 0, cols});
   }
 
   template <bool IsVaried>
@@ -73,10 +101,16 @@ struct Bound {
 template <class Bound>
 struct MapValue {
   Bound bound;
-  Matrix out;
 
-  CDIB_SHARED void operator()(int r, int c) const {
-    out(r, c) = bound.template at<Bound::arity>(r, c, std::make_index_sequence<Bound::arity>{});
+  CDIB_SHARED float operator()(int r, int c) const {
+    return bound.template at<Bound::arity>(r, c, std::make_index_sequence<Bound::arity>{});
+  }
+
+  Combination combination() const requires(Bound::has_terms && !Bound::terms_cancel) {
+    Combination sum;
+    Combination::Term* next = sum.terms;
+    for (const auto& [scale, x, y] : bound.terms()) *next++ = {scale, bound.factor(x), bound.factor(y)};
+    return sum;
   }
 };
 
@@ -89,28 +123,29 @@ struct MapGradient {
   CDIB_SHARED float operator()(int r, int c) const {
     return gradient(r, c) * bound.template at<Varied>(r, c, std::make_index_sequence<Bound::arity>{}).slope;
   }
+
+  Combination combination() const requires Bound::has_terms {
+    Combination sum;
+    Combination::Term* next = sum.terms;
+    for (const auto& [scale, x, y] : bound.terms()) {
+      const int times = (x == Varied ? 1 : 0) + (y == Varied ? 1 : 0);
+      if (times > 0)
+        *next++ = {scale * static_cast<float>(times), Factor::of(gradient), bound.factor(x == Varied ? y : x)};
+    }
+    return sum;
+  }
 };
 
-template <class Term>
-struct PutElement {
-  Term term;
-  Gradient to;
-  int cols;
-
-  CDIB_SHARED void operator()(int r, int c) const { to.put(std::ptrdiff_t{r} * cols + c, term(r, c)); }
-};
-
-struct PutRow {
-  Gradient to;
-
-  CDIB_SHARED void operator()(int r, float sum) const { to.put(r, sum); }
-};
+/// Puts `term(r, c)`, if there is anywhere to put it.
+template <class Device, class Term>
+void put_elements(Device& device, int rows, int cols, const Term& term, Gradient to) {
+  if (to.data != nullptr) for_each(device, rows, cols, PutElement<Term>{term, to, cols});
+}
 
 /// Gives `tensor`, if it needs one, the gradient whose elements are `term(r, c)`.
 template <class Tape, class Term>
 void put_gradient(Tape& tape, const typename Tape::Tensor& tensor, const Term& term) {
-  const Gradient to = tape.gradient(tensor);
-  if (to.data != nullptr) for_each(tape.device(), tensor.rows, tensor.cols, PutElement<Term>{term, to, tensor.cols});
+  put_elements(tape.device(), tensor.rows, tensor.cols, term, tape.gradient(tensor));
 }
 
 template <std::size_t Varied, class Tape, class Bound, class Operand>
@@ -143,7 +178,8 @@ Tensor<Pass> map(const Formula& formula, const Tensor<Pass>& first, const Others
   const Bound bound{formula, {first.data, others.data...}, first.cols};
   Pass& pass = *first.pass;
   const Matrix out = detail::take_matrix(pass.device(), first.rows, first.cols);
-  for_each(pass.device(), out.rows, out.cols, detail::MapValue<Bound>{bound, out});
+  for_each(pass.device(), out.rows, out.cols, detail::SetElement<detail::MapValue<Bound>>{{bound}, out});
+  if (((first.node < 0) && ... && (others.node < 0))) return pass.constant(out);
   return pass.result(out, [bound, first, others...](auto& tape, Matrix gradient) {
     detail::map_backward(tape, bound, gradient, std::make_index_sequence<Bound::arity>{}, first, others...);
   });

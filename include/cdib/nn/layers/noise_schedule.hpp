@@ -3,6 +3,7 @@
 #include <cmath>
 #include <vector>
 
+#include "cdib/nn/autograd/map.hpp"
 #include "cdib/nn/weights.hpp"
 
 namespace cdib::detail {
@@ -18,6 +19,7 @@ inline nn::Init time_code(int half) {
 /// x_t = signal x0 + noise eps
 struct Noised {
   CDIB_SHARED auto operator()(auto x0, auto eps, auto signal, auto noise) const { return signal * x0 + noise * eps; }
+  static std::array<FormulaTerm, 2> terms() { return {{{1, 0, 2}, {1, 1, 3}}}; }
 };
 
 /// The constants of a Gaussian diffusion whose variances beta_t rise linearly. Steps count from 0.

@@ -8,6 +8,7 @@ namespace cdib::detail::formula {
 struct Affine {
   float scale, shift;
   CDIB_SHARED auto operator()(auto x) const { return scale * x + shift; }
+  std::array<FormulaTerm, 2> terms() const { return {{{scale, 0}, {shift}}}; }
 };
 
 struct Mix {
@@ -16,11 +17,13 @@ struct Mix {
     return of_x != 1 ? "nn::mix" : of_y == 1 ? "x + y" : of_y == -1 ? "x - y" : "nn::mix";
   }
   CDIB_SHARED auto operator()(auto x, auto y) const { return of_x * x + of_y * y; }
+  std::array<FormulaTerm, 2> terms() const { return {{{of_x, 0}, {of_y, 1}}}; }
 };
 
 struct Product {
   static const char* operation() { return "x * y"; }
   CDIB_SHARED auto operator()(auto x, auto y) const { return x * y; }
+  static std::array<FormulaTerm, 1> terms() { return {{{1, 0, 1}}}; }
 };
 
 struct Quotient {
@@ -55,11 +58,14 @@ struct Relu {
 
 struct Square {
   CDIB_SHARED auto operator()(auto x) const { return nn::square(x); }
+  static std::array<FormulaTerm, 1> terms() { return {{{1, 0, 0}}}; }
 };
 
 struct SquaredDifference {
   static const char* operation() { return "nn::squared_difference"; }
   CDIB_SHARED auto operator()(auto x, auto y) const { return nn::square(x - y); }
+  static std::array<FormulaTerm, 3> terms() { return {{{1, 0, 0}, {-2, 0, 1}, {1, 1, 1}}}; }
+  static constexpr bool terms_cancel = true;  // too much for the value, so they serve only the gradient
 };
 
 struct Sigmoid {

@@ -17,6 +17,14 @@ void cross_entropy_or_estimate(Device& device, const CrossEntropyOp& op, [[maybe
   cross_entropy(device, op, losses, to);
 }
 
+struct WeightTimes {
+  float scale;
+  nn::RowWeights weights;
+
+  CDIB_SHARED float operator()(int r, int /*c*/) const { return scale * weights[r]; }
+  Combination combination() const { return Combination::of(scale, Factor::per_row(weights.data)); }
+};
+
 }  // namespace cdib::detail
 
 namespace cdib::nn {
@@ -83,7 +91,7 @@ struct CrossEntropy {
     Pass& tape = *logits.states.pass;
     const Tensor<Pass> leads = detail::leads_over_next(gather(logits.table, targets.items), lookahead.windows);
     const Tensor<Pass> shifts = lookahead.share * row_sums(logits.states * leads);
-    detail::put_gradient(tape, mean(shifts, targets.weights), detail::Constant{weight});
+    detail::put_gradient(tape, shifts, detail::WeightTimes{weight, targets.weights});
     return tape.constant(shifts.view());
   }
 };

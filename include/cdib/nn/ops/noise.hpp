@@ -31,6 +31,7 @@ struct Dropped {
   ConstMatrix x;
 
   CDIB_SHARED float operator()(int r, int c) const { return x(r, c) * dropout.row(r)(c); }
+  Combination combination() const { return {{{1, Factor::of(x)}}, dropout}; }
 };
 
 }  // namespace cdib::detail

@@ -13,16 +13,11 @@ using RowWeights = detail::List<float>;
 
 namespace cdib::detail {
 
-struct ElementOf {
-  ConstMatrix values;
-
-  CDIB_SHARED float operator()(int r, int c) const { return values(r, c); }
-};
-
 struct SpreadColumn {
   const float* column;
 
   CDIB_SHARED float operator()(int r, int /*c*/) const { return column[r]; }
+  Combination combination() const { return Combination::of(1, Factor::per_row(column)); }
 };
 
 struct Weigher {
@@ -37,6 +32,10 @@ struct WeightedTerm {
   const float* column;
 
   CDIB_SHARED float operator()(int /*only_row*/, int r) const { return weigher.of(r) * column[r]; }
+  Combination combination() const {
+    return Combination::of(1, Factor::per_column(weigher.weights.data).flags(weigher.as_one),
+                           Factor::per_column(column));
+  }
 };
 
 struct WeightedGradient {
@@ -44,6 +43,9 @@ struct WeightedGradient {
   const float* gradient;
 
   CDIB_SHARED float operator()(int r, int /*c*/) const { return weigher.of(r) * *gradient; }
+  Combination combination() const {
+    return Combination::of(1, Factor::per_row(weigher.weights.data).flags(weigher.as_one), Factor{gradient});
+  }
 };
 
 template <class Pass>

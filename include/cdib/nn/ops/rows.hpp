@@ -6,30 +6,26 @@
 // Operations that pick and join rows.
 namespace cdib::detail {
 
-struct GatherRows {
+struct Gathered {
   ConstMatrix table;
   Indices indices;
-  Matrix out;
 
-  CDIB_SHARED void operator()(int r, int c) const { out(r, c) = table(indices[r], c); }
-};
-
-struct CopyRows {
-  ConstMatrix from;
-  Gradient to;
-
-  CDIB_SHARED void operator()(int r, int c) const { to.put(from.index(r, c), from(r, c)); }
+  CDIB_SHARED float operator()(int r, int c) const { return table(indices[r], c); }
+  Combination combination() const {
+    return {.terms = {{1, Factor::of(table)}}, .picked = indices.data, .picked_from = table.rows};
+  }
 };
 
 template <class Device>
 void copy_rows(Device& device, ConstMatrix from, Gradient to) {
-  if (to.data != nullptr) for_each(device, from.rows, from.cols, CopyRows{from, to});
+  put_elements(device, from.rows, from.cols, ElementOf{from}, to);
 }
 
 struct Constant {
   float value;
 
   CDIB_SHARED float operator()(int /*r*/, int /*c*/) const { return value; }
+  Combination combination() const { return Combination::of(value); }
 };
 
 struct PickIndices {
@@ -56,7 +52,8 @@ template <class Pass>
 Tensor<Pass> gather(const Tensor<Pass>& table, Indices indices) {
   Pass& pass = *table.pass;
   const Matrix out = detail::take_matrix(pass.device(), indices.count, table.cols);
-  for_each(pass.device(), out.rows, out.cols, detail::GatherRows{table.view(), indices, out});
+  for_each(pass.device(), out.rows, out.cols, detail::SetElement<detail::Gathered>{{table.view(), indices}, out});
+  if (table.node < 0) return pass.constant(out);
   return pass.result(
       out, [table, indices](auto& tape, Matrix gradient) { tape.scatter_gradient(table, indices, gradient); });
 }
@@ -91,7 +88,7 @@ Tensor<Pass> stack(const Tensor<Pass>& top, const Tensor<Pass>& bottom) {
 template <class Pass, class Term>
 Tensor<Pass> tabulated(Pass& pass, int rows, int cols, const Term& term) {
   const Matrix out = detail::take_matrix(pass.device(), rows, cols);
-  for_each(pass.device(), rows, cols, detail::PutElement<Term>{term, {out.data}, cols});
+  detail::put_elements(pass.device(), rows, cols, term, {out.data});
   return pass.constant(out);
 }
 

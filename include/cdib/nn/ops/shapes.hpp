@@ -44,6 +44,7 @@ namespace cdib::nn {
 template <class Pass>
 Tensor<Pass> reshaped(const Tensor<Pass>& x, int rows, int cols) {
   if (x.view().size() != std::ptrdiff_t{rows} * cols) detail::refuse_shape("reshaping", x.view(), rows, cols);
+  if (x.node < 0) return x.pass->constant({x.data, rows, cols});
   return x.pass->result({x.data, rows, cols}, [x](auto& tape, Matrix gradient) {
     detail::copy_rows(tape.device(), gradient, tape.gradient(x));
   });

@@ -56,13 +56,17 @@ struct CatchUp {
   }
 };
 
-template <bool Averaged>
-struct UpdateRows {
+/// The first mention of each touched row has its whole gradient.
+struct RowUpdate {
   Indices indices;
   const int* firsts;
   const RowDecay* decays;
-  const AdamRates* rates;
   ConstMatrix gradients;
+};
+
+template <bool Averaged>
+struct UpdateRows : RowUpdate {
+  const AdamRates* rates;
   Matrix weights;
   float* squares;
   float* averages;
@@ -108,9 +112,12 @@ struct LazyTable {
   bool averaged() const { return averages.size() > 0; }
 
   /// `kept` is what weight decay leaves of a row in a step. A row decays when it is touched, for all the steps since.
-  void update(Device& device, RowGradients touched, const Settings& settings, double kept, const std::int64_t* step,
-              const AdamRates* rates) const {
+  /// This changes no weight yet.
+  RowUpdate prepare(Device& device, RowGradients touched, const Settings& settings, double kept,
+                    const std::int64_t* step) const {
     const int count = touched.indices.count;
+    const Matrix sums = take_matrix(device, count, cols);
+    device.zero(sums.data, sums.size());
     int* places = device.template take<int>(rows);
     first_places(device, touched.indices, places);
     int* firsts = device.template take<int>(count);
@@ -118,13 +125,14 @@ struct LazyTable {
     for_each(device, count, 1,
              CatchUp{touched.indices, places, step, settings.averaging, kept, touched_at.data(), firsts, decays});
 
-    const Matrix sums = take_matrix(device, count, cols);
-    device.zero(sums.data, sums.size());
     scatter_add(device, {firsts, count}, touched.rows, sums);
+    return {touched.indices, firsts, decays, sums};
+  }
+
+  void apply(Device& device, const RowUpdate& update, const AdamRates* rates) const {
     const auto run = [&]<class Update>(Update* /*type*/) {
-      for_each_stretch(device, count, cols,
-                       Update{touched.indices, firsts, decays, rates, sums, Matrix{weights.data(), rows, cols},
-                              squares.data(), averages.data()});
+      for_each_stretch(device, update.indices.count, cols,
+                       Update{update, rates, Matrix{weights.data(), rows, cols}, squares.data(), averages.data()});
     };
     if (averaged()) {
       run(static_cast<UpdateRows<true>*>(nullptr));

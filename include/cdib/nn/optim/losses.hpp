@@ -39,23 +39,30 @@ struct LossTotals {
   int failed_term;
 };
 
-struct NoteLoss {
+/// Adds some of a step's losses to the totals.
+struct NoteLosses {
+  static constexpr int most = 16;
+
+  struct Note {
+    const float* value;
+    int term;
+    bool is_first;  // in its step: a term that is added again, as by a head for each view, is their sum
+  };
+
   LossTotals* totals;
   const std::int64_t* step;
-  int term;
-  bool is_first;  // in its step: a term that is added again, as by a head for each view, is their sum
-  const float* value;
-  float weight;
-  Gradient to;
+  Note notes[most]{};
+  int count = 0;
 
   CDIB_SHARED void operator()(int /*r*/, int /*c*/) const {
-    totals->sums[term] += static_cast<double>(*value);
-    if (is_first) ++totals->counts[term];
-    if (!math::is_finite(*value) && totals->failed_step == 0) {
+    for (int i = 0; i < count; ++i) {
+      const auto [value, term, is_first] = notes[i];
+      totals->sums[term] += static_cast<double>(*value);
+      if (is_first) ++totals->counts[term];
+      if (math::is_finite(*value) || totals->failed_step != 0) continue;
       totals->failed_step = *step;
       totals->failed_term = term;
     }
-    if (to.data != nullptr) to.put(0, weight);
   }
 };
 
@@ -66,17 +73,25 @@ class Losses {
   using Tensor = nn::Tensor<Tape<Device>>;
 
   Losses(Device& device, const std::int64_t* step)
-      : device_(device), step_(step), totals_(zeros_on<LossTotals>(device, 1)) {}
+      : device_(device), totals_(zeros_on<LossTotals>(device, 1)), unnoted_{totals_.data(), step} {}
 
-  void start_step() { added_.reset(); }
+  void start_step() {
+    added_.reset();
+    unnoted_.count = 0;
+  }
+
+  void finish_step() {
+    for_each(device_, 1, 1, unnoted_);
+    unnoted_.count = 0;
+  }
 
   void add(std::string_view name, double weight, const Tensor& loss) {
     require_shape("a loss", loss, 1, 1);
     const int term = term_named(name, weight);
-    for_each(device_, 1, 1,
-             NoteLoss{totals_.data(), step_, term, !added_[term], loss.data, static_cast<float>(share_ * weight),
-                      loss.pass->gradient(loss)});
+    put_gradient(*loss.pass, loss, Constant{static_cast<float>(share_ * weight)});
+    unnoted_.notes[unnoted_.count++] = {loss.data, term, !added_[term]};
     added_.set(term);
+    if (unnoted_.count == NoteLosses::most) finish_step();
   }
 
   /// For a loss that makes some of its gradient at once, given its weight, as a cross-entropy does.
@@ -124,8 +139,8 @@ class Losses {
   }
 
   Device& device_;
-  const std::int64_t* step_;
   BufferOn<LossTotals, Device> totals_;
+  NoteLosses unnoted_;
   std::vector<LossTerm> terms_;
   std::bitset<LossTotals::most_terms> added_;  // in this step
   double share_ = 1;

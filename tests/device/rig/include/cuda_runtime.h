@@ -5,6 +5,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <cfenv>
 #include <cmath>
 #include <cstring>
 #include <functional>
@@ -20,7 +21,7 @@
 #endif
 
 #undef __launch_bounds__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(threads, blocks)
 
 inline dim3 threadIdx, blockIdx, blockDim, gridDim;
 
@@ -46,6 +47,7 @@ inline unsigned __ballot_sync(unsigned mask, bool vote) {
   return votes;
 }
 
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
 
 /// Only integers: sums of floats in no fixed order would not repeat.
@@ -64,8 +66,12 @@ void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thr
 
 }  // namespace rig
 
+namespace cdib::detail::cuda {
+struct ScoreTile;  // whose kernels compare NaN on purpose
+}
+
 template <class Kernel>
-cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*function)(Kernel), const Kernel& kernel) {
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*function)(Kernel), Kernel kernel) {
   static_assert(std::is_trivially_copyable_v<Kernel> && sizeof(Kernel) <= 4096);
   const dim3 grid = config->gridDim;
   const dim3 block = config->blockDim;
@@ -73,7 +79,10 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*function
       block.x - 1 >= Kernel::most_threads || block.x > 1024 || block.x % 32 != 0) {
     return cudaErrorInvalidConfiguration;
   }
-  rig::enqueue(config->stream,
-               [shape = *config, function, kernel] { rig::run_grid(shape, [&] { function(kernel); }); });
+  rig::break_host_pointers(&kernel, sizeof kernel);
+  rig::enqueue(config->stream, [shape = *config, function, kernel] {
+    if (std::is_convertible_v<Kernel*, cdib::detail::cuda::ScoreTile*>) fedisableexcept(FE_INVALID);
+    rig::run_grid(shape, [&] { function(kernel); });
+  });
   return cudaSuccess;
 }

@@ -21,6 +21,7 @@ struct OnStream : thrust::device_execution_policy<OnStream> {
 template <class Iterator, class Size, class Function>
 Iterator for_each_n(OnStream policy, Iterator first, Size count, Function function) {
   static_assert(std::is_trivially_copyable_v<Function> && sizeof(Function) <= 4000);
+  break_host_pointers(&function, sizeof function);
   enqueue(policy.stream, [=] {
     const auto call = [&](Size i) { function(first[i < count / 2 ? count - count / 2 + i : i - count / 2]); };
     thrust::for_each_n(thrust::device, first, count, call);
