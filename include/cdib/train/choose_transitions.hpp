@@ -5,15 +5,20 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <numeric>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "cdib/eval/affordable.hpp"
 #include "cdib/eval/queries.hpp"
 #include "cdib/eval/variance.hpp"
 #include "cdib/serve/transitions.hpp"
+#include "cdib/train/deadline.hpp"
+#include "cdib/train/options.hpp"
+#include "cdib/train/trained.hpp"
 
 // The weights of the transitions' terms, by a conditional logit model of which of the network's best items is the
 // target of a validation case.
@@ -138,21 +143,55 @@ class TransitionSearch {
   std::vector<Choice> choices_;
 };
 
-/// Adds the transitions of a split's training events to a network's file, if they help on the validation cases. With
-/// `earlier`, a model that has some, they take its weights instead. Returns whether it did.
-inline bool add_transitions(TensorFile& file, const ServedModel& network, const Split& data,
-                            const ServedModel* earlier) {
+/// A network's file with the transitions of a split's training events, if they help on the validation cases. With
+/// `earlier`, a model that has some, they take its weights instead.
+inline std::optional<TensorFile> file_with_transitions(const Trained& model, const Split& data,
+                                                       const std::optional<Recommender>& earlier) {
   constexpr std::size_t most_cases = 25'000, most_scores = 1'000'000'000, most_followers = 1024;
-  std::optional<Transitions::Weights> weights = earlier != nullptr ? earlier->scorers.transition_weights : std::nullopt;
-  if (!weights && data.valid.warm.empty()) return false;
-  const ItemMatrix counts =
-      transition_counts({data.log, {}, data.train_end}, network.info.settings.transition_window, 0.5, most_followers);
+  const ServedModel& network = served(model);
+  std::optional<Transitions::Weights> weights = earlier ? served(*earlier).scorers.transition_weights : std::nullopt;
+  if (!weights && data.valid.warm.empty()) return std::nullopt;
+  const auto counts_up_to = [&](const std::vector<std::int32_t>& ends) {
+    return transition_counts({data.log, {}, ends}, network.info.settings.transition_window, 0.5, most_followers);
+  };
+  const ItemMatrix counts = counts_up_to(data.train_end);
   if (!weights) {
     const Cases cases = sample(data.valid, std::min(most_cases, 1 + most_scores / network.catalogue->counts.size()));
-    weights = TransitionSearch(network, Transitions(counts, *network.catalogue), cases).weights();
+    // A later request's newest event is not counted. A validation case's is, and would point to the user's own items.
+    std::vector<std::int32_t> earlier_ends = data.train_end;
+    for (std::int32_t user = 0; user < data.log->user_count(); ++user)
+      earlier_ends[user] = std::max(earlier_ends[user] - 1, data.log->offsets[user]);
+    const Transitions searched(network.info.excludes_seen ? counts : counts_up_to(earlier_ends), *network.catalogue);
+    weights = TransitionSearch(network, searched, cases).weights();
   }
-  if (weights) Transitions::put(file, counts, *weights);
-  return weights.has_value();
+  if (!weights) return std::nullopt;
+  TensorFile file = file_of(model);
+  Transitions::put(file, counts, *weights);
+  return file;
+}
+
+/// The network, with a second stage if that helps and there is time. Otherwise its settings say that it has none.
+inline Trained with_transitions(const Trained& network, const Servable& type, const Split& data,
+                                const FitOptions& options, const Deadline& deadline) {
+  if (!network.info().has_transitions()) return network;
+  const Stopwatch clock;
+  const ServedModel& plain = served(network);
+  TrainingReport report = network.report();
+  std::optional<TensorFile> file;
+  const auto add = [&] { file = file_with_transitions(network, data, options.ranker_from); };
+  if (!report.stopped && !deadline.completes_on_each_rank(add)) {
+    file.reset();
+    report.warnings.emplace_back("there was no time for the second stage, so the model is its network alone");
+    if (options.on_warning) options.on_warning(report.warnings.back());
+  }
+  ModelInfo info = plain.info;
+  if (!file) info.settings.transition_window = 0;
+  const auto whole = std::make_shared<const ServedModel>(
+      info, plain.catalogue, file ? type.scorers(*file, info.settings, plain.catalogue) : plain.scorers);
+  if (!file) file = file_of(network);
+  describe(*file, *whole, type);
+  report.seconds += clock.seconds();
+  return {whole, std::move(*file), std::move(report)};
 }
 
 }  // namespace cdib::detail

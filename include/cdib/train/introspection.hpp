@@ -12,10 +12,14 @@
 
 namespace cdib::detail {
 
+template <class Device>
+concept WantsLargeBatches = Device::wants_large_batches;
+
 /// Which of the `auto` preset's rules suit a model.
 struct RecipeFit {
   bool tuned_encoder = false;
   bool gives_logits = true;
+  bool on_gpu = false;
   Settings (*text_recipe)(Settings, const TrainingEvents&) = nullptr;  // of an encoder that fine-tunes a text model
 };
 
@@ -126,16 +130,17 @@ Introspection introspection_of() {
                                       typename Model::Objective, typename Model::Head,
                                       typename Model::Backend>::template with_items<typename Model::Items>;
     using Whole = typename Core::template with_augmenter<typename Model::Augmenter>;
-    Introspection model{.has_second_view = !Empty<typename Model::Generator>,
-                        .trains_at_every_position = TrainsAtEveryPosition<typename Model::Encoder>,
-                        .is_causal = Model::Encoder::causal,
-                        .has_repeat_bias = HasRepeatBias<typename Model::Head>,
-                        .recipe = {Model::Encoder::causal && !ReadsAllItems<typename Model::Encoder>,
-                                   GivesLogits<typename Model::Head>},
-                        .served = servable_of<Model>(),
-                        .layout = &layout_of<Whole>,
-                        .learner = &learner_of<Core>,
-                        .diagnose = &diagnoses_of<Core>};
+    Introspection model{
+        .has_second_view = !Empty<typename Model::Generator>,
+        .trains_at_every_position = TrainsAtEveryPosition<typename Model::Encoder>,
+        .is_causal = Model::Encoder::causal,
+        .has_repeat_bias = HasRepeatBias<typename Model::Head>,
+        .recipe = {Model::Encoder::causal && !ReadsAllItems<typename Model::Encoder>, GivesLogits<typename Model::Head>,
+                   WantsLargeBatches<typename Model::Backend::Device>},
+        .served = servable_of<Model>(),
+        .layout = &layout_of<Whole>,
+        .learner = &learner_of<Core>,
+        .diagnose = &diagnoses_of<Core>};
     if (published<typename Whole::template on<Host>>.name != variant_of<Model>().name)
       model.policies = policies_of<Model>();
     if constexpr (FineTunesText<typename Model::Encoder>) {

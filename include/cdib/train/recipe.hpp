@@ -67,9 +67,15 @@ inline Settings with_recipe(const ModelInfo& model, const TrainingEvents& events
                     static_cast<double>(typed_targets(events)) / targets};
   const bool has_softmax = !model.encoder.empty() && suits.gives_logits;
   const bool is_tuned = suits.tuned_encoder && suits.gives_logits && settings.positions == Positions::all;
-  const Settings recipe = is_tuned      ? tuned_recipe(data, batch_of(settings))
-                          : has_softmax ? general_recipe(data)
-                                        : Settings{};
+  Settings recipe = is_tuned ? tuned_recipe(data, batch_of(settings)) : has_softmax ? general_recipe(data) : Settings{};
+  // The usual batch can't fill a GPU. The epochs stay as they are, and so must have enough steps of the larger one.
+  if (is_tuned && suits.on_gpu && !settings.batch && settings.learning_rate.is_open() &&
+      targets >= 100 * batch_of(settings)) {
+    settings.batch = 2 * batch_of(settings);
+    recipe.learning_rate = 0.006;
+    if (settings.averaging == Settings{}.averaging) settings.averaging = 0.99;
+  }
+  if (settings.temperature > 0 && settings.temperature < 0.05) recipe.gradient_samples = 0;  // 8 bits are too coarse
   if (!settings.negatives) settings.negatives = negatives_of(recipe, data.items);
   if (model.time_unit == TimeUnit::order || (!suits.gives_logits && !settings.trend_weight)) settings.trend_weight = 0;
   if (model.time_unit == TimeUnit::order && settings.pair_weight) settings.pair_weight = 0;

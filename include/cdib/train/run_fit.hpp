@@ -153,7 +153,7 @@ inline Trained add_ranker(const Trained& network, const Introspection& model, co
 
 /// Adds the defaults of the policies' own settings. Defaults and rules may have changed since a run's file was
 /// written, so what they would decide stays as the file has it.
-inline Settings with_own_defaults(Settings settings, const Introspection& model, const FitOptions& options) {
+inline Settings with_earlier_choices(Settings settings, const Introspection& model, const FitOptions& options) {
   const std::vector<OwnSetting> declared = model.own_settings(settings);
   const bool resumes = model.learns && options.resume && std::filesystem::exists(options.checkpoint);
   if (!resumes && !options.from) return completed(settings, declared);
@@ -162,36 +162,11 @@ inline Settings with_own_defaults(Settings settings, const Introspection& model,
     if (own.earlier) settings.own.insert(*before.own.emplace(own.name, *own.earlier).first);
   }
   if (resumes && !settings.negatives) settings.negatives = before.negatives;
+  if (resumes && !settings.batch && before.batch) {
+    settings.batch = before.batch;
+    if (settings.averaging == Settings{}.averaging) settings.averaging = before.averaging;  // which a GPU's rule sets
+  }
   return completed(resumes ? settled(settings, before) : settings, declared);
-}
-
-/// The network, with a second stage if that helps and there is time. Otherwise its settings say that it has none.
-inline Trained with_transitions(const Trained& network, const Introspection& model, const Split& data,
-                                const FitOptions& options, const Deadline& deadline) {
-  if (!network.info().has_transitions()) return network;
-  const Stopwatch clock;
-  const ServedModel& plain = served(network);
-  TensorFile file = file_of(network);
-  TrainingReport report = network.report();
-  bool is_added = false;
-  const auto add = [&] {
-    is_added = add_transitions(file, plain, data, options.ranker_from ? &served(*options.ranker_from) : nullptr);
-  };
-  if (!report.stopped && !deadline.completes_on_each_rank(add)) {
-    is_added = false;
-    report.warnings.emplace_back("there was no time for the second stage, so the model is its network alone");
-    if (options.on_warning) options.on_warning(report.warnings.back());
-  }
-  ModelInfo info = plain.info;
-  if (!is_added) {
-    info.settings.transition_window = 0;
-    file = file_of(network);
-  }
-  const auto whole = std::make_shared<const ServedModel>(
-      info, plain.catalogue, is_added ? model.served.scorers(file, info.settings, plain.catalogue) : plain.scorers);
-  describe(file, *whole, model.served);
-  report.seconds += clock.seconds();
-  return {whole, std::move(file), std::move(report)};
 }
 
 /// A model, and whether it is yet to get a ranker.
@@ -207,7 +182,7 @@ inline FirstStage fit_without_ranker(const Introspection& model, std::string_vie
   ModelInfo info{.name = std::string(name),
                  .encoder = std::string(model.served.encoder),
                  .head = std::string(model.served.head),
-                 .settings = with_own_defaults(settings, model, options),
+                 .settings = with_earlier_choices(settings, model, options),
                  .row_filter = options.row_filter,
                  .policies = model.policies,
                  .reading = options.reading,
@@ -250,7 +225,7 @@ inline FirstStage fit_without_ranker(const Introspection& model, std::string_vie
     return {CountFit(std::move(job), model.counting, data, options, deadline).run()};
   if (model.augment != nullptr) augment(job, model, data, options, deadline.part(0.5));
   const std::unique_ptr<Learner> learner = model.learner(job.events, job.info.settings, options.cluster);
-  return {with_transitions(Trainer(job, *learner, options, deadline).run(), model, data, options, deadline),
+  return {with_transitions(Trainer(job, *learner, options, deadline).run(), model.served, data, options, deadline),
           job.gets_live_state};
 }
 
