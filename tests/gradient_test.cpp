@@ -48,6 +48,7 @@ struct OperationRig {
       tape.restart();
       detail::Losses losses(device, &step);
       losses.add("loss", 0.5, projected(make(tape[first], tape[second], tape[column])));
+      losses.finish_step();
       tape.backward();
       return 0.5 * losses.sums().front().term.value;
     };

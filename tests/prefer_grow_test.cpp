@@ -38,6 +38,7 @@ FadingKernel::Loss closed_form(const std::vector<double>& shares, const std::vec
                                                      .rates = tape.constant({&one, 1, 1}),
                                                      .has_offset = has_offset};
   losses.add("loss", 1, from_even_ratios ? entropy.from_even_ratios() : entropy);
+  losses.finish_step();
   tape.backward();
   return {losses.sums().front().term.value, {gradient.begin(), gradient.end()}};
 }

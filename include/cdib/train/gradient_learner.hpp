@@ -121,7 +121,9 @@ class GradientLearner final : public Learner {
   void with_batch(std::span<const Window> batch, std::int64_t number, const Look& look) {
     const Shape shape = load(batch, number);
     tape_.restart();
+    losses_.start_step();
     look(StepContext<Device>{tape_, losses_, batches_.expand(shape), settings_, spec_.sampler});
+    losses_.finish_step();
   }
 
   std::vector<LossSum> loss_sums() override { return losses_.sums(); }

@@ -5,7 +5,8 @@ set -euo pipefail
 source=$1 build=$2
 
 cmake --install "$build" --prefix installed >/dev/null
-cmake -S "$source/tests/package/cuda" -B shop -DCMAKE_PREFIX_PATH="$PWD/installed" -DCMAKE_CUDA_ARCHITECTURES=75-virtual
+cmake -S "$source/tests/package/cuda" -B shop -DCMAKE_PREFIX_PATH="$PWD/installed" \
+  "-DCMAKE_CUDA_ARCHITECTURES=75-virtual;80-virtual" # without and with tensor cores
 cmake --build shop
 shop/on_gpu 2>errors || grep "found no GPU" errors || { cat errors && exit 1; }
 
