@@ -30,23 +30,22 @@ inline std::string plain_name(std::string_view name) {
   return plain;
 }
 
-/// The best first.
+/// The best first. The lists are plain arrays, since nvcc 12.4 can't evaluate std::to_array.
 inline std::span<const std::string_view> stems_of(Role role) {
-  static constexpr auto user = std::to_array<std::string_view>(
-      {"user", "customer", "visitor", "reviewer", "client", "member", "uid", "session", "usersession"});
-  static constexpr auto item =
-      std::to_array<std::string_view>({"item", "product", "article", "movie", "asin", "parentasin", "sku", "stockcode",
-                                       "track", "song", "video", "book", "business", "iid"});
-  static constexpr auto time = std::to_array<std::string_view>(
-      {"timestamp", "unixreviewtime", "unixtime", "eventtime", "datetime", "time", "ts", "createdat", "date", "tdat"});
-  static constexpr auto rating = std::to_array<std::string_view>({"rating", "overall", "stars", "score"});
+  static constexpr std::string_view user[] = {"user",   "customer", "visitor", "reviewer",   "client",
+                                              "member", "uid",      "session", "usersession"};
+  static constexpr std::string_view item[] = {"item",      "product", "article", "movie", "asin", "parentasin", "sku",
+                                              "stockcode", "track",   "song",    "video", "book", "business",   "iid"};
+  static constexpr std::string_view time[] = {
+      "timestamp", "unixreviewtime", "unixtime", "eventtime", "datetime", "time", "ts", "createdat", "date", "tdat"};
+  static constexpr std::string_view rating[] = {"rating", "overall", "stars", "score"};
   return std::array<std::span<const std::string_view>, 4>{user, item, time, rating}[static_cast<std::size_t>(role)];
 }
 
 /// How well a name suits a role, if at all: lower is better.
 inline std::optional<std::size_t> rank_of(std::string_view name, Role role) {
-  static constexpr auto id_endings = std::to_array<std::string_view>({"id", "", "idx", "key", "code", "no", "number"});
-  static constexpr auto time_endings = std::to_array<std::string_view>({"", "utc", "s", "ms", "us", "ns"});
+  static constexpr std::string_view id_endings[] = {"id", "", "idx", "key", "code", "no", "number"};
+  static constexpr std::string_view time_endings[] = {"", "utc", "s", "ms", "us", "ns"};
   const std::string plain = plain_name(name);
   std::size_t rank = 0;
   for (const std::string_view stem : stems_of(role)) {

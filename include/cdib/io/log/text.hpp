@@ -66,13 +66,13 @@ constexpr std::string_view trimmed(std::string_view text) {
 
 /// What R, pandas, databases, spreadsheets and web trackers write for a missing value.
 inline bool is_missing(std::string_view text) {
-  static constexpr auto marks = std::to_array<std::string_view>(
-      {"",        "NA",      "N/A",  "n/a",    "<NA>",   "NaN",       "nan",      "NaT",
-       "null",    "NULL",    "None", "\\N",    "#N/A",   "#REF!",     "#NUM!",    "#NAME?",
-       "#VALUE!", "#DIV/0!", "Null", "(null)", "[NULL]", "(not set)", "undefined"});
+  static constexpr std::string_view marks[] = {"",     "NA",     "N/A",    "n/a",       "<NA>",     "NaN",
+                                               "nan",  "NaT",    "null",   "NULL",      "None",     "\\N",
+                                               "#N/A", "#REF!",  "#NUM!",  "#NAME?",    "#VALUE!",  "#DIV/0!",
+                                               "Null", "(null)", "[NULL]", "(not set)", "undefined"};
   // This runs for every id, and most end in a digit, which no mark does.
   if (text.size() > 9 || (!text.empty() && is_digit(text.back()))) return false;
-  return std::find(marks.begin(), marks.end(), text) != marks.end();
+  return std::find(std::begin(marks), std::end(marks), text) != std::end(marks);
 }
 
 /// A piece of a file, made short and harmless enough for a message.
