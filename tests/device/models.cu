@@ -387,7 +387,8 @@ TEST_CASE("at the size of Amazon Beauty, a step has few launches") {
       const long before = rig::counts().launches;
       learner->step(EpochPlan(job.events, job.info.settings, 1).batch(0), 1);
       const long launches = rig::counts().launches - before;
-      CHECK_MESSAGE(launches <= most, concat(name, " under ", recipe));
+      const std::string what = concat(name, " under ", recipe);
+      CHECK_MESSAGE(launches <= most, what);
     }
   }
   rig::machine.skips_work = false;
