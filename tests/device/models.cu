@@ -65,6 +65,7 @@ std::vector<std::span<const Window>> batches_of_two_shapes(const EpochPlan& plan
     by_shape[{shape.rows, shape.windows}].push_back(batch);
   }
   std::vector<std::vector<std::span<const Window>>> groups;
+  groups.reserve(by_shape.size());
   for (const auto& [shape, batches] : by_shape) groups.push_back(batches);
   std::stable_sort(groups.begin(), groups.end(), [](const auto& a, const auto& b) { return a.size() > b.size(); });
   const auto &most = groups.front(), &next = groups[1 % groups.size()];
