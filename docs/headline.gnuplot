@@ -4,7 +4,7 @@ SASRec 78.3 23.0
 CDIB 30.5 7.6
 END
 $accuracy << END
-"MovieLens 1M" 20.61 20.07
+"MovieLens 1M" 20.58 20.07
 Beauty 6.42 6.14
 Sports 4.03 3.67
 END
