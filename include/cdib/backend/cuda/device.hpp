@@ -44,22 +44,28 @@ class Device {
     // Setting the stream resets the workspace. Without its own, cuBLAS would allocate one inside each graph.
     check(cublasSetStream(blas(), stream()), "setting its stream");
     check(cublasSetWorkspace(blas(), workspace_.data(), workspace_.size()), "setting its workspace");
-    check(cublasSetMathMode(blas(), options.tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH),
-          "setting its precision");
   }
 
-  /// For work that must follow all that came before, and so launches any stages that are pending.
+  /// For work that must follow all that came before.
   cudaStream_t stream() const {
-    check(ChosenGpu::enter(), "choosing a GPU");
-    chain_.flush(stream_.get());
+    launch_pending();
     return stream_.get();
   }
   cublasHandle_t blas() const {
-    stream();
+    launch_pending();
+    check(cublasSetMathMode(blas_.get(), tf32_ ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH),
+          "setting its precision");
     return blas_.get();
   }
 
   bool tf32() const { return tf32_; }
+
+  template <class Work>
+  void in_tf32(const Work& work) {
+    const Flag flag(tf32_);
+    work();
+  }
+
   void while_waiting(std::function<void()> watch) { wait_.watch = std::move(watch); }
   void wait_for(cudaEvent_t event) const { wait_(event, cudaEventQuery, cudaEventSynchronize, "running kernels"); }
   LateSums& late_sums() { return late_sums_; }
@@ -67,7 +73,7 @@ class Device {
   /// Calls `work`, whose stages are launched in chains. It must release no memory that they use.
   template <class Work>
   void fusing(const Work& work) {
-    stream();
+    launch_pending();
     const Flag flag(is_fusing_);
     try {
       work();
@@ -75,7 +81,7 @@ class Device {
       chain_.drop();
       throw;
     }
-    stream();
+    launch_pending();
   }
   bool is_fusing() const { return is_fusing_; }
 
@@ -91,7 +97,7 @@ class Device {
     return arena_.take<T>(count);
   }
   void recycle() {
-    stream();
+    launch_pending();
     arena_.recycle();
   }
 
@@ -172,6 +178,11 @@ class Device {
     explicit Flag(bool& flag) : raised(flag), before(std::exchange(flag, true)) {}
     ~Flag() { raised = before; }
   };
+
+  void launch_pending() const {
+    check(ChosenGpu::enter(), "choosing a GPU");
+    chain_.flush(stream_.get());
+  }
 
   void wait() const { wait_(stream(), cudaStreamQuery, cudaStreamSynchronize, "running kernels"); }
 
