@@ -18,6 +18,7 @@
 #include "cdib/cli/model_options.hpp"
 #include "cdib/cli/outputs.hpp"
 #include "cdib/cli/results.hpp"
+#include "cdib/cli/split_options.hpp"
 #include "cdib/cli/watched_fit.hpp"
 #include "cdib/compare.hpp"
 #include "cdib/compare/options.hpp"

@@ -13,6 +13,7 @@
 #include "cdib/cli/data_options.hpp"
 #include "cdib/cli/format.hpp"
 #include "cdib/cli/model_options.hpp"
+#include "cdib/cli/split_options.hpp"
 #include "cdib/serve/log_histories.hpp"
 
 namespace cdib::detail::cli {

@@ -15,6 +15,7 @@
 #include "cdib/cli/item_options.hpp"
 #include "cdib/cli/ranks.hpp"
 #include "cdib/cli/results.hpp"
+#include "cdib/cli/split_options.hpp"
 #include "cdib/compare/ranked_events.hpp"
 #include "cdib/eval/affordable.hpp"
 #include "cdib/io/time_text.hpp"

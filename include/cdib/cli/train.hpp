@@ -19,6 +19,7 @@
 #include "cdib/cli/outputs.hpp"
 #include "cdib/cli/ranks.hpp"
 #include "cdib/cli/results.hpp"
+#include "cdib/cli/split_options.hpp"
 #include "cdib/cli/watched_fit.hpp"
 #include "cdib/eval/affordable.hpp"
 #include "cdib/eval/evaluate.hpp"
