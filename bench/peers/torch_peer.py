@@ -35,7 +35,7 @@ class Trainer:
         """From now on a whole step, with its optimiser, is one CUDA graph."""
         inputs = Batch(*(part.clone() for part in example))
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
+        with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
             loss = self.plain_step(inputs)
 
         def replay(batch: Batch) -> Tensor:
@@ -94,6 +94,8 @@ def main() -> None:
     torch.set_num_threads(options.threads)
     torch.set_float32_matmul_precision("high" if options.tf32 else "highest")
     device = torch.device(options.device)
+    if device.type == "cuda":
+        torch.cuda.set_stream(torch.cuda.Stream())  # a capture needs the warm-up's stream, and not the default one
 
     log = TrainingLog(read_histories(options.data), device)
     if log.targets == 0:

@@ -27,7 +27,7 @@ class ProductTile {
   CDIB_SHARED static int tiles(int rows, int cols) { return pieces(rows, height) * pieces(cols, width); }
 
   /// Calls `to.store(r, c, the sum over k of left(r, k) right(c, k), to.load(r, c))` within tile number `tile`, counted
-  /// row by row. The loads come first, and may repeat a cell. All of the block calls this.
+  /// row by row. The loads come first, and may repeat a cell. The depth is at least 1. All of the block calls this.
   template <bool L, bool R, class To>
   __device__ void operator()(int tile, Side<L> left, Side<R> right, bool tf32, const To& to) {
     const int in_a_row = pieces(right.count(), width), edge = tile % in_a_row * width;
