@@ -41,6 +41,16 @@ TEST_CASE("the rules regularise less as items have more targets") {
   CHECK((sparse.dropout > dense.dropout && sparse.lookahead > dense.lookahead && sparse.smoothing > dense.smoothing));
 }
 
+TEST_CASE("the gradient is estimated over a thousand items, unless the temperature is too low for 8 bits") {
+  const Split data = split(synthetic_shop({.users = 2000, .items = 1500, .mean_events = 14}), NoSplit{});
+  const auto samples = [](const Split& of, const Settings& settings) {
+    const detail::RecipeFit suits = detail::introspection_of<SasRec>().recipe;
+    return detail::plan_job(of, {.settings = settings}, {}, suits).info.settings.gradient_samples;
+  };
+  CHECK((samples(data, {}) > 0 && samples(data, {.temperature = 0.1}) > 0));
+  CHECK((samples(data, {.temperature = 0.02}) == 0 && samples(tiny_shop(), {}) == 0));
+}
+
 TEST_CASE("windows grow with the histories, within bounds") {
   const auto window = [](int targets_a_user) {
     return detail::tuned_recipe({3000, 1e3 * targets_a_user, 1000}, 1300).max_length;

@@ -109,6 +109,22 @@ TEST_CASE("there are no transitions where they don't help, can't be judged, or a
   CHECK_FALSE(fit<SasRec>(tiny_shop(), tiny({.transition_window = 5})).info().has_transitions());
 }
 
+TEST_CASE("where seen items are kept, a validation case's own pairs earn no weight") {
+  // Each user returns to the item before last, and no other pair is counted that could tell so.
+  std::vector<int> of_users, of_items;
+  for (int user = 0; user < 900; ++user) {
+    const detail::RandomRow draws(3, user);
+    for (const int draw : {0, 1, 0, 2}) {
+      of_users.push_back(user);
+      of_items.push_back(draws.below(draw, 150));
+    }
+  }
+  const Split data = split(events_from_columns(of_users, of_items), LeaveOneOut{});
+  const Trained model = fit<SasRec>(data, narrow({.seen = Seen::keep, .repeat_bias = false}));
+  const auto [forward, backward, popular] = detail::served(model).scorers.transition_weights.value();
+  CHECK((forward == 0 && backward == 0 && popular > 0));
+}
+
 TEST_CASE("training on the validation events learns those and no test event, and says so") {
   const Trained model = fit<SasRec>(chains(), narrow(), {.train_on_validation = true});
   const std::vector<std::int64_t>& counts = detail::served(model).catalogue->counts;
