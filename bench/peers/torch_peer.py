@@ -8,7 +8,6 @@ import json
 import math
 import random
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -27,27 +26,13 @@ class Trainer:
     def __init__(self, model: SasRec, device: torch.device, compiled: bool) -> None:
         self.weights = list(model.to(device).parameters())
         self.averaged = [weight.detach().clone() for weight in self.weights]
-        self.optimiser = torch.optim.Adam(self.weights, LEARNING_RATE, fused=True, capturable=device.type == "cuda")
-        self.loss_of = torch.compile(model, fullgraph=True, dynamic=False) if compiled else model
-        self.step: Callable[[Batch], Tensor] = self.plain_step
+        self.optimiser = torch.optim.Adam(self.weights, LEARNING_RATE, fused=True)
+        mode = "reduce-overhead" if device.type == "cuda" else None  # CUDA graphs
+        self.loss_of = torch.compile(model, fullgraph=True, dynamic=False, mode=mode) if compiled else model
 
-    def capture(self, example: Batch) -> None:
-        """From now on a whole step, with its optimiser, is one CUDA graph."""
-        inputs = Batch(*(part.clone() for part in example))
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
-            loss = self.plain_step(inputs)
-
-        def replay(batch: Batch) -> Tensor:
-            for to, part in zip(inputs, batch, strict=True):
-                to.copy_(part)
-            graph.replay()
-            return loss
-
-        self.step = replay
-
-    def plain_step(self, batch: Batch) -> Tensor:
+    def step(self, batch: Batch) -> Tensor:
         self.optimiser.zero_grad()
+        torch.compiler.cudagraph_mark_step_begin()
         loss = self.loss_of(batch)
         loss.backward()
         self.optimiser.step()
@@ -70,7 +55,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("data", type=Path, help="u.data, or a user and then their items on each line")
     parser.add_argument("--model", choices=MODELS, default="cdib")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--compile", action="store_true", help="use torch.compile, and on a GPU a CUDA graph")
+    parser.add_argument("--compile", action="store_true", help="use torch.compile")
     parser.add_argument("--tf32", action="store_true", help="allow TF32 matrix products on a GPU")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--steps", type=int, default=200, help="how many steps to time")
@@ -94,8 +79,6 @@ def main() -> None:
     torch.set_num_threads(options.threads)
     torch.set_float32_matmul_precision("high" if options.tf32 else "highest")
     device = torch.device(options.device)
-    if device.type == "cuda":
-        torch.cuda.set_stream(torch.cuda.Stream())  # a capture needs the warm-up's stream, and not the default one
 
     log = TrainingLog(read_histories(options.data), device)
     if log.targets == 0:
@@ -105,9 +88,6 @@ def main() -> None:
 
     trainer = Trainer(MODELS[options.model](log), device, options.compile)
     _, warm_up_seconds, _ = trainer.run(warm_up)
-    if options.compile and device.type == "cuda":
-        trainer.capture(warm_up[0])
-        trainer.run(warm_up)
     steps, seconds, loss = trainer.run(timed, options.seconds)
     targets = sum(int(batch.real.sum()) for batch in timed[:steps])
 

@@ -19,8 +19,8 @@ plant() {
   mkdir -p "$headers"
   cp "$1"/include/cdib/backend/cuda/*.hpp "$headers"
   sed -i 's/__syncthreads();/if (!PLANTED) __syncthreads();/' "$headers"/*.hpp
-  mistake patch.hpp 'column(i) < width_' 'column(i) <= width_'
-  mistake attention.hpp 'key >= seen_by(query)' 'key > seen_by(query)'
+  mistake tile.hpp 'c < from.cols' 'c <= from.cols'
+  mistake attention.hpp 'key > horizon(query)' 'key > horizon(query) + 1'
   mistake cross_entropy.hpp 'first_row + block_x()' 'block_x()'
   mistake element_stages.hpp 'value.picked != nullptr' 'false'
   mistake chain.hpp 'a.begin == b.begin' 'true'
@@ -39,8 +39,7 @@ find_faults() {
   for site in $(cd "$headers" && grep -n PLANTED -- *.hpp | cut -d: -f1,2); do
     cases='*operations,*TF32*,*sample*'
     case $site in
-      attention*) subcases=attention ;;
-      patch* | norm*) subcases=norm ;;
+      tile* | attention*) subcases=attention ;;
       ranking* | top_items*) subcases=ranking ;;
       small_matmul* | matmul* | linear*) subcases=linear ;;
       scatter_add*) subcases=scatter_add ;;

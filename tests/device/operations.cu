@@ -124,11 +124,12 @@ TEST_CASE("too little memory is reported, and the device goes on") {
   check_loops(device, 3, 5);
 }
 
-TEST_CASE("on tensor cores, a layer is right to TF32's precision") {
+TEST_CASE("on tensor cores, layers and attention are right to TF32's precision") {
   cuda::Device device({.tf32 = true});
   const Tolerance coarse(5e-3);
   device.fusing([&] {
     SUBCASE("linear") { check_linear(device, {.rows = 19, .inputs = 70, .outputs = 67, .gelu = true}); }
+    SUBCASE("attention") { check_attention(device, {{35, 3}, 1, 37, false, true, true}); }
   });
 }
 
@@ -145,22 +146,6 @@ TEST_CASE("products round to TF32 only on request") {
     const WithoutSmallKernels without;
     CHECK(product() == (tf32 ? 1.F : 1.0001F));
   }
-}
-
-TEST_CASE("an estimated softmax is in TF32, and what follows it is not") {
-  cuda::Device device;
-  const auto state = copy_to(device, std::vector{1.0004F}), table = copy_to(device, std::vector{8.F, 0.F});
-  const auto target = copy_to(device, std::vector{1});
-  const auto loss = copy_to(device, std::vector{0.F}), gradients = copy_to(device, std::vector(3, 0.F));
-  const CrossEntropyOp op{{state.data(), 1, 1}, {table.data(), 2, 1}, target.data(), table.data(), 1, nullptr, {}};
-  const CrossEntropyGradients to{{gradients.data()}, gradients.data() + 1};
-  const auto is_loss_of = [&](double logit) {
-    return std::abs(copy_from(device, loss.data(), 1).front() - std::log1p(std::exp(logit))) < 1e-4;
-  };
-  estimate_cross_entropy(device, op, {.count = 16}, loss.data(), to);
-  CHECK(is_loss_of(8));
-  cross_entropy(device, op, loss.data(), to);
-  CHECK(is_loss_of(8.0032));
 }
 
 TEST_CASE("a new thread uses the process's GPU") {

@@ -29,23 +29,6 @@ struct Gradient {
   CDIB_SHARED void put(std::ptrdiff_t i, float value) const { data[i] = math::select(adds, data[i], 0) + value; }
 };
 
-/// Calls `use(i, load(i))` for each i below `count`, in order. A GPU's thread waits at the first use of what it has
-/// loaded, so `AtOnce` loads come first. `load` should do nothing else.
-template <int AtOnce, class Load, class Use>
-CDIB_SHARED void load_ahead(int count, const Load& load, const Use& use) {
-  for (int first = 0; first < count; first += AtOnce) {
-    decltype(load(0)) values[AtOnce]{};
-    CDIB_UNROLL
-    for (int i = 0; i < AtOnce; ++i) {
-      if (first + i < count) values[i] = load(first + i);
-    }
-    CDIB_UNROLL
-    for (int i = 0; i < AtOnce; ++i) {
-      if (first + i < count) use(first + i, values[i]);
-    }
-  }
-}
-
 /// Sequences packed as consecutive rows, without padding. Each has 1 to `longest` rows.
 struct Windows {
   int count = 0;
@@ -174,7 +157,7 @@ struct CrossEntropyGradients {
 };
 
 /// estimate_cross_entropy(device, op, GradientSamples, float* losses, CrossEntropyGradients) is optional. It is
-/// `cross_entropy` by rounded scores, and may estimate the softmax's part of each row's gradient from `count` draws.
+/// `cross_entropy` by rounded scores, with the softmax's part of each row's gradient estimated from `count` draws.
 struct GradientSamples {
   static constexpr int most = 1024;
 

@@ -34,9 +34,3 @@
 #else
 #define CDIB_UNROLL _Pragma("GCC unroll 16")
 #endif
-
-#ifdef __CUDA_ARCH__
-#define CDIB_ROLLED _Pragma("unroll 1")
-#else
-#define CDIB_ROLLED
-#endif

@@ -168,7 +168,7 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
         {"anneal_epochs", "epochs in which learning_rate falls linearly to a tenth, and patience to 1; 0: none"},
         training);
   field(s.gradient_samples,
-        {"gradient_samples", "draws from each softmax that stand for its gradient (a GPU: TF32); 0: exact", 0, 1024},
+        {"gradient_samples", "on the host, draws from each softmax that stand for its gradient; 0: exact", 0, 1024},
         policies);
   field(
       s.transition_window,

@@ -236,17 +236,15 @@ class DotScorer final : public Scorer {
     const int items = table().rows;
     const ItemTerms given{request.terms.empty() ? nullptr : request.terms.data(),
                           request.moments.empty() ? nullptr : request.moments.data(), items};
-    const Matrix all = take_matrix(workspace.device, static_cast<int>(count), items);
-    std::vector<float>& row = workspace.terms;  // one at a time, so that it stays in the cache
+    workspace.terms.assign(count * items, 0);
     workspace.moments.resize(count);
-    for (int h = 0; h < all.rows; ++h) {
-      const float* start = given.of(static_cast<int>(first + h));
-      start != nullptr ? row.assign(start, start + items) : row.assign(items, 0);
+    for (std::size_t h = 0; h < count; ++h) {
+      const std::span row = std::span(workspace.terms).subspan(h * items, items);
+      if (given.values != nullptr) std::copy_n(given.of(static_cast<int>(first + h)), items, row.begin());
       model_.add_terms(request.histories[first + h], row);
-      workspace.device.upload(row.data(), row.size(), all.row(h));
-      workspace.moments[h] = h;
+      workspace.moments[h] = static_cast<int>(h);
     }
-    return {all.data, lent<int>(workspace.device, workspace.moments), items};
+    return {lent<float>(workspace.device, workspace.terms), lent<int>(workspace.device, workspace.moments), items};
   }
 
   /// Encodes the histories a batch at a time, and calls `use(device, op, the number of the batch's first history)`.

@@ -2,199 +2,137 @@
 
 #include <cmath>
 #include <cstddef>
-#include <cstdint>
 
-#include "cdib/backend/cuda/block.hpp"
+#include "cdib/backend/cuda/loops.hpp"
+#include "cdib/backend/cuda/tile.hpp"
 
-// Most windows are short, so a warp has one head of one query or key. It meets the others eight at a time: the weights
-// never exist whole, and each output has one writer. The backward pass recomputes them.
+// A block has one head of one window, and 32 of its queries or keys. It meets the others a tile at a time, so the
+// weights never exist whole, and each output has one writer. The backward pass recomputes them.
 namespace cdib::detail::cuda {
 
-inline constexpr int attention_threads = 128;
-
-/// Up to eight consecutive rows of one head. Lane l keeps what belongs to row l mod 8, such as its weight.
-struct HeadRows {
-  static constexpr int most = 8;
-  static constexpr int share = 2, span = share * warp_size;  // the columns that a lane and a warp hold
-
-  /// A lane's columns of all the rows, and 0 beyond them.
-  struct Held {
-    float values[most][share];
-  };
-
-  const float* data;
-  int stride, count, width;
-
-  __device__ static int mine() { return lane() % most; }
-
-  __device__ Held held(int first = block_y() * span) const {
-    Held held;
-    CDIB_UNROLL
-    for (int i = 0; i < most * share; ++i) {
-      const int r = i / share, c = first + i % share * warp_size + lane();
-      held.values[r][i % share] = r < count && c < width ? data[r * stride + c] : 0;
-    }
-    return held;
-  }
-
-  /// The dot product of the lane's row with the first of `other`.
-  __device__ float dot(const HeadRows& other) const {
-    float sums[most] = {};
-    for (int first = 0; first < width; first += span) {
-      const Held rows = held(first), one = other.held(first);
-      CDIB_UNROLL
-      for (int i = 0; i < most * share; ++i)
-        sums[i / share] = fmaf(rows.values[i / share][i % share], one.values[0][i % share], sums[i / share]);
-    }
-    // Lanes swap the halves that they don't keep, so eight sums take nine shuffles.
-    CDIB_UNROLL
-    for (int half = most / 2; half > 0; half /= 2) {
-      const bool is_upper = (lane() & half) != 0;
-      CDIB_UNROLL
-      for (int r = 0; r < half; ++r) {
-        const float lower = sums[r], upper = sums[r + half];
-        sums[r] = (is_upper ? upper : lower) + __shfl_xor_sync(whole_warp, is_upper ? lower : upper, half);
-      }
-    }
-    sums[0] += __shfl_xor_sync(whole_warp, sums[0], most);
-    return sums[0] + __shfl_xor_sync(whole_warp, sums[0], 2 * most);
-  }
+/// Up to 32 consecutive queries or keys.
+struct Span {
+  int row, position, count;
 };
 
-/// A lane's columns of a weighted sum of rows. A wider head takes several blocks.
-struct WeightedSum {
-  float values[HeadRows::share] = {};
-
-  __device__ void add(float weight, const HeadRows::Held& rows) {
-    CDIB_UNROLL
-    for (int r = 0; r < HeadRows::most; ++r) {
-      const float of_row = __shfl_sync(whole_warp, weight, r);
-      CDIB_UNROLL
-      for (int j = 0; j < HeadRows::share; ++j) values[j] = fmaf(of_row, rows.values[r][j], values[j]);
-    }
-  }
-
-  __device__ void scale(float factor) {
-    CDIB_UNROLL
-    for (float& value : values) value *= factor;
-  }
-
-  __device__ void put(Gradient to, std::ptrdiff_t start, int width) const {
-    CDIB_UNROLL
-    for (int j = 0; j < HeadRows::share; ++j) {
-      const int c = block_y() * HeadRows::span + j * warp_size + lane();
-      if (c < width) to.data[start + c] = values[j] + (to.adds ? to.data[start + c] : 0);
-    }
-  }
-};
-
-/// The head and row of this warp, and that row's window.
+/// The head and window of this block.
 class Head {
  public:
-  /// A grid with a warp for each head of so many rows.
-  static dim3 blocks(const AttentionOp& op, int rows) {
-    return dim3(pieces(rows * op.heads, attention_threads / warp_size),
-                pieces(op.queries.cols / op.heads, HeadRows::span));
-  }
-  __device__ static int number() { return block_x() * (attention_threads / warp_size) + warp(); }
-
-  /// `by_window` if the rows are one for each window.
-  __device__ Head(const AttentionOp& op, bool by_window)
+  __device__ explicit Head(const AttentionOp& op)
       : op_(op),
-        row(number() / op.heads),
-        index(number() % op.heads),
-        width(op.queries.cols / op.heads),
-        window(by_window ? row : op.windows.window_of[row]),
-        start(op.windows.offsets[window]),
-        last(op.last_only || !op.causal ? op.windows.last[window] - start : 0),
-        position(by_window ? last : row - start),
-        scale(1 / sqrtf(static_cast<float>(width))) {}
+        width_(op.queries.cols / op.heads),
+        start_(op.windows.offsets[block_x()]),
+        length_(op.windows.length(block_x())),
+        seen_by_all_(op.causal ? -1 : op.windows.last[block_x()] - start_),
+        scale_(1 / sqrtf(static_cast<float>(width_))) {}
 
-  __device__ std::ptrdiff_t query_at(int r) const { return op_.queries.index(r, index * width); }
-  __device__ std::ptrdiff_t key_at(int r) const { return op_.keys_values.index(r, index * width); }
-  __device__ std::ptrdiff_t value_at(int r) const { return key_at(r) + op_.queries.cols; }
+  __device__ static int index() { return block_y(); }
+  __device__ float scale() const { return scale_; }
 
-  /// Rows of a matrix that is laid out like the queries.
-  __device__ HeadRows of_queries(const float* data, int r, int count) const {
-    return {data + query_at(r), op_.queries.cols, count, width};
+  __device__ Span keys(int tile) const {
+    return {start_ + tile * tile_size, tile * tile_size, min(tile_size, length_ - tile * tile_size)};
   }
-  /// Those at the window's positions from `first` on, and before `end`.
-  __device__ HeadRows keys(int first, int end) const {
-    return {op_.keys_values.data + key_at(start + first), op_.keys_values.cols, end - first, width};
-  }
-  __device__ HeadRows values(int first, int end) const {
-    return {op_.keys_values.data + value_at(start + first), op_.keys_values.cols, end - first, width};
+  __device__ Span queries(int tile) const {
+    return op_.last_only ? Span{block_x(), op_.windows.last[block_x()] - start_, tile == 0 ? 1 : 0} : keys(tile);
   }
 
-  /// How many keys a query sees.
-  __device__ int seen_by(int query) const { return 1 + (op_.causal ? query : last); }
-  __device__ int distance(int query, int key) const { return op_.lookahead() + query - key; }
-
-  /// What is added to a pair's scaled dot product.
-  __device__ float bias(int query, int key) const {
-    if (key >= seen_by(query)) return CrossEntropyOp::impossible;
-    return op_.distance_bias != nullptr ? op_.distance_bias[index * op_.distances() + distance(query, key)] : 0;
+  /// This head's part of a matrix that is laid out like the queries, the keys or the values.
+  template <class T>
+  __device__ Strip<T> of_queries(T* data, Span span) const {
+    return {data + op_.queries.index(span.row, index() * width_), op_.queries.cols, span.count, width_};
+  }
+  template <class T>
+  __device__ Strip<T> of_keys(T* data, Span span) const {
+    return {data + op_.keys_values.index(span.row, index() * width_), op_.keys_values.cols, span.count, width_};
+  }
+  template <class T>
+  __device__ Strip<T> of_values(T* data, Span span) const {
+    return of_keys(data + op_.queries.cols, span);
   }
 
-  /// The logit of this warp's query with the lane's key, of those from `first` on.
-  __device__ float logit_from(int first) const {
-    const float added = bias(position, first + HeadRows::mine());
-    return fmaf(keys(first, seen_by(position)).dot(of_queries(op_.queries.data, row, 1)), scale, added);
+  /// The last position that a query sees.
+  __device__ int horizon(int query) const { return op_.causal ? query : seen_by_all_; }
+
+  /// The logit of a query and a key at these positions.
+  __device__ float logit(float dot, int query, int key) const {
+    if (key > horizon(query) || query >= length_) return CrossEntropyOp::impossible;
+    const float* bias = op_.distance_bias;
+    return fmaf(dot, scale_, bias != nullptr ? bias[index() * op_.distances() + op_.lookahead() + query - key] : 0);
   }
 
-  __device__ float keep(int query, int key) const {
-    return op_.dropout.active() ? op_.dropout.row((start + key) * op_.heads + index)(query) : 1;
+  /// A key's dropout, by the query's position.
+  __device__ Keep keep(int key) const { return {op_.dropout, (start_ + key) * op_.heads + index()}; }
+
+  /// A row for each query, and a lane for each key.
+  template <bool Tf32>
+  __device__ Cells logits(Tiles<Tf32>& tiles, Span queries, Span keys) const {
+    Cells cells = tiles.dots(of_queries(op_.queries.data, queries), of_keys(op_.keys_values.data, keys));
+    CDIB_UNROLL
+    for (int i = 0; i < tile_share; ++i)
+      cells[i] = logit(cells[i], queries.position + tile_row(i), keys.position + lane());
+    return cells;
   }
 
  private:
   const AttentionOp& op_;
-
- public:
-  int row, index, width, window, start, last, position;
-  float scale;
+  int width_, start_, length_, seen_by_all_;
+  float scale_;
 };
 
-/// The largest of a query's logits so far, against which its exponentials are taken.
-struct RunningTop {
+/// The softmax of a query's logits so far.
+struct RunningSoftmax {
   float top = CrossEntropyOp::impossible;
+  float total = 0;
 
-  /// Takes in each lane's logit. Returns the factor for all that was summed before.
-  __device__ float raise(float logit) {
-    const float before = top;
-    top = fmaxf(top, over_warp<HeadRows::most>(Max{}, logit));
-    return odds(before);
+  /// Takes in a logit from each lane. Returns the share of the whole that is left to those before them.
+  __device__ float take(float logit) {
+    const float new_top = fmaxf(top, over_warp(Max{}, logit));
+    const float earlier = total * math::exp_negative(top - new_top);
+    top = new_top;
+    total = earlier + over_warp(Sum{}, math::exp_negative(logit - top));
+    return earlier / total;
   }
 
-  __device__ float odds(float logit) const { return quick_exp(logit - top); }
+  __device__ float weight(float logit) const { return math::exp_negative(logit - top) / total; }
 };
 
+template <bool Tf32>
 struct AttentionForward {
-  static constexpr int most_threads = attention_threads;
+  static constexpr int most_threads = tile_threads;
+  using Shared = Tiles<Tf32>;
 
   AttentionOp op;
   float* out;
 
-  __device__ void operator()() const {
-    if (Head::number() >= op.queries.rows * op.heads) return;
-    const Head head(op, op.last_only);
-    RunningTop softmax;
-    WeightedSum mixed;
-    float total = 0;
-    for (int first = 0, end = head.seen_by(head.position); first < end; first += HeadRows::most) {
-      const HeadRows::Held values = head.values(first, end).held();
-      const float logit = head.logit_from(first);
-      const float earlier = softmax.raise(logit), odds = softmax.odds(logit);
-      total = fmaf(total, earlier, odds);
-      mixed.scale(earlier);
-      mixed.add(odds * head.keep(head.position, first + HeadRows::mine()), values);
+  __device__ void operator()(Shared& tiles) const {
+    const Head head(op);
+    const Span queries = head.queries(block_z());
+    if (queries.count <= 0) return;
+    RunningSoftmax softmax[tile_share];
+    for (int tile = 0; tile * tile_size <= head.horizon(queries.position); ++tile) {
+      const Span keys = head.keys(tile);
+      const Cells logits = head.logits(tiles, queries, keys);
+      const Keep keep = head.keep(keys.position + lane());
+      Cells weights{};
+      Cells earlier{};
+      CDIB_UNROLL
+      for (int i = 0; i < tile_share; ++i) {
+        if (tile_row(i) >= queries.count) continue;
+        earlier[i] = softmax[i].take(logits[i]);
+        weights[i] = softmax[i].weight(logits[i]) * keep(queries.position + tile_row(i));
+      }
+      tiles.mix(weights, head.of_values(op.keys_values.data, keys), head.of_queries(out, queries), earlier);
     }
-    mixed.scale(1 / over_warp<HeadRows::most>(Sum{}, total));
-    mixed.put({out}, head.query_at(head.row), head.width);
   }
 };
 
+inline dim3 query_blocks(const AttentionOp& op) {
+  return dim3(op.windows.count, op.heads, op.last_only ? 1 : pieces(op.windows.longest, tile_size));
+}
+
 inline void attention(Device& device, const AttentionOp& op, Matrix out) {
-  launch(device, Head::blocks(op, op.queries.rows), AttentionForward{op, out.data});
+  device.tf32() ? launch(device, query_blocks(op), AttentionForward<true>{op, out.data})
+                : launch(device, query_blocks(op), AttentionForward<false>{op, out.data});
 }
 
 }  // namespace cdib::detail::cuda

@@ -10,110 +10,151 @@
 namespace cdib::detail::cuda {
 
 struct QuerySummary {
-  RunningTop softmax;
-  float scale = 0;  // the reciprocal of the sum of its exponentials
+  RunningSoftmax softmax;
   float mean = 0;
-
-  __device__ float weight(float logit) const { return scale * softmax.odds(logit); }
 };
 
 struct AttentionBackward {
-  static constexpr int most_threads = attention_threads;
-
   AttentionOp op;
   const float* above;
   AttentionGradients to;
   MatrixView<QuerySummary> summaries;  // queries by heads
 };
 
+template <bool Tf32>
 struct ToQueries : AttentionBackward {
-  Matrix to_logits;  // optional: a row for each query, laid out like the distance bias
+  static constexpr int most_threads = tile_threads;
+  using Shared = Tiles<Tf32>;
 
-  __device__ void operator()() const {
-    if (Head::number() >= op.queries.rows * op.heads) return;
-    const Head head(op, op.last_only);
-    const int end = head.seen_by(head.position);
+  Matrix distance_sums;  // optional: a row for each window and tile, laid out like the distance bias
 
-    QuerySummary summary;
-    float logit = 0, to_weight = 0, total = 0;
-    const auto meet = [&](int first) {
-      logit = head.logit_from(first);
-      to_weight = head.values(first, end).dot(head.of_queries(above, head.row, 1)) *
-                  head.keep(head.position, first + HeadRows::mine());
-    };
-    for (int first = 0; first < end; first += HeadRows::most) {
-      meet(first);
-      const float earlier = summary.softmax.raise(logit), odds = summary.softmax.odds(logit);
-      total = fmaf(total, earlier, odds);
-      summary.mean = fmaf(summary.mean, earlier, odds * to_weight);
+  __device__ void operator()(Shared& tiles) const {
+    float* sums = cleared_distance_sums();
+    const Head head(op);
+    const Span queries = head.queries(block_z());
+    if (queries.count <= 0) return;
+
+    const int last_tile = head.horizon(queries.position) / tile_size;
+    QuerySummary summary[tile_share];
+    Cells logits{};
+    Cells to_weights{};
+    for (int tile = 0; tile <= last_tile; ++tile) {
+      logits = head.logits(tiles, queries, head.keys(tile));
+      to_weights = weight_gradients(tiles, head, queries, head.keys(tile));
+      CDIB_UNROLL
+      for (int i = 0; i < tile_share; ++i) {
+        if (tile_row(i) >= queries.count) continue;
+        summary[i].mean *= summary[i].softmax.take(logits[i]);
+        summary[i].mean += over_warp(Sum{}, summary[i].softmax.weight(logits[i]) * to_weights[i]);
+        if (tile == last_tile && lane() == 0) summaries(queries.row + tile_row(i), Head::index()) = summary[i];
+      }
     }
-    summary.scale = 1 / over_warp<HeadRows::most>(Sum{}, total);
-    summary.mean = summary.scale * over_warp<HeadRows::most>(Sum{}, summary.mean);
-    if (block_y() == 0 && lane() == 0) summaries(head.row, head.index) = summary;
 
-    // Backwards, since the last keys' numbers are still in registers.
-    float* by_distance = distances_of(head, end);
-    WeightedSum to_query;
-    for (int first = (end - 1) / HeadRows::most * HeadRows::most; first >= 0; first -= HeadRows::most) {
-      const HeadRows::Held keys = head.keys(first, end).held();
-      if (first + HeadRows::most < end) meet(first);
-      const float to_logit = summary.weight(logit) * (to_weight - summary.mean);
-      to_query.add(head.scale * to_logit, keys);
-      if (by_distance != nullptr && lane() < min(end - first, HeadRows::most))
-        by_distance[head.distance(head.position, first + lane())] = to_logit;
+    // Backwards, since the last tile is still in registers.
+    for (int tile = last_tile; tile >= 0; --tile) {
+      const Span keys = head.keys(tile);
+      if (tile != last_tile) {
+        logits = head.logits(tiles, queries, keys);
+        to_weights = weight_gradients(tiles, head, queries, keys);
+      }
+      Cells to_dots{};
+      CDIB_UNROLL
+      for (int i = 0; i < tile_share; ++i) {
+        if (tile_row(i) >= queries.count) continue;
+        to_dots[i] = head.scale() * summary[i].softmax.weight(logits[i]) * (to_weights[i] - summary[i].mean);
+      }
+      tiles.mix(to_dots, head.of_keys(op.keys_values.data, keys), head.of_queries(to.queries.data, queries),
+                all_cells(to.queries.adds || tile != last_tile ? 1 : 0));
+      if (sums != nullptr) add_diagonals(tiles, queries, keys, 1 / head.scale(), sums);
     }
-    to_query.put(to.queries, head.query_at(head.row), head.width);
   }
 
  private:
-  /// This warp's part of `to_logits`, if any, with zeros for the distances at which it sees no key.
-  __device__ float* distances_of(const Head& head, int keys) const {
-    if (to_logits.data == nullptr || block_y() > 0) return nullptr;
-    float* part = &to_logits(head.row, head.index * op.distances());
-    for (int distance = lane(); distance < op.distances(); distance += warp_size) {
-      if (distance > head.distance(head.position, 0) || distance <= head.distance(head.position, keys))
-        part[distance] = 0;
+  __device__ float* cleared_distance_sums() const {
+    if (distance_sums.data == nullptr) return nullptr;
+    const int row = block_x() * static_cast<int>(gridDim.z) + block_z();
+    float* sums = &distance_sums(row, Head::index() * op.distances());
+    for (int distance = thread(); distance < op.distances(); distance += most_threads) sums[distance] = 0;
+    return sums;
+  }
+
+  __device__ Cells weight_gradients(Shared& tiles, const Head& head, Span queries, Span keys) const {
+    Cells cells = tiles.dots(head.of_queries(above, queries), head.of_values(op.keys_values.data, keys));
+    const Keep keep = head.keep(keys.position + lane());
+    CDIB_UNROLL
+    for (int i = 0; i < tile_share; ++i) cells[i] *= keep(queries.position + tile_row(i));
+    return cells;
+  }
+
+  /// Each diagonal of the tile that was just mixed is one distance.
+  __device__ void add_diagonals(const Shared& tiles, Span queries, Span keys, float factor, float* sums) const {
+    const int lead = thread() - (keys.count - 1);  // a query's row less its key's column
+    const int distance = op.lookahead() + queries.position - keys.position + lead;
+    if (lead < queries.count && distance >= 0) {
+      float sum = 0;
+      for (int q = max(0, lead); q < min(queries.count, keys.count + lead); ++q) sum += tiles.left[q][q - lead];
+      sums[distance] += factor * sum;
     }
-    return part;
+    __syncthreads();
   }
 };
 
+/// Its tiles have a row for each key, and a lane for each query.
+template <bool Tf32>
 struct ToKeysAndValues : AttentionBackward {
-  __device__ void operator()() const {
-    if (Head::number() >= op.keys_values.rows * op.heads) return;
-    const Head head(op, false);
-    const int key = head.position, end = op.last_only ? head.last + 1 : op.windows.length(head.window);
+  static constexpr int most_threads = tile_threads;
+  using Shared = Tiles<Tf32>;
 
-    WeightedSum to_key, to_value;
-    for (int first = op.last_only ? head.last : op.causal ? key : 0; first < end; first += HeadRows::most) {
-      const int row = op.last_only ? head.window : head.start + first, mine = min(HeadRows::mine(), end - first - 1);
-      const HeadRows queries = head.of_queries(op.queries.data, row, end - first);
-      const HeadRows from_above = head.of_queries(above, row, end - first);
-      const HeadRows::Held held_queries = queries.held(), held_above = from_above.held();
-      const QuerySummary summary = summaries(row + mine, head.index);
-      const float bias = head.bias(first + mine, key);
+  __device__ void operator()(Shared& tiles) const {
+    const Head head(op);
+    const Span keys = head.keys(block_z());
+    if (keys.count <= 0) return;
 
-      const float dot = queries.dot(head.keys(key, key + 1));
-      const float weight = mine == HeadRows::mine() ? summary.weight(fmaf(dot, head.scale, bias)) : 0;
-      const float kept = weight * head.keep(first + mine, key);
-      to_value.add(kept, held_above);
-      const float to_kept = from_above.dot(head.values(key, key + 1));
-      to_key.add(head.scale * (kept * to_kept - weight * summary.mean), held_queries);
+    const int first_tile = op.last_only || !op.causal ? 0 : block_z();
+    for (int tile = first_tile; head.queries(tile).count > 0; ++tile) {
+      const Span queries = head.queries(tile);
+      const Strip<const float> asked = head.of_queries(op.queries.data, queries);
+      const Strip<const float> from_above = head.of_queries(above, queries);
+      const Cells dots = tiles.dots(head.of_keys(op.keys_values.data, keys), asked);
+      const Cells to_kept = tiles.dots(head.of_values(op.keys_values.data, keys), from_above);
+
+      Cells kept{};
+      Cells to_dots{};
+      if (lane() < queries.count) {
+        const QuerySummary summary = summaries(queries.row + lane(), Head::index());
+        const int query = queries.position + lane();
+        CDIB_UNROLL
+        for (int i = 0; i < tile_share; ++i) {
+          const int key = keys.position + tile_row(i);
+          const float weight = summary.softmax.weight(head.logit(dots[i], query, key));
+          kept[i] = weight * head.keep(key)(query);
+          to_dots[i] = head.scale() * (kept[i] * to_kept[i] - weight * summary.mean);
+        }
+      }
+      const Cells adds = all_cells(to.keys_values.adds || tile != first_tile ? 1 : 0);
+      tiles.mix(kept, from_above, head.of_values(to.keys_values.data, keys), adds);
+      tiles.mix(to_dots, asked, head.of_keys(to.keys_values.data, keys), adds);
     }
-    to_key.put(to.keys_values, head.key_at(head.row), head.width);
-    to_value.put(to.keys_values, head.value_at(head.row), head.width);
   }
 };
+
+template <>
+inline constexpr int resident_blocks<ToQueries<true>> = 1;
 
 inline void attention_backward(Device& device, const AttentionOp& op, ConstMatrix out_gradient,
                                const AttentionGradients& to) {
   auto* summaries = device.take<QuerySummary>(static_cast<std::size_t>(op.queries.rows) * op.heads);
   const AttentionBackward backward{op, out_gradient.data, to, {summaries, op.queries.rows, op.heads}};
-  Matrix to_logits{nullptr, op.queries.rows, op.heads * op.distances()};
-  if (to.distance_bias != nullptr) to_logits.data = device.take<float>(to_logits.size());
-  launch(device, Head::blocks(op, op.queries.rows), ToQueries{backward, to_logits});
-  launch(device, Head::blocks(op, op.keys_values.rows), ToKeysAndValues{backward});
-  if (to_logits.data != nullptr) sum_columns(device, to_logits, {to.distance_bias, true});
+  dim3 blocks = query_blocks(op);
+  Matrix sums{nullptr, static_cast<int>(blocks.x * blocks.z), op.heads * op.distances()};
+  if (to.distance_bias != nullptr) sums.data = device.take<float>(sums.size());
+  device.tf32() ? launch(device, blocks, ToQueries<true>{backward, sums})
+                : launch(device, blocks, ToQueries<false>{backward, sums});
+
+  blocks.z = pieces(op.windows.longest, tile_size);
+  device.tf32() ? launch(device, blocks, ToKeysAndValues<true>{backward})
+                : launch(device, blocks, ToKeysAndValues<false>{backward});
+  if (sums.data != nullptr) sum_columns(device, sums, {to.distance_bias, true});
 }
 
 }  // namespace cdib::detail::cuda

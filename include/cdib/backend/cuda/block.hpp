@@ -9,7 +9,6 @@
 namespace cdib::detail::cuda {
 
 inline constexpr int warp_size = 32;
-inline constexpr unsigned whole_warp = 0xFFFFFFFFU;
 
 CDIB_SHARED constexpr int pieces(int count, int piece) { return (count + piece - 1) / piece; }
 
@@ -32,7 +31,7 @@ __device__ void run_in(void* shared, const Kernel& kernel) {
 /// How many of a kernel's blocks must fit in a multiprocessor's registers. Left to itself, the compiler spills some to
 /// fit more.
 template <class Kernel>
-inline constexpr int resident_blocks = Kernel::most_threads <= 512 ? 512 / Kernel::most_threads : 1;
+inline constexpr int resident_blocks = Kernel::most_threads <= 512 ? 2 : 1;
 
 template <class Kernel>
 __global__ void __launch_bounds__(Kernel::most_threads, resident_blocks<Kernel>)
@@ -88,12 +87,12 @@ struct Max {
   __device__ float operator()(float a, float b) const { return fmaxf(a, b); }
 };
 
-/// Combines each group of `Lanes` lanes. All of a warp calls this, and all of a group get the same bits.
-template <int Lanes = warp_size, class T, class Combine>
+/// All of a warp calls this, and all of it gets the same bits.
+template <class T, class Combine>
 __device__ T over_warp(Combine combine, T value) {
   CDIB_UNROLL
-  for (int distance = Lanes / 2; distance > 0; distance /= 2) {
-    value = combine(value, __shfl_xor_sync(whole_warp, value, distance));
+  for (int distance = warp_size / 2; distance > 0; distance /= 2) {
+    value = combine(value, __shfl_xor_sync(0xFFFFFFFFU, value, distance));
   }
   return value;
 }
@@ -115,7 +114,16 @@ struct OverBlock {
   }
 };
 
-/// By the GPU's own instruction, which is a quarter of the work of `math::exp`.
-__device__ inline float quick_exp(float x) { return exp2f(1.44269504F * x); }
+/// One row of a dropout that may be inactive.
+class Keep {
+ public:
+  __device__ Keep(const Dropout& dropout, int row)
+      : row_(dropout.active() ? dropout.row(row) : Dropout::Row{RandomRow(0, 0), 0, 1}) {}
+
+  __device__ float operator()(int c) const { return row_.threshold > 0 ? row_(c) : 1; }
+
+ private:
+  Dropout::Row row_;
+};
 
 }  // namespace cdib::detail::cuda

@@ -11,9 +11,7 @@ namespace cdib::detail::cuda {
 /// A block turns one row of dot products into the gradient of its logits, in place, and writes its loss.
 struct SoftmaxRow {
   static constexpr int most_threads = 1024;
-  static constexpr int at_once = 8;
   using Shared = OverBlock<float>;
-  using Logits = float[at_once];
 
   CrossEntropyOp op;
   int first_row;
@@ -28,29 +26,22 @@ struct SoftmaxRow {
     add_to(values, seen, [&](int /*item*/) { return *op.seen_bias; });
     add_to(values, op.unbiased.of(row), [&](int item) { return -op.item_bias[item]; });
 
+    const auto logit = [&](int item) { return values[item] + (op.item_bias != nullptr ? op.item_bias[item] : 0); };
+    float top = -INFINITY;
+    for (int item = thread(); item < tile.cols; item += threads()) top = fmaxf(top, logit(item));
+    top = over_block(Max{}, top);
     const int target = op.targets[row];
-    const float target_logit = values[target] + (op.item_bias != nullptr ? op.item_bias[target] : 0);
-    float my_top = CrossEntropyOp::impossible, total = 0;
-    for_logits(values, [&](int /*first*/, const Logits& logits) {
-      const float before = my_top;
-      CDIB_UNROLL
-      for (const float logit : logits) my_top = fmaxf(my_top, logit);
-      total *= quick_exp(before - my_top);
-      CDIB_UNROLL
-      for (const float logit : logits) total += quick_exp(logit - my_top);
-    });
-    const float top = over_block(Max{}, my_top);
-    total = over_block(Sum{}, total * quick_exp(my_top - top));
+    const float target_logit = logit(target);
+    float total = 0;
+    for (int item = thread(); item < tile.cols; item += threads()) total += math::exp_negative(logit(item) - top);
+    total = over_block(Sum{}, total);
     if (thread() == 0) losses[row] = top - target_logit + logf(total);
 
     const float weight = op.scale * op.weights[row];
     const float factor = weight / total;
-    for_logits(values, [&](int first, const Logits& logits) {
-      CDIB_UNROLL
-      for (int j = 0, item = first; j < at_once; ++j, item += threads()) {
-        if (item < tile.cols) values[item] = factor * quick_exp(logits[j] - top) - (item == target ? weight : 0);
-      }
-    });
+    for (int item = thread(); item < tile.cols; item += threads()) {
+      values[item] = factor * math::exp_negative(logit(item) - top) - (item == target ? weight : 0);
+    }
     if (seen_sums == nullptr) return;
 
     __syncthreads();
@@ -58,23 +49,6 @@ struct SoftmaxRow {
     for (int i = thread(); i < seen.count; i += threads()) sum += is_item(seen[i]) ? values[seen[i]] : 0;
     sum = over_block(Sum{}, sum);
     if (thread() == 0) seen_sums[row] = sum;
-  }
-
-  /// Calls `use(item, logits)` with those of the item and of the thread's next ones, whose loads are in flight
-  /// together.
-  template <class Use>
-  __device__ void for_logits(const float* values, const Use& use) const {
-    for (int first = thread(); first < tile.cols; first += at_once * threads()) {
-      Logits logits, biases;
-      CDIB_UNROLL
-      for (int j = 0, item = first; j < at_once; ++j, item += threads()) {
-        logits[j] = item < tile.cols ? values[item] : -INFINITY;
-        biases[j] = item < tile.cols && op.item_bias != nullptr ? op.item_bias[item] : 0;
-      }
-      CDIB_UNROLL
-      for (int j = 0; j < at_once; ++j) logits[j] += biases[j];
-      use(first, logits);
-    }
   }
 
   /// All of the block calls this.
@@ -105,12 +79,6 @@ inline void cross_entropy(Device& device, const CrossEntropyOp& op, float* losse
   }
   if (op.scale == 0 && !to.states.adds) device.zero(to.states.data, op.states.size());
   if (seen_sums != nullptr) sum_rows(device, 1, rows, ElementOf{{seen_sums, 1, rows}}, PutRow{{to.seen_bias, true}});
-}
-
-/// Tensor cores make the whole gradient sooner than draws would estimate it, so only the rounding is taken up.
-inline void estimate_cross_entropy(Device& device, const CrossEntropyOp& op, GradientSamples /*samples*/, float* losses,
-                                   const CrossEntropyGradients& to) {
-  device.in_tf32([&] { cross_entropy(device, op, losses, to); });
 }
 
 }  // namespace cdib::detail::cuda

@@ -44,28 +44,22 @@ class Device {
     // Setting the stream resets the workspace. Without its own, cuBLAS would allocate one inside each graph.
     check(cublasSetStream(blas(), stream()), "setting its stream");
     check(cublasSetWorkspace(blas(), workspace_.data(), workspace_.size()), "setting its workspace");
+    check(cublasSetMathMode(blas(), options.tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH),
+          "setting its precision");
   }
 
-  /// For work that must follow all that came before.
+  /// For work that must follow all that came before, and so launches any stages that are pending.
   cudaStream_t stream() const {
-    launch_pending();
+    check(ChosenGpu::enter(), "choosing a GPU");
+    chain_.flush(stream_.get());
     return stream_.get();
   }
   cublasHandle_t blas() const {
-    launch_pending();
-    check(cublasSetMathMode(blas_.get(), tf32_ ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH),
-          "setting its precision");
+    stream();
     return blas_.get();
   }
 
   bool tf32() const { return tf32_; }
-
-  template <class Work>
-  void in_tf32(const Work& work) {
-    const Flag flag(tf32_);
-    work();
-  }
-
   void while_waiting(std::function<void()> watch) { wait_.watch = std::move(watch); }
   void wait_for(cudaEvent_t event) const { wait_(event, cudaEventQuery, cudaEventSynchronize, "running kernels"); }
   LateSums& late_sums() { return late_sums_; }
@@ -73,7 +67,7 @@ class Device {
   /// Calls `work`, whose stages are launched in chains. It must release no memory that they use.
   template <class Work>
   void fusing(const Work& work) {
-    launch_pending();
+    stream();
     const Flag flag(is_fusing_);
     try {
       work();
@@ -81,7 +75,7 @@ class Device {
       chain_.drop();
       throw;
     }
-    launch_pending();
+    stream();
   }
   bool is_fusing() const { return is_fusing_; }
 
@@ -97,7 +91,7 @@ class Device {
     return arena_.take<T>(count);
   }
   void recycle() {
-    launch_pending();
+    stream();
     arena_.recycle();
   }
 
@@ -178,11 +172,6 @@ class Device {
     explicit Flag(bool& flag) : raised(flag), before(std::exchange(flag, true)) {}
     ~Flag() { raised = before; }
   };
-
-  void launch_pending() const {
-    check(ChosenGpu::enter(), "choosing a GPU");
-    chain_.flush(stream_.get());
-  }
 
   void wait() const { wait_(stream(), cudaStreamQuery, cudaStreamSynchronize, "running kernels"); }
 

@@ -2,10 +2,20 @@
 
 #include <cstddef>
 
-#include "cdib/backend/cuda/patch.hpp"
+#include "cdib/backend/combination.hpp"
+#include "cdib/backend/cuda/block.hpp"
 
 // The stages that work element by element, and their sums.
 namespace cdib::detail::cuda {
+
+inline constexpr int strip_threads = 256;
+
+/// This block's rows.
+struct RowStrip {
+  int first, end;
+
+  __device__ explicit RowStrip(int rows) : first(block_x() * strip_rows), end(min(rows, first + strip_rows)) {}
+};
 
 /// What a loop over rows and columns reads.
 struct Combined {
@@ -26,20 +36,6 @@ struct Combined {
     }
     footprint.by_rows(value.picked, 1);
   }
-
-  __device__ Patch at(const Cells& cells) const {
-    const auto flagged = [](Factor factor, const Patch& values) {
-      return factor.as_flag ? Patch::of([&](int i) { return values[i] > 0 ? 1.F : 0.F; }) : values;
-    };
-    Patch sum{};
-    CDIB_ROLLED
-    for (const Combination::Term& term : value.terms) {
-      if (term.scale == 0) continue;
-      const Patch x = cells.load(term.x, value.picked), y = cells.load(term.y);
-      sum = sum + Patch::all(term.scale) * flagged(term.x, x) * flagged(term.y, y);
-    }
-    return cells.dropped(sum, value.dropout);
-  }
 };
 
 struct PutElements : Combined {
@@ -51,16 +47,24 @@ struct PutElements : Combined {
   }
 
   __device__ void operator()() const {
-    for (int first = 0; first < width; first += Patch::width) {
-      const Cells cells(height, width, first);
-      if (!cells.has(0)) return;
-      const Patch before = cells.load(to);
-      cells.store(before + at(cells), to.data);
+    constexpr int at_once = 4;  // their loads come before any store, and so are in flight together
+    const RowStrip strip(height);
+    const int count = (strip.end - strip.first) * width;
+    float* out = to.data + std::ptrdiff_t{strip.first} * width;
+    for (int first = thread(); first < count; first += at_once * strip_threads) {
+      float values[at_once];
+      CDIB_UNROLL
+      for (int j = 0, i = first; j < at_once; ++j, i += strip_threads)
+        values[j] = i < count ? value(strip.first + i / width, i % width) + (to.adds ? out[i] : 0) : 0;
+      CDIB_UNROLL
+      for (int j = 0, i = first; j < at_once; ++j, i += strip_threads) {
+        if (i < count) out[i] = values[j];
+      }
     }
   }
 };
 
-/// An only row has the whole block.
+/// A warp for each row, or the whole block for an only row.
 struct PutRowSums : Combined {
   using Shared = OverBlock<float>;
 
@@ -72,18 +76,14 @@ struct PutRowSums : Combined {
   }
 
   __device__ void operator()(Shared& over_block) const {
-    const bool is_alone = height == 1;
-    Patch sum{};
-    for (int first = 0; first < width; first += is_alone ? strip_rows * Patch::width : Patch::width) {
-      const Cells cells = is_alone ? Cells::of_only_row(width, first) : Cells(height, width, first);
-      if (cells.has(0)) sum = sum + cells.inside(at(cells));
+    const RowStrip strip(height);
+    const int team = height == 1 ? strip_threads : warp_size;
+    for (int r = strip.first + thread() / team; r < strip.end; r += strip_threads / team) {
+      float sum = 0;
+      for (int c = thread() % team; c < width; c += team) sum += value(r, c);
+      sum = height == 1 ? over_block(Sum{}, sum) : over_warp(Sum{}, sum);
+      if (thread() % team == 0) to.put(r, sum);
     }
-    if (!is_alone) return Cells(height, 1, 0).put(sum.sums(), to);
-    float total = 0;
-    CDIB_UNROLL
-    for (const float part : sum.values) total += part;
-    total = over_block(Sum{}, total);
-    if (thread() == 0) to.put(0, total);
   }
 };
 
@@ -100,8 +100,8 @@ struct CopyIndices {
   }
 
   __device__ void operator()() const {
-    const int r = block_x() * strip_rows + thread();
-    if (thread() < strip_rows && r < copy.from.count) copy(r, 0);
+    const RowStrip strip(copy.from.count);
+    if (strip.first + thread() < strip.end) copy(strip.first + thread(), 0);
   }
 };
 
@@ -117,10 +117,13 @@ struct StripSums {
   Parts of_columns(int first, int count) const { return {parts.data + first, parts.rows, count, parts.cols}; }
   void mark(Footprint& footprint) const { footprint.anywhere(parts.data, parts.size()); }
 
-  __device__ void put(ConstMatrix values) const {
-    const int first = block_x() * strip_rows;
-    const Parts rows{values.row(first), min(strip_rows, values.rows - first), values.cols, values.cols};
-    for (int c = thread(); c < parts.cols; c += strip_threads) parts(block_x(), c) = rows.sum<strip_rows>(c);
+  template <class Term>
+  __device__ void put(RowStrip strip, const Term& term) const {
+    for (int c = thread(); c < parts.cols; c += strip_threads) {
+      float sum = 0;
+      for (int r = strip.first; r < strip.end; ++r) sum += term(r, c);
+      parts(block_x(), c) = sum;
+    }
   }
 };
 
@@ -137,7 +140,7 @@ struct SumColumns {
     sums.mark(footprint);
   }
 
-  __device__ void operator()() const { sums.put(values); }
+  __device__ void operator()() const { sums.put(RowStrip(values.rows), values); }
 };
 
 /// It is one row.

@@ -13,7 +13,7 @@ namespace cdib::detail::cuda {
 template <class... Kinds>
 struct ChainOf : Stages {
   static constexpr int most_threads = strip_threads;
-  using Shared = LowTile;  // the largest; stages take turns in it
+  using Shared = ProductTile;  // the largest; stages take turns in it
 
   template <class Stage>
   static constexpr int kind_of() {

@@ -58,20 +58,20 @@ inline void add_sums(Device& device, std::span<LateSums::Sum> sums) {
 
 /// A block for each tile of each part of several products.
 struct MakeParts {
-  static constexpr int most_threads = TallTile::threads;
+  static constexpr int most_threads = ProductTile::threads;
   static constexpr int most_products = 80;
-  static constexpr int part_rows = 128;
-  using Shared = TallTile;
+  static constexpr int part_rows = 2 * ProductTile::depth;
+  using Shared = ProductTile;
 
   LateSums::Product products[most_products];
   int first_blocks[most_products];
   int count;
   bool tf32;
 
-  __device__ void operator()(TallTile& product) const {
+  __device__ void operator()(ProductTile& product) const {
     const int job = job_of_block(first_blocks, count);
     const ConstMatrix left = products[job].left, right = products[job].right;
-    const int block = block_x() - first_blocks[job], tiles = TallTile::tiles(left.cols, right.cols);
+    const int block = block_x() - first_blocks[job], tiles = ProductTile::tiles(left.cols, right.cols);
     const int part = block / tiles, first = part * part_rows, rows = min(part_rows, left.rows - first);
     product(block % tiles, Side<false>{{left.row(first), rows, left.cols}},
             Side<false>{{right.row(first), rows, right.cols}}, tf32,
@@ -87,7 +87,7 @@ inline void make_parts(Device& device, std::span<const LateSums::Product> produc
       const LateSums::Product& product = kernel.products[p] = products[next];
       kernel.first_blocks[p] = blocks;
       blocks +=
-          pieces(product.left.rows, MakeParts::part_rows) * TallTile::tiles(product.left.cols, product.right.cols);
+          pieces(product.left.rows, MakeParts::part_rows) * ProductTile::tiles(product.left.cols, product.right.cols);
     }
     launch(device, dim3(blocks), kernel);
   }

@@ -37,8 +37,7 @@ inline void linear_backward(Device& device, const LinearOp& op, const float* der
     if (has_bias) put_sum(device, sums.of_columns(0, out_gradient.cols), to.addend);
     return add_product(device, op.input, deactivate.result, to.weight);
   }
-  if (op.gelu || deactivate.addend.data != nullptr)
-    launch(device, dim3(pieces(out_gradient.rows, strip_rows)), deactivate);
+  if (op.gelu || deactivate.addend.data != nullptr) for_each(device, out_gradient.rows, out_gradient.cols, deactivate);
   if (has_bias) sum_columns(device, out_gradient, to.addend);
   if (to.input.data != nullptr) multiply(device, {out_gradient}, transposed(op.weight), to.input);
   multiply(device, transposed(op.input), {out_gradient}, {to.weight, true});

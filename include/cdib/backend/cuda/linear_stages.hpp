@@ -6,56 +6,45 @@
 // A small linear layer as a stage, each way. Its weight's gradient needs all rows, and so is made later.
 namespace cdib::detail::cuda {
 
-static_assert(LowTile::height == strip_rows && LowTile::threads == strip_threads);
+static_assert(ProductTile::height == strip_rows && ProductTile::threads == strip_threads);
 
 struct Activate {
-  struct Loaded {
-    float addend, keep;
-  };
-
   LinearOp op;
   Matrix out;
   float* derivatives;
 
-  CDIB_SHARED void operator()(int r, int c) const { store(r, c, out(r, c), load(r, c)); }
+  CDIB_SHARED void operator()(int r, int c) const { (*this)(r, c, out(r, c)); }
 
-  CDIB_SHARED Loaded load(int r, int c) const {
-    return {op.addend(op.addend.rows == 1 ? 0 : r, c), op.dropout.active() ? op.dropout.row(r)(c) : 1};
-  }
-
-  CDIB_SHARED void store(int r, int c, float product, Loaded loaded) const {
-    const float x = product + loaded.addend;
+  CDIB_SHARED void operator()(int r, int c, float product) const {
+    const float x = product + op.addend(op.addend.rows == 1 ? 0 : r, c);
     if (!op.gelu) {
       out(r, c) = x;
       return;
     }
+    const float keep = op.dropout.active() ? op.dropout.row(r)(c) : 1;
     const math::ValueAndDerivative gelu = math::gelu(x);
-    out(r, c) = gelu.value * loaded.keep;
-    if (derivatives != nullptr) derivatives[out.index(r, c)] = gelu.derivative * loaded.keep;
+    out(r, c) = gelu.value * keep;
+    if (derivatives != nullptr) derivatives[out.index(r, c)] = gelu.derivative * keep;
   }
 };
 
 /// Puts the gradient before the activation in `result`, which may be the given one, and hands it on to the addend.
 struct Deactivate {
-  static constexpr int most_threads = strip_threads;
-
   ConstMatrix gradient;
   const float* derivatives;  // optional
   Matrix result;
   Gradient addend;  // optional
 
-  __device__ void operator()() const {
-    for (int first = 0; first < gradient.cols; first += Patch::width) {
-      const Cells cells(gradient.rows, gradient.cols, first);
-      const Patch values = cells.load(gradient.data) * cells.load(derivatives);
-      cells.put(values, addend);
-      cells.store(values, result.data);
-    }
+  CDIB_SHARED float operator()(int r, int c) const {
+    const float value = gradient(r, c) * (derivatives != nullptr ? derivatives[gradient.index(r, c)] : 1);
+    result(r, c) = value;
+    if (addend.data != nullptr) addend.put(gradient.index(r, c), value);
+    return value;
   }
 };
 
 struct LinearForward {
-  using Shared = LowTile;
+  using Shared = ProductTile;
 
   Activate activate;
   bool tf32;
@@ -71,14 +60,14 @@ struct LinearForward {
     footprint.by_rows(derivatives, out.cols);
   }
 
-  __device__ void operator()(LowTile& product) const {
+  __device__ void operator()(ProductTile& product) const {
     const LinearOp& op = activate.op;
     product.across(block_x(), Side<true>{op.input}, Side<false>{op.weight}, tf32, activate);
   }
 };
 
 struct LinearBackward {
-  using Shared = LowTile;
+  using Shared = ProductTile;
 
   Deactivate deactivate;
   StripSums bias_sums;  // optional
@@ -98,10 +87,12 @@ struct LinearBackward {
     footprint.by_rows(to_input.data, weight.rows);
   }
 
-  __device__ void operator()(LowTile& product) const {
-    deactivate();
+  __device__ void operator()(ProductTile& product) const {
+    const RowStrip strip(deactivate.gradient.rows);
+    for (int i = thread(); i < (strip.end - strip.first) * weight.cols; i += strip_threads)
+      deactivate(strip.first + i / weight.cols, i % weight.cols);
     __syncthreads();
-    bias_sums.put(deactivate.result);
+    bias_sums.put(strip, deactivate.result);
     if (to_input.data != nullptr)
       product.across(block_x(), Side<true>{deactivate.result}, Side<true>{weight}, tf32,
                      PutCell{to_input, weight.rows});

@@ -1,47 +1,35 @@
 #pragma once
 
-#include <type_traits>
+#include <cstddef>
 
 #include "cdib/backend/cuda/element_stages.hpp"
 
+// A warp for each row. A lane reads its few columns more than once, but from the L1 cache.
 namespace cdib::detail::cuda {
 
-/// Calls `use(cells, what make(cells) returns)` for each patch of a strip, in each of several passes. Most rows are one
-/// patch wide, so the first is made only once.
-template <class Make>
-class Passes {
- public:
-  __device__ Passes(ConstMatrix shape, Make make) : shape_(shape), make_(make), first_(make(cells(0))) {}
+/// A row of input + drop(branch).
+struct Residual {
+  const float* input;
+  const float* branch;
+  Keep keep;
 
-  template <class Use>
-  __device__ void operator()(const Use& use) const {
-    for (int first = 0; first < shape_.cols; first += Patch::width)
-      use(cells(first), first == 0 ? first_ : make_(cells(first)));
-  }
+  __device__ Residual(const NormOp& op, int r)
+      : input(op.input.row(r)),
+        branch(op.branch != nullptr ? op.branch + op.input.index(r, 0) : nullptr),
+        keep(op.branch_dropout, r) {}
 
-  /// In each place, the mean of its row of `term(cells, made)`.
-  template <class Term>
-  __device__ Patch mean(const Term& term) const {
-    Patch sum{};
-    (*this)([&](const Cells& at, const Made& made) { sum = sum + at.inside(term(at, made)); });
-    return sum.sums() * Patch::all(1 / static_cast<float>(shape_.cols));
-  }
-
- private:
-  using Made = std::invoke_result_t<Make, Cells>;
-
-  __device__ Cells cells(int first) const { return {shape_.rows, shape_.cols, first}; }
-
-  ConstMatrix shape_;
-  Make make_;
-  Made first_;
+  __device__ float operator()(int c) const { return branch != nullptr ? fmaf(branch[c], keep(c), input[c]) : input[c]; }
 };
 
-/// input + drop(branch)
-__device__ inline Patch residual(const NormOp& op, const Cells& cells) {
-  const Patch input = cells.load(op.input.data);
-  return op.branch != nullptr ? input + cells.dropped(cells.load(op.branch), op.branch_dropout) : input;
-}
+struct Standardised {
+  Residual x;
+  float mean, scale;
+
+  __device__ Standardised(const NormOp& op, const float* moments, int r)
+      : x(op, r), mean(moments[2 * r]), scale(moments[2 * r + 1]) {}
+
+  __device__ float operator()(int c) const { return (x(c) - mean) * scale; }
+};
 
 inline void mark_reads(const NormOp& op, Footprint& footprint) {
   footprint.by_rows(op.input.data, op.input.cols);
@@ -66,29 +54,32 @@ struct NormForward {
   }
 
   __device__ void operator()() const {
-    struct Loaded {
-      Patch gain, bias, x;
-    };
-    const Passes passes(op.input, [&](const Cells& cells) {
-      return Loaded{cells.load_row(op.gain), cells.load_row(op.bias), residual(op, cells)};
-    });
-    const Patch mean = passes.mean([](const Cells& /*cells*/, const Loaded& in) { return in.x; });
-    const Patch variance =
-        passes.mean([&](const Cells& /*cells*/, const Loaded& in) { return (in.x - mean) * (in.x - mean); });
-    const Patch scale = Patch::by_stretch(NormOp::scale_for(variance[0]), NormOp::scale_for(variance[Patch::share]));
-    passes([&](const Cells& cells, const Loaded& in) {
-      cells.store(cells.dropped((in.x - mean) * scale * in.gain + in.bias, op.out_dropout), out.data);
-    });
-    if (moments == nullptr) return;
-    Cells(out.rows, 2, 0).store(Patch::of([&](int i) { return lane() == 0 ? mean[i] : scale[i]; }), moments);
+    const RowStrip strip(out.rows);
+    for (int r = strip.first + warp(); r < strip.end; r += strip_threads / warp_size) of_row(r);
+  }
+
+  __device__ void of_row(int r) const {
+    const float share = 1 / static_cast<float>(out.cols);
+    const Residual x(op, r);
+    float sum = 0;
+    for (int c = lane(); c < out.cols; c += warp_size) sum += x(c);
+    const float mean = share * over_warp(Sum{}, sum);
+    float squares = 0;
+    for (int c = lane(); c < out.cols; c += warp_size) squares += (x(c) - mean) * (x(c) - mean);
+    const float scale = NormOp::scale_for(share * over_warp(Sum{}, squares));
+
+    const Keep keep(op.out_dropout, r);
+    for (int c = lane(); c < out.cols; c += warp_size) {
+      out(r, c) = ((x(c) - mean) * scale * op.gain[c] + op.bias[c]) * keep(c);
+    }
+    if (moments == nullptr || lane() != 0) return;
+    moments[2 * r] = mean;
+    moments[2 * r + 1] = scale;
   }
 };
 
 struct NormBackward {
   static constexpr int most_threads = strip_threads;
-  struct Shared {
-    float of_warp[strip_warps][2 * Patch::width];
-  };
 
   NormOp op;
   const float *moments, *out_gradient;
@@ -106,46 +97,36 @@ struct NormBackward {
     sums.mark(footprint);
   }
 
-  __device__ void operator()(Shared& shared) const {
-    struct Loaded {
-      Patch z, kept, to_z;  // z is the standardised input
-    };
-    const Cells starts(op.input.rows, warp_size, 0);
-    const auto moment = [&](int which) {
-      const Patch loaded = starts.load(Factor{moments + which, 2});
-      return Patch::by_stretch(loaded[0], loaded[Patch::share]);
-    };
-    const Patch mean = moment(0), scale = moment(1);
-    const Passes passes(op.input, [&](const Cells& cells) {
-      const Patch above = cells.load(out_gradient), gain = cells.load_row(op.gain);
-      const Patch z = (residual(op, cells) - mean) * scale, kept = cells.dropped(above, op.out_dropout);
-      return Loaded{z, kept, kept * gain};
-    });
-    const Patch along_ones = passes.mean([](const Cells& /*cells*/, const Loaded& in) { return in.to_z; });
-    const Patch along_z = passes.mean([](const Cells& /*cells*/, const Loaded& in) { return in.to_z * in.z; });
-    passes([&](const Cells& cells, const Loaded& in) {
-      const Patch gradient = scale * (in.to_z - along_ones - in.z * along_z);
-      cells.put(gradient, to_input);
-      if (to_branch.data != nullptr) cells.put(cells.dropped(gradient, op.branch_dropout), to_branch);
-      put_sums(shared, cells.column(0) - lane(), in.kept * in.z, in.kept);
+  __device__ void operator()() const {
+    const ConstMatrix above{out_gradient, op.input.rows, op.input.cols};
+    const RowStrip strip(above.rows);
+    for (int r = strip.first + warp(); r < strip.end; r += strip_threads / warp_size) of_row(r, above);
+    sums.put(strip, [&](int r, int column) {
+      const int c = column < above.cols ? column : column - above.cols;
+      const float kept = above(r, c) * Keep(op.out_dropout, r)(c);
+      return column < above.cols ? kept * Standardised(op, moments, r)(c) : kept;
     });
   }
 
- private:
-  /// Of the columns from `first` on.
-  __device__ void put_sums(Shared& shared, int first, const Patch& to_gain, const Patch& to_bias) const {
-    CDIB_UNROLL
-    for (int j = 0; j < Patch::share; ++j) {
-      shared.of_warp[warp()][j * warp_size + lane()] = to_gain[j] + to_gain[Patch::share + j];
-      shared.of_warp[warp()][Patch::width + j * warp_size + lane()] = to_bias[j] + to_bias[Patch::share + j];
+  __device__ void of_row(int r, ConstMatrix above) const {
+    const float share = 1 / static_cast<float>(above.cols);
+    const Standardised z(op, moments, r);
+    const Keep keep(op.out_dropout, r);
+    const auto to_z = [&](int c) { return above(r, c) * keep(c) * op.gain[c]; };
+    float along_ones = 0;
+    float along_z = 0;
+    for (int c = lane(); c < above.cols; c += warp_size) {
+      along_ones += to_z(c);
+      along_z += to_z(c) * z(c);
     }
-    __syncthreads();
-    float sum = 0;
-    CDIB_UNROLL
-    for (const auto& of_warp : shared.of_warp) sum += of_warp[thread()];
-    const int c = first + thread() % Patch::width;
-    if (c < op.input.cols) sums.parts(block_x(), thread() / Patch::width * op.input.cols + c) = sum;
-    __syncthreads();
+    along_ones = share * over_warp(Sum{}, along_ones);
+    along_z = share * over_warp(Sum{}, along_z);
+
+    for (int c = lane(); c < above.cols; c += warp_size) {
+      const float gradient = z.scale * (to_z(c) - along_ones - z(c) * along_z);
+      if (to_input.data != nullptr) to_input.put(above.index(r, c), gradient);
+      if (to_branch.data != nullptr) to_branch.put(above.index(r, c), gradient * z.x.keep(c));
+    }
   }
 };
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "cdib/backend/operations.hpp"
+#include "cdib/core/matrix.hpp"
 
 namespace cdib::detail::cuda {
 
@@ -13,12 +13,13 @@ struct Parts {
   const float* data;
   int count, size, stride;
 
-  template <int AtOnce = 32>
   CDIB_SHARED float sum(int i) const {
+    constexpr int at_once = 8;  // so that their loads are in flight together
     float total = 0;
-    load_ahead<AtOnce>(
-        count, [&](int part) { return data[std::ptrdiff_t{part} * stride + i]; },
-        [&](int /*part*/, float value) { total += value; });
+    for (int first = 0; first < count; first += at_once) {
+      CDIB_UNROLL
+      for (int j = 0; j < at_once; ++j) total += first + j < count ? data[std::ptrdiff_t{first + j} * stride + i] : 0;
+    }
     return total;
   }
 };

@@ -14,7 +14,7 @@ struct FlagCounts {
 
   /// A barrier must come before the next round.
   __device__ void vote(bool flag) {
-    const unsigned of_warp = __ballot_sync(whole_warp, flag);
+    const unsigned of_warp = __ballot_sync(0xFFFFFFFFU, flag);
     if (lane() == 0) votes[warp()] = of_warp;
     __syncthreads();
   }

@@ -37,7 +37,7 @@ struct AddLikeRows {
     float sums[share] = {};
     for (int start = block_x() + warp() * warp_size; start < rows.rows; start += most_threads) {
       const bool like = start + lane() < rows.rows && indices[start + lane()] == index;
-      for (unsigned left = __ballot_sync(whole_warp, like); left != 0;) {
+      for (unsigned left = __ballot_sync(0xFFFFFFFFU, like); left != 0;) {
         CDIB_UNROLL
         for (int i = 0; i < share; ++i, left &= left - 1)
           add_row(left != 0, start + __ffs(static_cast<int>(left)) - 1, first + lane(), sums);

@@ -17,42 +17,45 @@ struct Side {
   CDIB_SHARED int depth() const { return ByRows ? stored.cols : stored.rows; }
 };
 
-/// Shared memory for tiles of a matmul. Each quarter of the block has 16 rows: its own in a tall tile, and in a low one
-/// the same, over a quarter of the depth.
-template <int Height, int Depth>
+/// Shared memory for one tile of a matmul. Each quarter of the block takes a quarter of the depth.
 class ProductTile {
  public:
-  static constexpr int height = Height, width = 64, depth = Depth, threads = 256;
+  static constexpr int height = 16, width = 64, depth = 64, threads = 256;
 
   CDIB_SHARED static int tiles(int rows, int cols) { return pieces(rows, height) * pieces(cols, width); }
 
-  /// Calls `to.store(r, c, the sum over k of left(r, k) right(c, k), to.load(r, c))` within tile number `tile`, counted
-  /// row by row. The loads come first, and may repeat a cell. The depth is at least 1. All of the block calls this.
-  template <bool L, bool R, class To>
-  __device__ void operator()(int tile, Side<L> left, Side<R> right, bool tf32, const To& to) {
-    const int in_a_row = pieces(right.count(), width), edge = tile % in_a_row * width;
-    multiply(left, tile / in_a_row * height, right, edge, edge + 1, tf32, to);
+  /// Calls `store(r, c, the sum over k of left(r, k) right(c, k))` within tile number `tile`, counted row by row. All
+  /// of the block calls this.
+  template <bool L, bool R, class Store>
+  __device__ void operator()(int tile, Side<L> left, Side<R> right, bool tf32, const Store& store) {
+    const int in_a_row = pieces(right.count(), width);
+    const int top = tile / in_a_row * height, edge = tile % in_a_row * width;
+    if (TensorSums::exist && tf32) {
+      multiply<OnTensorCores>(left, top, right, edge);
+    } else {
+      multiply<InRegisters>(left, top, right, edge);
+    }
+    __syncthreads();
+    CDIB_UNROLL
+    for (int i = 0; i < height * width / threads; ++i) {
+      const int r = i * (threads / width) + thread() / width, c = thread() % width;
+      const auto of = [&](int part) { return quarters_[part][r][c]; };
+      if (top + r < left.count() && edge + c < right.count())
+        store(top + r, edge + c, (of(0) + of(1)) + (of(2) + of(3)));
+    }
   }
 
   /// The same for one row of tiles.
-  template <bool L, bool R, class To>
-  __device__ void across(int row, Side<L> left, Side<R> right, bool tf32, const To& to) {
-    multiply(left, row * height, right, 0, right.count(), tf32, to);
+  template <bool L, bool R, class Store>
+  __device__ void across(int row, Side<L> left, Side<R> right, bool tf32, const Store& store) {
+    const int in_a_row = pieces(right.count(), width);
+    for (int i = 0; i < in_a_row; ++i) (*this)(row * in_a_row + i, left, right, tf32, store);
   }
 
  private:
-  static constexpr int quarter_rows = 16, slices = 4 * quarter_rows / height, slice_depth = depth / slices;
-  static constexpr int cells = height * width / threads;  // that a thread stores
-  static constexpr int sums_stride = width + 16;          // so that a warp's two rows are in different banks
-
-  using QuarterSums = float (*)[sums_stride];
+  static constexpr int quarter_depth = depth / 4;
 
   __device__ static int quarter() { return thread() / (threads / 4); }
-  __device__ static int quarter_top() { return quarter() / slices * quarter_rows; }
-  __device__ static int slice_start() { return quarter() % slices * slice_depth; }
-
-  __device__ static int cell_row(int i) { return i / 4 * quarter_rows + thread() / 16; }
-  __device__ static int cell_column(int i) { return i % 4 * 16 + thread() % 16; }
 
   /// A stretch of the depth, for `Count` rows of a factor.
   template <int Count>
@@ -105,8 +108,8 @@ class ProductTile {
 
     __device__ void add(const ProductTile& tile, int first) {
       CDIB_UNROLL
-      for (int k = 0; k < slice_depth; ++k) {
-        const float4 a = *reinterpret_cast<const float4*>(&tile.left_.values[first + k][quarter_top() + row()]);
+      for (int k = 0; k < quarter_depth; ++k) {
+        const float4 a = *reinterpret_cast<const float4*>(&tile.left_.values[first + k][row()]);
         const float4 b = *reinterpret_cast<const float4*>(&tile.right_.values[first + k][column()]);
         const float rows[] = {a.x, a.y, a.z, a.w}, columns[] = {b.x, b.y, b.z, b.w};
         CDIB_UNROLL
@@ -114,10 +117,9 @@ class ProductTile {
       }
     }
 
-    __device__ void store(QuarterSums to) const {
+    __device__ void store(float (&to)[height][width]) const {
       CDIB_UNROLL
-      for (int i = 0; i < 4; ++i)
-        *reinterpret_cast<float4*>(&to[row() + i][column()]) = {sums[i][0], sums[i][1], sums[i][2], sums[i][3]};
+      for (int i = 0; i < 16; ++i) to[row() + i / 4][column() + i % 4] = sums[i / 4][i % 4];
     }
   };
 
@@ -129,101 +131,68 @@ class ProductTile {
 
     __device__ void add(const ProductTile& tile, int first) {
       CDIB_UNROLL
-      for (int i = 0; i < 2 * slice_depth / TensorSums::depth; ++i) {
+      for (int i = 0; i < 2 * quarter_depth / TensorSums::depth; ++i) {
         const int k = first + i / 2 * TensorSums::depth;
-        sums[i % 2].add(&tile.left_.values[k][quarter_top()], Panel<height>::stride,
-                        &tile.right_.values[k][column(i % 2)], Panel<width>::stride);
+        sums[i % 2].add<false, false>(tile.left_.values[k], Panel<height>::stride,
+                                      &tile.right_.values[k][column(i % 2)], Panel<width>::stride);
       }
     }
 
-    __device__ void store(QuarterSums to) const {
+    __device__ void store(float (&to)[height][width]) const {
       CDIB_UNROLL
-      for (int i = 0; i < 2; ++i) sums[i].store(&to[0][column(i)], sums_stride);
+      for (int i = 0; i < 2; ++i) sums[i].store(&to[0][column(i)], width);
     }
   };
 
-  /// The tiles that start at columns from `edge` on, and before `end`.
-  template <bool L, bool R, class To>
-  __device__ void multiply(Side<L> left, int top, Side<R> right, int edge, int end, bool tf32, const To& to) {
-    if (tf32 && TensorSums::exist) return multiply_in<OnTensorCores>(left, top, right, edge, end, to);
-    multiply_in<InRegisters>(left, top, right, edge, end, to);
-  }
-
-  /// The next panels load while these are multiplied.
-  template <class Sums, bool L, bool R, class To>
-  __device__ void multiply_in(Side<L> left, int top, Side<R> right, int edge, int end, const To& to) {
+  template <class Sums, bool L, bool R>
+  __device__ void multiply(Side<L> left, int top, Side<R> right, int edge) {
+    Sums sums;
     auto of_left = Panel<height>::fetch(left, top, 0);
     auto of_right = Panel<width>::fetch(right, edge, 0);
-    for (; edge < end; edge += width) {
-      decltype(to.load(0, 0)) loaded[cells];
-      CDIB_UNROLL
-      for (int i = 0; i < cells; ++i)
-        loaded[i] = to.load(min(top + cell_row(i), left.count() - 1), min(edge + cell_column(i), right.count() - 1));
-
-      Sums sums;
-      for (int k = 0; k < left.depth(); k += depth) {
-        left_.template place<L>(of_left);
-        right_.template place<R>(of_right);
-        __syncthreads();
-        const bool is_last = k + depth >= left.depth();
-        if (!is_last || edge + width < end) {
-          of_left = Panel<height>::fetch(left, top, is_last ? 0 : k + depth);
-          of_right = Panel<width>::fetch(right, is_last ? edge + width : edge, is_last ? 0 : k + depth);
-        }
-        if (k + slice_start() < left.depth()) sums.add(*this, slice_start());
-        if (is_last) sums.store(sums_[quarter()]);
-        __syncthreads();
+    for (int k = 0; k < left.depth(); k += depth) {
+      left_.place<L>(of_left);
+      right_.place<R>(of_right);
+      __syncthreads();
+      if (k + depth < left.depth()) {
+        of_left = Panel<height>::fetch(left, top, k + depth);
+        of_right = Panel<width>::fetch(right, edge, k + depth);
       }
-
-      CDIB_UNROLL
-      for (int i = 0; i < cells; ++i) {
-        const int r = top + cell_row(i), c = edge + cell_column(i);
-        float sum = 0;
-        CDIB_UNROLL
-        for (int slice = 0; slice < slices; ++slice)
-          sum += sums_[i / 4 * slices + slice][thread() / 16][cell_column(i)];
-        if (r < left.count() && c < right.count()) to.store(r, c, sum, loaded[i]);
-      }
+      if (k + quarter() * quarter_depth < left.depth()) sums.add(*this, quarter() * quarter_depth);
+      __syncthreads();
     }
+    sums.store(quarters_[quarter()]);
   }
 
   Panel<height> left_;
   Panel<width> right_;
-  alignas(32) float sums_[4][quarter_rows][sums_stride];
+  alignas(32) float quarters_[4][height][width];
 };
-
-/// Low tiles make many blocks of few rows. A tall one loads less for each multiplication.
-using LowTile = ProductTile<16, 64>;
-using TallTile = ProductTile<64, 32>;
 
 /// A block for each tile of a whole matmul.
 template <bool LeftByRows, bool RightByRows, class Store>
 struct SmallProduct {
-  static constexpr int most_threads = LowTile::threads;
-  using Shared = LowTile;
+  static constexpr int most_threads = ProductTile::threads;
+  using Shared = ProductTile;
 
   Side<LeftByRows> left;
   Side<RightByRows> right;
   bool tf32;
   Store store;
 
-  __device__ void operator()(LowTile& product) const { product(block_x(), left, right, tf32, store); }
+  __device__ void operator()(ProductTile& product) const { product(block_x(), left, right, tf32, store); }
 };
 
 template <bool LeftByRows, bool RightByRows, class Store>
 void multiply_small(Device& device, ConstMatrix left, ConstMatrix right, const Store& store) {
   const SmallProduct<LeftByRows, RightByRows, Store> kernel{{left}, {right}, device.tf32(), store};
-  launch(device, dim3(LowTile::tiles(kernel.left.count(), kernel.right.count())), kernel);
+  launch(device, dim3(ProductTile::tiles(kernel.left.count(), kernel.right.count())), kernel);
 }
 
 struct PutCell {
   Gradient to;
   int cols;
 
-  __device__ float load(int r, int c) const { return to.adds ? to.data[std::ptrdiff_t{r} * cols + c] : 0; }
-  __device__ void store(int r, int c, float value, float before) const {
-    to.data[std::ptrdiff_t{r} * cols + c] = before + value;
-  }
+  __device__ void operator()(int r, int c, float value) const { to.put(std::ptrdiff_t{r} * cols + c, value); }
 };
 
 }  // namespace cdib::detail::cuda

@@ -2,6 +2,8 @@
 
 #include <mma.h>
 
+#include <type_traits>
+
 #include "cdib/backend/cuda/block.hpp"
 
 namespace cdib::detail::cuda {
@@ -15,6 +17,7 @@ class TensorSums {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
   static constexpr bool exist = false;
 
+  template <bool LeftByRows, bool RightByRows>
   __device__ void add(const float* /*left*/, int /*left_stride*/, const float* /*right*/, int /*right_stride*/) {}
   __device__ void store(float* /*to*/, int /*stride*/) const {}
 #else
@@ -22,10 +25,11 @@ class TensorSums {
 
   __device__ TensorSums() { nvcuda::wmma::fill_fragment(sums_, 0.F); }
 
-  /// Adds left(i, k) right(j, k) for `depth` values of k, which is the row in memory.
+  /// Adds left(i, k) right(j, k) for `depth` values of k. A factor is `ByRows` if k is its column in memory.
+  template <bool LeftByRows, bool RightByRows>
   __device__ void add(const float* left, int left_stride, const float* right, int right_stride) {
-    const auto a = loaded<nvcuda::wmma::matrix_a, nvcuda::wmma::col_major>(left, left_stride);
-    const auto b = loaded<nvcuda::wmma::matrix_b, nvcuda::wmma::row_major>(right, right_stride);
+    const auto a = loaded<nvcuda::wmma::matrix_a, LeftByRows>(left, left_stride);
+    const auto b = loaded<nvcuda::wmma::matrix_b, !RightByRows>(right, right_stride);
     nvcuda::wmma::mma_sync(sums_, a, b, sums_);
   }
 
@@ -34,12 +38,14 @@ class TensorSums {
   }
 
  private:
-  template <class Use, class Layout>
-  using Fragment = nvcuda::wmma::fragment<Use, size, size, depth, nvcuda::wmma::precision::tf32, Layout>;
+  template <class Use, bool RowMajor>
+  using Fragment =
+      nvcuda::wmma::fragment<Use, size, size, depth, nvcuda::wmma::precision::tf32,
+                             std::conditional_t<RowMajor, nvcuda::wmma::row_major, nvcuda::wmma::col_major> >;
 
-  template <class Use, class Layout>
-  __device__ static Fragment<Use, Layout> loaded(const float* from, int stride) {
-    Fragment<Use, Layout> fragment;
+  template <class Use, bool RowMajor>
+  __device__ static Fragment<Use, RowMajor> loaded(const float* from, int stride) {
+    Fragment<Use, RowMajor> fragment;
     nvcuda::wmma::load_matrix_sync(fragment, from, stride);
     CDIB_UNROLL
     for (float& x : fragment.x) x = nvcuda::wmma::__float_to_tf32(x);

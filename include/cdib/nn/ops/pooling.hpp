@@ -25,6 +25,23 @@ struct PoolGradient {
   }
 };
 
+/// Calls `put(i, the sum of term(0) to term(i))` for each i below `count`. A GPU's thread has one column, and would
+/// wait for every load in turn if that followed a store.
+template <class Term, class Put>
+CDIB_SHARED void running_sums(int count, const Term& term, const Put& put) {
+  constexpr int at_once = 16;
+  float total = 0;
+  for (int first = 0; first < count; first += at_once) {
+    float terms[at_once];
+    CDIB_UNROLL
+    for (int i = 0; i < at_once; ++i) terms[i] = first + i < count ? term(first + i) : 0;
+    CDIB_UNROLL
+    for (int i = 0; i < at_once; ++i) {
+      if (first + i < count) put(first + i, total += terms[i]);
+    }
+  }
+}
+
 struct RunningMean {
   Windows windows;
   ConstMatrix x;
@@ -32,11 +49,10 @@ struct RunningMean {
 
   CDIB_SHARED void operator()(int w, int begin, int end) const {
     const int first = windows.offsets[w], last = windows.offsets[w + 1] - 1;
-    if (end - begin == 1) {  // as on a GPU
-      float total = 0;
-      return load_ahead<16>(
+    if (end - begin == 1) {
+      return running_sums(
           last - first + 1, [&](int i) { return x(first + i, begin); },
-          [&](int i, float value) { out(first + i, begin) = (total += value) / static_cast<float>(i + 1); });
+          [&](int i, float total) { out(first + i, begin) = total / static_cast<float>(i + 1); });
     }
     for (int c = begin; c < end; ++c) out(last, c) = 0;  // the running total, until its own turn
     for (int r = first; r <= last; ++r) {
@@ -57,12 +73,9 @@ struct RunningMeanBackward {
   CDIB_SHARED void operator()(int w, int begin, int end) const {
     const int first = windows.offsets[w], last = windows.offsets[w + 1] - 1;
     if (end - begin == 1) {
-      float total = 0;
-      return load_ahead<16>(
-          last - first + 1, [&](int i) { return gradient(last - i, begin); },
-          [&](int i, float value) {
-            gradient(last - i, begin) = total += value / static_cast<float>(last - i - first + 1);
-          });
+      return running_sums(
+          last - first + 1, [&](int i) { return gradient(last - i, begin) / static_cast<float>(last - i - first + 1); },
+          [&](int i, float total) { gradient(last - i, begin) = total; });
     }
     for (int r = last; r >= first; --r) {
       const auto count = static_cast<float>(r - first + 1);

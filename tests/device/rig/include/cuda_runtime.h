@@ -31,19 +31,14 @@ inline int max(int a, int b) { return a > b ? a : b; }
 inline void __syncthreads() { rig::wait_for_block(); }
 
 template <class T>
-T __shfl_sync(unsigned mask, T value, int lane) {
+T __shfl_xor_sync(unsigned mask, T value, int distance) {
   static_assert(sizeof(T) == sizeof(unsigned));
   rig::require(mask == 0xFFFFFFFFU, "only shuffles of a whole warp are emulated");
   unsigned bits = 0;
   std::memcpy(&bits, &value, sizeof bits);
-  bits = rig::exchange(bits, lane);
+  bits = rig::exchange(bits, static_cast<int>(threadIdx.x % 32) ^ distance);
   std::memcpy(&value, &bits, sizeof bits);
   return value;
-}
-
-template <class T>
-T __shfl_xor_sync(unsigned mask, T value, int distance) {
-  return __shfl_sync(mask, value, static_cast<int>(threadIdx.x % 32) ^ distance);
 }
 
 inline unsigned __ballot_sync(unsigned mask, bool vote) {
