@@ -104,8 +104,8 @@ cdib_add_program(cdib_planted tests/planted_faults SOURCES ${planted}/operations
 target_include_directories(cdib_planted BEFORE PRIVATE ${planted})
 target_compile_definitions(cdib_planted PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 cdib_sanitize(cdib_planted address)
-cdib_add_test(device-on-host/planted_faults bash ${device_dir}/faults.sh find ${planted} $<TARGET_FILE:cdib_planted>)
-set_tests_properties(device-on-host/planted_faults PROPERTIES COST 50)
+set_target_properties(cdib_planted PROPERTIES EXCLUDE_FROM_ALL ON)
+cdib_add_test(planted/faults bash ${device_dir}/faults.sh find ${planted} $<TARGET_FILE:cdib_planted>)
 
 set(rig_compiler ${header_compiler} @${PROJECT_BINARY_DIR}/rig.flags)
 cdib_add_test(header/precompile_cuda ${compiles_alone} prepare ${precompiled}_cuda

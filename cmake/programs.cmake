@@ -86,15 +86,8 @@ function(cdib_add_benchmarks)
     if(name STREQUAL kernels)
       target_link_libraries(cdib_bench_kernels PRIVATE cdib::native) # it measures the processor's peak itself
     endif()
-    if(CDIB_BUILD_TESTS)
-      # The tests need only see that it builds. The one to time is then built when it is named.
+    if(CDIB_BUILD_TESTS) # clang-tidy parses each, so it is built only when it is named
       set_target_properties(cdib_bench_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
-    endif()
-    # The unit tests build all that these two instantiate, so clang-tidy's parse is enough.
-    if(CDIB_BUILD_TESTS AND NOT name MATCHES "^(encode|step)$")
-      cdib_add_program(cdib_unoptimised_${name} tests/bench/${name}
-        SOURCES ${source} LINK cdib::compiled benchmark::benchmark)
-      target_compile_options(cdib_unoptimised_${name} PRIVATE -O0)
     endif()
   endforeach()
 endfunction()
