@@ -105,7 +105,10 @@ target_include_directories(cdib_planted BEFORE PRIVATE ${planted})
 target_compile_definitions(cdib_planted PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 cdib_sanitize(cdib_planted address)
 set_target_properties(cdib_planted PROPERTIES EXCLUDE_FROM_ALL ON)
+cdib_add_test(planted/build ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target cdib_planted)
+set_tests_properties(planted/build PROPERTIES RESOURCE_LOCK build_folder FIXTURES_SETUP planted)
 cdib_add_test(planted/faults bash ${device_dir}/faults.sh find ${planted} $<TARGET_FILE:cdib_planted>)
+set_tests_properties(planted/faults PROPERTIES FIXTURES_REQUIRED planted)
 
 set(rig_compiler ${header_compiler} @${PROJECT_BINARY_DIR}/rig.flags)
 cdib_add_test(header/precompile_cuda ${compiles_alone} prepare ${precompiled}_cuda
